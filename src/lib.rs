@@ -1,0 +1,1 @@
+//! A compressed column store that you can edit.
