@@ -1,1 +1,16 @@
 //! A compressed column store that you can edit.
+
+// Chunks hold little-endian values and lend them to callers as they lie.
+#[cfg(target_endian = "big")]
+compile_error!("newchunk supports only little-endian targets");
+
+mod error;
+pub mod limits;
+mod types;
+
+pub use error::{Error, Place, Result};
+pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};
+
+pub use bitvec;
+pub use half::{bf16, f16};
+pub use num_complex::Complex;

@@ -1,0 +1,291 @@
+//! The one error type of the crate.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Declares [`Error`], giving every variant a `place`.
+macro_rules! errors {
+    ($($(#[$meta:meta])* $variant:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)? }),* $(,)?) => {
+        /// What went wrong, and where.
+        #[derive(Debug, thiserror::Error)]
+        #[non_exhaustive]
+        pub enum Error {
+            $(
+                $(#[$meta])*
+                #[non_exhaustive]
+                $variant {
+                    /// The file, column and row, as far as they are known.
+                    place: Place,
+                    $($(#[$field_meta])* $field: $type),*
+                },
+            )*
+        }
+
+        impl Error {
+            /// The file, column and row, as far as they are known.
+            pub fn place(&self) -> &Place {
+                match self { $(Self::$variant { place, .. })|* => place }
+            }
+
+            fn place_mut(&mut self) -> &mut Place {
+                match self { $(Self::$variant { place, .. })|* => place }
+            }
+        }
+    };
+}
+
+errors! {
+    /// A value or buffer has another type than the one needed.
+    #[error("{place}expected {expected}, found {found}")]
+    WrongType {
+        /// The type that was needed.
+        expected: String,
+        /// What was given.
+        found: String,
+    },
+    /// A value does not survive conversion to a type.
+    #[error("{place}{value} cannot be stored as {dtype} without loss")]
+    Lossy {
+        /// The value, as text.
+        value: String,
+        /// The type that cannot hold it.
+        dtype: String,
+    },
+    /// A row number or index is past the end.
+    #[error("{place}index {index} is out of range for a length of {len}")]
+    OutOfRange {
+        /// The number that was asked for.
+        index: u64,
+        /// How many there are.
+        len: u64,
+    },
+    /// No column has this name.
+    #[error("{place}no column named {name:?}{}", did_you_mean(.nearest))]
+    UnknownColumn {
+        /// The name that was asked for.
+        name: String,
+        /// The most similar name, if one is close.
+        nearest: Option<String>,
+    },
+    /// An argument is not acceptable.
+    #[error("{place}{message}")]
+    Invalid {
+        /// What is wrong with it.
+        message: String,
+    },
+    /// Text cannot be read as a value, a filter or a file of its format.
+    #[error("{place}{message}")]
+    Parse {
+        /// What is wrong with it.
+        message: String,
+    },
+    /// A stated limit would be passed.
+    #[error("{place}{what} is {found}, over the limit of {limit}")]
+    Limit {
+        /// The quantity that is limited.
+        what: &'static str,
+        /// How large it is.
+        found: u64,
+        /// How large it may be.
+        limit: u64,
+    },
+    /// Stored bytes are truncated or altered.
+    #[error("{place}damaged data: {message}")]
+    Corrupt {
+        /// Which check failed.
+        message: String,
+    },
+    /// The input is well formed, but this release cannot handle it.
+    #[error("{place}{message}")]
+    Unsupported {
+        /// What is not supported.
+        message: String,
+    },
+    /// The registry has no such codec.
+    #[error("{place}unknown codec {name}")]
+    UnknownCodec {
+        /// The codec's name, or its id.
+        name: String,
+    },
+    /// A forced codec cannot hold the values.
+    #[error("{place}the codec {name} cannot hold these values")]
+    CodecDeclined {
+        /// The codec's name.
+        name: String,
+    },
+    /// The file is not a newchunk store.
+    #[error("{place}not a newchunk store")]
+    NotAStore {},
+    /// The file exists, and replacing it was not asked for.
+    #[error("{place}the file already exists")]
+    AlreadyExists {},
+    /// The store was opened read-only.
+    #[error("{place}the store is open read-only")]
+    ReadOnly {},
+    /// Another writer held the store for longer than this one would wait.
+    #[error("{place}the store is busy: another writer holds it")]
+    Busy {},
+    /// Another handle moved rows since the snapshot that these row numbers refer to.
+    #[error("{place}another writer has moved rows since this snapshot; refresh and try again")]
+    Conflict {},
+    /// The commit may or may not be durable. Reopen the store to find out.
+    #[error("{place}the commit may or may not have happened: {cause}")]
+    CommitUnknown {
+        /// The failure of the last write or sync.
+        cause: std::io::Error,
+    },
+    /// A compaction or replacement has removed the snapshot.
+    #[error("{place}the snapshot has expired: the store was compacted or replaced")]
+    SnapshotExpired {},
+    /// The caller asked for the work to stop.
+    #[error("{place}cancelled")]
+    Cancelled {},
+    /// The operating system reported a failure.
+    #[error("{place}{cause}")]
+    Io {
+        /// Its report.
+        cause: std::io::Error,
+    },
+}
+
+fn did_you_mean(nearest: &Option<String>) -> String {
+    nearest.as_ref().map(|name| format!("; did you mean {name:?}?")).unwrap_or_default()
+}
+
+impl Error {
+    /// An [`Error::Invalid`], for callbacks that must refuse their input.
+    pub fn invalid(message: impl fmt::Display) -> Self {
+        Self::Invalid { place: Place::default(), message: message.to_string() }
+    }
+
+    /// An [`Error::Cancelled`], for callbacks that stop long work.
+    pub fn cancelled() -> Self {
+        Self::Cancelled { place: Place::default() }
+    }
+
+    pub(crate) fn wrong_type(expected: impl fmt::Display, found: impl fmt::Display) -> Self {
+        Self::WrongType { place: Place::default(), expected: expected.to_string(), found: found.to_string() }
+    }
+
+    pub(crate) fn lossy(value: impl fmt::Display, dtype: impl fmt::Display) -> Self {
+        Self::Lossy { place: Place::default(), value: value.to_string(), dtype: dtype.to_string() }
+    }
+
+    pub(crate) fn out_of_range(index: impl TryInto<u64>, len: impl TryInto<u64>) -> Self {
+        let (index, len) = (index.try_into().unwrap_or(u64::MAX), len.try_into().unwrap_or(u64::MAX));
+        Self::OutOfRange { place: Place::default(), index, len }
+    }
+
+    pub(crate) fn parse(message: impl fmt::Display) -> Self {
+        Self::Parse { place: Place::default(), message: message.to_string() }
+    }
+
+    pub(crate) fn corrupt(message: impl fmt::Display) -> Self {
+        Self::Corrupt { place: Place::default(), message: message.to_string() }
+    }
+
+    pub(crate) fn unsupported(message: impl fmt::Display) -> Self {
+        Self::Unsupported { place: Place::default(), message: message.to_string() }
+    }
+
+    /// Refuses a quantity that is over its limit.
+    pub(crate) fn check_limit(what: &'static str, found: impl TryInto<u64>, limit: impl TryInto<u64>) -> Result<()> {
+        let (found, limit) = (found.try_into().unwrap_or(u64::MAX), limit.try_into().unwrap_or(u64::MAX));
+        if found <= limit { Ok(()) } else { Err(Self::Limit { place: Place::default(), what, found, limit }) }
+    }
+
+    /// Names the file, unless one is named already.
+    #[must_use]
+    pub fn in_file(mut self, path: impl AsRef<Path>) -> Self {
+        self.place_mut().parts().file.get_or_insert_with(|| path.as_ref().to_owned());
+        self
+    }
+
+    /// Names the column, unless one is named already.
+    #[must_use]
+    pub fn in_column(mut self, name: &str) -> Self {
+        self.place_mut().parts().column.get_or_insert_with(|| name.to_owned());
+        self
+    }
+
+    /// Names the row, counted from 0. An outer caller knows the absolute row, so this replaces an earlier one.
+    #[must_use]
+    pub fn at_row(mut self, row: u64) -> Self {
+        self.place_mut().parts().row = Some(row);
+        self
+    }
+
+    /// Names the line of a text file, counted from 1.
+    #[must_use]
+    pub fn at_line(mut self, line: u64) -> Self {
+        self.place_mut().parts().line = Some(line);
+        self
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Self::Io { place: Place::default(), cause }
+    }
+}
+
+impl From<std::convert::Infallible> for Error {
+    fn from(never: std::convert::Infallible) -> Self {
+        match never {}
+    }
+}
+
+/// Where an [`Error`] happened.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Place(Option<Box<Parts>>);
+
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+struct Parts {
+    file: Option<PathBuf>,
+    line: Option<u64>,
+    column: Option<String>,
+    row: Option<u64>,
+}
+
+impl Place {
+    /// The file that was being read or written.
+    pub fn file(&self) -> Option<&Path> {
+        self.0.as_ref()?.file.as_deref()
+    }
+
+    /// The line of a text file, counted from 1.
+    pub fn line(&self) -> Option<u64> {
+        self.0.as_ref()?.line
+    }
+
+    /// The name of the column.
+    pub fn column(&self) -> Option<&str> {
+        self.0.as_ref()?.column.as_deref()
+    }
+
+    /// The row, counted from 0.
+    pub fn row(&self) -> Option<u64> {
+        self.0.as_ref()?.row
+    }
+
+    fn parts(&mut self) -> &mut Parts {
+        self.0.get_or_insert_default()
+    }
+}
+
+/// Prints as the start of a message (`a.csv, line 3, column "x": `), or as nothing when nothing is known.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known = [
+            self.file().map(|file| file.display().to_string()),
+            self.line().map(|line| format!("line {line}")),
+            self.column().map(|column| format!("column {column:?}")),
+            self.row().map(|row| format!("row {row}")),
+        ];
+        let known: Vec<String> = known.into_iter().flatten().collect();
+        if known.is_empty() { Ok(()) } else { write!(f, "{}: ", known.join(", ")) }
+    }
+}

@@ -1,0 +1,17 @@
+//! Logical types, single values and schemas.
+
+mod cast;
+mod dtype;
+mod dtype_bytes;
+mod element;
+mod scalars;
+mod schema;
+mod value;
+pub(crate) mod wire;
+
+pub(crate) use cast::decimal_value;
+pub use dtype::{DType, TimeUnit};
+pub use element::{Element, Native};
+pub use scalars::{I256, Interval, Uuid};
+pub use schema::{Field, Schema};
+pub use value::Value;
