@@ -76,7 +76,7 @@ macro_rules! element {
 }
 
 macro_rules! native {
-    ($($type:ty: $dtype:expr, $reads:pat;)*) => {$(
+    ($($type:ty: $dtype:expr, $reads:pat),* $(,)?) => {$(
         element!($type, $dtype, $reads, read_pod);
 
         impl Native for $type {
@@ -88,24 +88,24 @@ macro_rules! native {
 }
 
 native! {
-    i8: DType::I8, DType::I8;
-    i16: DType::I16, DType::I16;
-    i32: DType::I32, DType::I32 | DType::Date;
-    i64: DType::I64, DType::I64 | DType::Time(_) | DType::Timestamp(..) | DType::Duration(_);
-    u8: DType::U8, DType::U8;
-    u16: DType::U16, DType::U16;
-    u32: DType::U32, DType::U32 | DType::Categorical;
-    u64: DType::U64, DType::U64;
-    f16: DType::F16, DType::F16;
-    bf16: DType::BF16, DType::BF16;
-    f32: DType::F32, DType::F32;
-    f64: DType::F64, DType::F64;
-    Complex<f32>: DType::Complex64, DType::Complex64;
-    Complex<f64>: DType::Complex128, DType::Complex128;
-    i128: DType::Decimal128 { precision: 38, scale: 0 }, DType::Decimal128 { .. };
-    I256: DType::Decimal256 { precision: 76, scale: 0 }, DType::Decimal256 { .. };
-    Interval: DType::Interval, DType::Interval;
-    Uuid: DType::Uuid, DType::Uuid;
+    i8: DType::I8, DType::I8,
+    i16: DType::I16, DType::I16,
+    i32: DType::I32, DType::I32 | DType::Date,
+    i64: DType::I64, DType::I64 | DType::Time(_) | DType::Timestamp(..) | DType::Duration(_),
+    u8: DType::U8, DType::U8,
+    u16: DType::U16, DType::U16,
+    u32: DType::U32, DType::U32 | DType::Categorical,
+    u64: DType::U64, DType::U64,
+    f16: DType::F16, DType::F16,
+    bf16: DType::BF16, DType::BF16,
+    f32: DType::F32, DType::F32,
+    f64: DType::F64, DType::F64,
+    Complex<f32>: DType::Complex64, DType::Complex64,
+    Complex<f64>: DType::Complex128, DType::Complex128,
+    i128: DType::Decimal128 { precision: 38, scale: 0 }, DType::Decimal128 { .. },
+    I256: DType::Decimal256 { precision: 76, scale: 0 }, DType::Decimal256 { .. },
+    Interval: DType::Interval, DType::Interval,
+    Uuid: DType::Uuid, DType::Uuid,
 }
 
 element!(bool, DType::Bool, DType::Bool, |bytes| Ok(read_pod::<u8>(bytes)? != 0));
