@@ -75,7 +75,7 @@ impl Value {
                 None => return Err(Error::wrong_type(dtype, self.kind())),
             },
         };
-        converted.ok_or_else(|| Error::lossy(format_args!("{self:?}"), dtype))
+        converted.ok_or_else(|| Error::lossy(&self, dtype))
     }
 
     /// Whether the value has this type already, as far as that is quick to see.

@@ -6,6 +6,7 @@ mod dtype_bytes;
 mod element;
 mod scalars;
 mod schema;
+pub(crate) mod text;
 mod value;
 pub(crate) mod wire;
 

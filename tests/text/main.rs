@@ -1,0 +1,3 @@
+//! Values, types and tables as text.
+
+mod values;
