@@ -17,3 +17,12 @@ pub const MAX_COLUMNS: usize = 1 << 20;
 
 /// Levels of lists, structs and maps in a type.
 pub const MAX_NESTING: usize = 64;
+
+/// Bytes in one row of a CSV or JSON Lines file, and so in one of its fields.
+pub const MAX_TEXT_ROW_BYTES: usize = 1 << 26;
+
+/// Different keys in the rows of a JSON Lines file, each of which is a column.
+pub const MAX_JSON_COLUMNS: usize = 1 << 14;
+
+/// Different keys in the nested JSON objects that make a struct. With more, they make a map.
+pub const MAX_JSON_FIELDS: usize = 1 << 9;

@@ -1,0 +1,276 @@
+//! CSV and TSV.
+
+mod column;
+mod dialect;
+mod layout;
+mod remarks;
+mod rows;
+mod sample;
+pub(super) mod write;
+
+use std::collections::HashMap;
+
+use arrow_array::ArrayRef;
+
+use self::column::{Column, Fields, Misfit};
+pub(super) use self::dialect::Dialect;
+use self::layout::Layout;
+use self::rows::Rows;
+use super::blocks::Text;
+use super::infer::{Evidence, Locale, Reading};
+use super::table::{Grammar, Skipped};
+use super::{Syntax, TextOptions, TextSource};
+use crate::types::text::excerpt;
+use crate::{DType, Error, Field, Result, Schema};
+
+/// CSV files with the same columns, in any order.
+pub(super) struct Csv {
+    /// Nothing for an empty file.
+    files: Vec<Option<File>>,
+    columns: Vec<Heading>,
+    options: TextOptions,
+}
+
+struct File {
+    layout: Layout,
+    /// For each field, its name and the number of its column.
+    names: Vec<String>,
+    columns: Vec<usize>,
+}
+
+struct Heading {
+    name: String,
+    given: Option<DType>,
+    /// Whether it has no name and lies at the edge of the table, so that it is only a margin if it has no values either.
+    may_be_margin: bool,
+}
+
+/// What is known about one column.
+#[derive(Clone)]
+pub(super) struct Findings {
+    evidence: Evidence,
+    /// The line and the value that made text of a column that had another type until then.
+    spoiler: Option<(u64, String)>,
+}
+
+impl Csv {
+    pub(super) fn new(
+        sources: &[TextSource],
+        syntax: Syntax,
+        options: &TextOptions,
+        known: Option<&Schema>,
+    ) -> Result<Self> {
+        if let Some(mark) = options.decimal_mark.filter(|mark| !matches!(mark, '.' | ',')) {
+            return Err(Error::invalid(format_args!("the decimal mark must be '.' or ',', not {mark:?}")));
+        }
+        options.types.iter().try_for_each(|(name, dtype)| dtype.check().map_err(|error| error.in_column(name)))?;
+        let mut csv = Self { files: Vec::new(), columns: Vec::new(), options: options.clone() };
+        for source in sources {
+            let layout = Layout::find(source, syntax, options, known);
+            let file = layout.and_then(|layout| layout.map(|layout| csv.admit(layout, known)).transpose());
+            csv.files.push(file.map_err(|error| error.in_file(source.name()))?);
+        }
+        if csv.columns.is_empty() {
+            let names = known.map_or(&[][..], Schema::fields).iter().map(|field| field.name().to_owned());
+            csv.columns = names
+                .map(|name| Heading { given: options.given_type(&name, known), name, may_be_margin: false })
+                .collect();
+        }
+        Ok(csv)
+    }
+
+    /// Matches the fields of a file to the columns, which the first file sets.
+    fn admit(&mut self, layout: Layout, known: Option<&Schema>) -> Result<File> {
+        let names = layout.unique_names(known);
+        if self.columns.is_empty() {
+            let named =
+                layout.names.iter().position(Option::is_some).zip(layout.names.iter().rposition(Option::is_some));
+            let (first, last) = named.unwrap_or((0, names.len().saturating_sub(2)));
+            let heading = |(at, name): (usize, &String)| {
+                let given = self.options.given_type(name, known);
+                Heading { name: name.clone(), may_be_margin: given.is_none() && !(first..=last).contains(&at), given }
+            };
+            self.columns = names.iter().enumerate().map(heading).collect();
+        }
+        let differs = |fault: String| {
+            let error = Error::invalid(format_args!("{fault}; files that make one table need the same columns"));
+            error.at_line(layout.title_lines + 1)
+        };
+        if names.len() != self.columns.len() {
+            return Err(differs(format!(
+                "this file has {} columns and the first has {}",
+                names.len(),
+                self.columns.len()
+            )));
+        }
+        let positions: HashMap<_, _> = self.columns.iter().map(|heading| heading.name.as_str()).zip(0..).collect();
+        let position = |(at, name): (usize, &String)| match positions.get(name.as_str()) {
+            _ if !layout.has_header => Ok(at),
+            found => found.copied().ok_or_else(|| differs(format!("the first file has no column {}", excerpt(name)))),
+        };
+        let columns: Vec<usize> = names.iter().enumerate().map(position).collect::<Result<_>>()?;
+        let names = columns.iter().map(|&column| self.columns[column].name.clone()).collect();
+        Ok(File { layout, names, columns })
+    }
+
+    fn first_layout(&self) -> Option<&Layout> {
+        self.files.iter().flatten().map(|file| &file.layout).next()
+    }
+
+    fn locale(&self, findings: &[Findings]) -> Locale {
+        let proves = |mark| findings.iter().any(|column| column.evidence.proven_mark() == Some(mark));
+        let (point, comma) = (proves(b'.'), proves(b','));
+        let delimiter = self.first_layout().map(|layout| layout.dialect.delimiter);
+        Locale {
+            mark: (point != comma).then_some(if point { b'.' } else { b',' }),
+            points_are_usual: delimiter == Some(b',') || (delimiter != Some(b';') && !comma),
+            commas_are_usual: delimiter == Some(b';') || comma || self.options.decimal_mark.is_some(),
+        }
+    }
+
+    fn is_margin(&self, findings: &[Findings], column: usize) -> bool {
+        self.columns[column].may_be_margin && findings[column].evidence.is_blank()
+    }
+
+    /// Takes note of the fields of a strip in the columns that `matter`.
+    fn observe(
+        &self,
+        file: &File,
+        text: &Text,
+        rows: &Rows,
+        findings: &mut [Findings],
+        matter: impl Fn(usize) -> bool,
+    ) {
+        let fields = Fields { text: &text.text, layout: &file.layout, options: &self.options };
+        for (at, &column) in file.columns.iter().enumerate().filter(|(_, column)| matter(**column)) {
+            let Findings { evidence, spoiler } = &mut findings[column];
+            for &cell in rows.strip.iter().skip(at).step_by(file.columns.len()) {
+                if !evidence.is_open() {
+                    break;
+                }
+                let was_typed = evidence.is_typed();
+                fields.observe(cell, evidence);
+                if was_typed && !evidence.is_open() {
+                    *spoiler = Some((text.line_at(cell.range().start), excerpt(cell.word(fields.text))));
+                }
+            }
+        }
+    }
+
+    /// Takes the rows out of a strip whose fields do not suit a given type.
+    fn skip_misfits(&self, file: &File, text: &Text, plan: &[Option<Reading>], rows: &mut Rows) -> Result<()> {
+        let fields = Fields { text: &text.text, layout: &file.layout, options: &self.options };
+        let mut kept = Vec::with_capacity(rows.strip.len());
+        for row in rows.strip.chunks(file.columns.len()) {
+            let misfit = file.columns.iter().zip(row).find_map(|(&column, &cell)| {
+                let reading = plan[column].as_ref().filter(|reading| reading.is_given)?;
+                Some((column, (cell, fields.value(cell, reading).err()?)))
+            });
+            match misfit {
+                Some((column, misfit)) => rows.skipped.bad_row(&self.options, || self.misfit(text, column, misfit))?,
+                None => kept.extend_from_slice(row),
+            }
+        }
+        rows.strip = kept;
+        Ok(())
+    }
+
+    fn misfit(&self, text: &Text, column: usize, (cell, error): Misfit) -> Error {
+        let error = Error::parse(format_args!("{error}; use --na TEXT if it means missing, or --skip-bad-rows"));
+        error.at_line(text.line_at(cell.range().start)).in_column(&self.columns[column].name)
+    }
+}
+
+impl Grammar for Csv {
+    type Evidence = Vec<Findings>;
+    /// Nothing for a margin.
+    type Plan = Vec<Option<Reading>>;
+
+    fn start(&self, source: usize) -> (u64, Option<&Dialect>) {
+        self.files[source]
+            .as_ref()
+            .map_or((u64::MAX, None), |file| (file.layout.first_data_line, Some(&file.layout.dialect)))
+    }
+
+    fn no_evidence(&self) -> Vec<Findings> {
+        let nothing = |heading: &Heading| Findings {
+            evidence: Evidence::new(&self.options, heading.given.clone()),
+            spoiler: None,
+        };
+        self.columns.iter().map(nothing).collect()
+    }
+
+    fn survey(&self, source: usize, text: &Text, findings: &mut Vec<Findings>) -> Result<()> {
+        let Some(file) = &self.files[source] else { return Ok(()) };
+        let mut rows = Rows::new(text, &file.layout, &file.names, &self.options);
+        while rows.advance()? {
+            self.observe(file, text, &rows, findings, |_| true);
+        }
+        Ok(())
+    }
+
+    fn merge(findings: &mut Vec<Findings>, later: Vec<Findings>) {
+        for (column, later) in findings.iter_mut().zip(later) {
+            if column.evidence.is_open() {
+                column.spoiler = later.spoiler;
+            }
+            column.evidence.merge(&later.evidence);
+        }
+    }
+
+    fn plan(&self, findings: &Vec<Findings>) -> Result<(Self::Plan, Vec<Field>)> {
+        if self.columns.is_empty() {
+            return Err(Error::parse("the input is empty"));
+        }
+        let locale = self.locale(findings);
+        let reading = |column: usize| findings[column].evidence.reading(locale).unwrap_or(Reading::TEXT);
+        let plan: Self::Plan =
+            (0..findings.len()).map(|at| (!self.is_margin(findings, at)).then(|| reading(at))).collect();
+        let field = |(heading, reading): (&Heading, &Option<Reading>)| {
+            Some(Field::new(&heading.name, reading.as_ref()?.dtype.clone()))
+        };
+        let fields = self.columns.iter().zip(&plan).filter_map(field).collect();
+        Ok((plan, fields))
+    }
+
+    fn parse(
+        &self,
+        source: usize,
+        text: &Text,
+        plan: &Self::Plan,
+        findings: &mut Vec<Findings>,
+    ) -> Result<(Vec<ArrayRef>, Skipped)> {
+        let mut columns: Vec<_> = plan.iter().map(|reading| reading.as_ref().map(Column::new)).collect();
+        let mut skipped = Skipped::default();
+        if let Some(file) = &self.files[source] {
+            let fields = Fields { text: &text.text, layout: &file.layout, options: &self.options };
+            let mut rows = Rows::new(text, &file.layout, &file.names, &self.options);
+            let mut is_first_strip = true;
+            while rows.advance()? {
+                let strips = text.text.len() / rows.strip.last().map_or(1, |last| last.range().end.max(1));
+                // Text takes any value, so nothing would fail if such a column came to have a type.
+                self.observe(file, text, &rows, findings, |at| plan[at].as_ref().is_none_or(|it| *it == Reading::TEXT));
+                if self.options.skip_bad_rows {
+                    self.skip_misfits(file, text, plan, &mut rows)?;
+                }
+                let misfits = file.columns.iter().enumerate().filter_map(|(at, &column)| {
+                    let cells = rows.strip.get(at..)?;
+                    Some((column, columns[column].as_mut()?.extend(fields, cells, file.columns.len()).err()?))
+                });
+                if let Some((column, misfit)) = misfits.min_by_key(|(_, (cell, _))| cell.range().start) {
+                    return Err(self.misfit(text, column, misfit));
+                }
+                if std::mem::take(&mut is_first_strip) {
+                    columns.iter_mut().flatten().for_each(|column| column.reserve(strips + strips / 16));
+                }
+            }
+            skipped = rows.skipped;
+        }
+        Ok((columns.into_iter().flatten().map(Column::finish).collect::<Result<_>>()?, skipped))
+    }
+
+    fn remarks(&self, findings: &Vec<Findings>, guessed: &mut Vec<String>) -> Vec<String> {
+        guessed.extend(self.guesses(findings));
+        self.text_columns(findings)
+    }
+}

@@ -1,0 +1,82 @@
+//! Telling the user what was guessed, and which flag overrides each guess.
+
+use std::collections::BTreeMap;
+
+use super::dialect::NO_DELIMITER;
+use super::{Csv, Findings};
+use crate::interop::text::infer::Reading;
+use crate::interop::text::{DateOrder, Quoting, columns_named, counted};
+
+impl Csv {
+    /// The guesses about the input as a whole, each once however many files share it.
+    pub(super) fn guesses(&self, findings: &[Findings]) -> Vec<String> {
+        let (options, mut guesses) = (&self.options, Vec::new());
+        let mut note = |holds: bool, guess: &str| {
+            if holds && !guesses.iter().any(|noted| noted == guess) {
+                guesses.push(guess.to_owned());
+            }
+        };
+        for layout in self.files.iter().flatten().map(|file| &file.layout) {
+            let quoting = layout.dialect.quoting;
+            note(options.delimiter.is_none(), &separated_by(layout.dialect.delimiter));
+            note(options.quoting.is_none() && quoting != Quoting::Double, &format!("quoting: {quoting} (--quoting)"));
+            note(options.header.is_none(), if layout.has_header { "a header" } else { "no header (--header)" });
+            let titles = format!("skipped {} above the table (--skip-lines)", counted(layout.title_lines, "line"));
+            note(options.skip_lines.is_none() && layout.title_lines > 0, &titles);
+            note(options.trim.is_none() && layout.trims, "trimmed blanks (--no-trim)");
+            let renamed = layout
+                .names
+                .iter()
+                .zip(layout.unique_names(None))
+                .filter(|(own, name)| own.as_ref().is_some_and(|own| own != name));
+            note(renamed.count() > 0, "numbered the repeated column names");
+        }
+        let locale = self.locale(findings);
+        for evidence in findings.iter().map(|column| &column.evidence) {
+            let Reading { mark, order, .. } = evidence.reading(locale).unwrap_or(Reading::TEXT);
+            let mark = mark.filter(|_| options.decimal_mark.is_none() && evidence.has_marks());
+            let order = order.filter(|_| options.date_order.is_none() && evidence.has_order());
+            note(mark == Some(b','), "decimal commas (--decimal-mark)");
+            note(mark == Some(b'.') && evidence.has_commas(), "commas between thousands (--decimal-mark)");
+            note(order == Some(DateOrder::Dmy), "days before months (--date-order)");
+            note(order == Some(DateOrder::Mdy), "months before days (--date-order)");
+        }
+        let margins = (0..findings.len()).filter(|&column| self.is_margin(findings, column)).count() as u64;
+        note(margins > 0, &format!("skipped {} without a name or values", counted(margins, "column")));
+        guesses
+    }
+
+    /// Why some columns are text that look as if they had another type.
+    pub(super) fn text_columns(&self, findings: &[Findings]) -> Vec<String> {
+        let locale = self.locale(findings);
+        let columns = || self.columns.iter().map(|heading| heading.name.as_str()).zip(findings);
+        let mut doubts = BTreeMap::<_, Vec<_>>::new();
+        for (name, column) in columns() {
+            if let Err(doubt) = column.evidence.reading(locale) {
+                doubts.entry(doubt).or_default().push(name);
+            }
+        }
+        let doubted = doubts
+            .iter()
+            .map(|(doubt, names)| format!("kept {} as text: {}", columns_named(names), doubt.explanation()));
+        let (names, spoilers): (Vec<_>, Vec<_>) =
+            columns().filter_map(|(name, column)| Some((name, column.spoiler.as_ref()?))).unzip();
+        let spoiled = spoilers.first().map(|(line, value)| {
+            let names = columns_named(&names);
+            format!("kept {names} as text, for values such as {value} on line {line} (--type COLUMN=TYPE, --na TEXT)")
+        });
+        doubted.chain(spoiled).collect()
+    }
+}
+
+fn separated_by(delimiter: u8) -> String {
+    match delimiter {
+        b',' => "comma-separated".into(),
+        b';' => "semicolon-separated".into(),
+        b'\t' => "tab-separated".into(),
+        b'|' => "bar-separated".into(),
+        b' ' => "space-separated (--delimiter)".into(),
+        NO_DELIMITER => "one column (--delimiter)".into(),
+        other => format!("separated by {:?}", char::from(other)),
+    }
+}

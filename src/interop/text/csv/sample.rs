@@ -1,0 +1,208 @@
+//! The first rows of a file, and the dialect that suits them best.
+
+use std::collections::BTreeMap;
+
+use super::dialect::{Cell, Dialect, Form, NO_DELIMITER, Scanner};
+use crate::interop::text::infer::{Evidence, words};
+use crate::interop::text::{Quoting, TextOptions};
+
+pub(super) const SAMPLE_ROWS: usize = 500;
+const SAMPLE_CELLS: usize = 1 << 18;
+/// The rarer in ordinary text, the earlier.
+pub(super) const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
+
+/// A row that is not empty.
+pub(super) struct Row {
+    pub(super) start: usize,
+    pub(super) end: usize,
+    pub(super) cells: Vec<Cell>,
+    pub(super) is_broken: bool,
+    pub(super) follows_gap: bool,
+}
+
+/// The first rows, as one dialect splits them.
+pub(super) struct Sample<'a> {
+    pub(super) text: &'a str,
+    pub(super) dialect: Dialect,
+    pub(super) rows: Vec<Row>,
+    /// The commonest number of fields.
+    pub(super) width: usize,
+}
+
+/// The start of a file, and what the caller has said about it.
+pub(super) struct Head<'a> {
+    pub(super) text: &'a str,
+    pub(super) is_whole_file: bool,
+    pub(super) options: &'a TextOptions,
+}
+
+impl<'a> Head<'a> {
+    /// Chooses the dialect. A `likely` delimiter wins if it splits the rows at all.
+    pub(super) fn sample(&self, given: Option<u8>, likely: Option<u8>) -> Sample<'a> {
+        if let Some(delimiter) = given {
+            return self.split_by(delimiter);
+        }
+        let mut samples = Vec::from(DELIMITERS.map(|delimiter| self.split_by(delimiter)));
+        let score =
+            |sample: &Sample| (Some(sample.dialect.delimiter) == likely, sample.regular_share(), sample.typed_share());
+        let splitting = samples.iter().enumerate().filter(|(_, sample)| sample.width > 1 && !sample.splits_values());
+        let best = splitting.rev().max_by_key(|(_, sample)| score(sample)).map(|(at, _)| at);
+        let spaced = self.split_by(b' ');
+        if spaced.is_aligned() && best.is_none_or(|best| samples[best].regular_share() < spaced.regular_share()) {
+            return spaced;
+        }
+        // A header of several names above rows of one field is a ragged table, and must be reported as one.
+        let is_ragged = |sample: &Sample| {
+            sample.width == 1 && sample.rows.first().is_some_and(|first| first.cells.len() > 1) && !sample.is_prose()
+        };
+        match best.or_else(|| samples.iter().position(is_ragged)) {
+            Some(at) => {
+                let sample = samples.swap_remove(at);
+                Sample { width: if sample.width > 1 { sample.width } else { sample.rows[0].cells.len() }, ..sample }
+            }
+            None => self.split_by(NO_DELIMITER),
+        }
+    }
+
+    /// Chooses the quoting. A stray quote is a fault, unless the rest of the text shows another custom.
+    fn split_by(&self, delimiter: u8) -> Sample<'a> {
+        let split = |quoting| self.split(Dialect { delimiter, quoting });
+        if let Some(quoting) = self.options.quoting {
+            return split(quoting);
+        }
+        let double = split(Quoting::Double);
+        let other = if double.rows.iter().any(|row| row.is_broken) {
+            if self.text.contains("\\\"") {
+                split(Quoting::Backslash)
+            } else if delimiter == b'\t' && !double.cells().any(|cell| cell.form != Form::Bare) {
+                split(Quoting::None)
+            } else {
+                return double;
+            }
+        } else if delimiter != NO_DELIMITER && double.regular_rows() < double.rows.len() && self.text.contains('\'') {
+            split(Quoting::Single)
+        } else {
+            return double;
+        };
+        if other.regular_share() > double.regular_share() && !other.rows.iter().any(|row| row.is_broken) {
+            other
+        } else {
+            double
+        }
+    }
+
+    fn split(&self, dialect: Dialect) -> Sample<'a> {
+        let mut scanner = Scanner::new(self.text, dialect);
+        let (mut rows, mut cell_count, mut follows_gap) = (Vec::new(), 0, false);
+        while !scanner.is_finished() && rows.len() < SAMPLE_ROWS && (cell_count < SAMPLE_CELLS || rows.len() < 8) {
+            let (start, mut cells) = (scanner.at, Vec::new());
+            let is_broken = match scanner.row(&mut cells) {
+                Err((super::dialect::Break::NeverClosed, _)) if !self.is_whole_file && !rows.is_empty() => break,
+                scanned => scanned.is_err(),
+            };
+            let is_empty = !is_broken && cells.iter().all(|cell| cell.form == Form::Bare && cell.is_blank(self.text));
+            if !is_empty {
+                cell_count += cells.len();
+                rows.push(Row { start, end: scanner.at, cells, is_broken, follows_gap });
+            }
+            follows_gap = is_empty;
+        }
+        let mut counts = BTreeMap::new();
+        for row in rows.iter().filter(|row| !row.is_broken) {
+            *counts.entry(row.cells.len()).or_insert(0) += 1;
+        }
+        // Lines of one field are titles and notes if they all lie around the others, however many they are.
+        let is_split = |row: &&Row| row.cells.len() > 1;
+        let table = rows.iter().skip_while(|row| !is_split(row)).take_while(is_split).count();
+        if table > 1
+            && table == rows.iter().filter(is_split).count()
+            && table * 8 > rows.len()
+            && dialect.delimiter != b' '
+        {
+            let first = rows.iter().find(is_split);
+            if first.is_some_and(|first| first.follows_gap || self.text.starts_with('#')) {
+                counts.remove(&1);
+            }
+        }
+        let width = counts.into_iter().max_by_key(|&(width, count)| (count, width)).map_or(1, |(width, _)| width);
+        Sample { text: self.text, dialect, rows, width }
+    }
+}
+
+/// Whether this is a number, a date, a time or a boolean.
+pub(super) fn is_typed(word: &str) -> bool {
+    let mut evidence = Evidence::new(&TextOptions::default(), None);
+    evidence.observe(word);
+    evidence.is_typed() && !words::is_nan(word)
+}
+
+impl Sample<'_> {
+    pub(super) fn cells(&self) -> impl Iterator<Item = Cell> {
+        self.rows.iter().flat_map(|row| row.cells.iter().copied())
+    }
+
+    pub(super) fn line(&self, row: &Row) -> &str {
+        self.text[row.start..row.end].trim_end_matches(['\r', '\n'])
+    }
+
+    fn is_regular(&self, row: &Row) -> bool {
+        !row.is_broken && row.cells.len() == self.width
+    }
+
+    fn regular_rows(&self) -> usize {
+        self.rows.iter().filter(|row| self.is_regular(row)).count()
+    }
+
+    /// In thousandths. Dialects disagree on how many rows there are, so they cannot be compared by their counts.
+    fn regular_share(&self) -> usize {
+        self.regular_rows() * 1000 / self.rows.len().max(1)
+    }
+
+    /// In hundredths, of the last cells.
+    fn typed_share(&self) -> usize {
+        let cells: Vec<_> = self.rows.iter().rev().flat_map(|row| &row.cells).take(1000).collect();
+        cells.iter().filter(|cell| is_typed(cell.word(self.text))).count() * 100 / cells.len().max(1)
+    }
+
+    /// Whether a space follows every delimiter, as it follows a comma in a sentence.
+    fn is_prose(&self) -> bool {
+        self.rows.iter().flat_map(|row| row.cells.iter().skip(1)).all(|cell| self.text[cell.range()].starts_with(' '))
+    }
+
+    /// Whether this is rather one column under one name, with the delimiter in its values: `1,5` or `Doe, Jane`.
+    fn splits_values(&self) -> bool {
+        let Some((first, rest)) = self.rows.split_first() else { return false };
+        let is_value = |row: &Row| row.cells.len() == 1 || is_typed(self.line(row).trim());
+        first.cells.len() == 1
+            && !self.text[first.start..].starts_with('#')
+            && rest.first().is_some_and(|second| !second.follows_gap)
+            && self.dialect.delimiter == b','
+            && (rest.iter().all(is_value)
+                || (self.is_prose() && (self.width == 2 || self.regular_rows() < rest.len()))
+                || rest.iter().skip_while(|row| row.cells.len() == 1).filter(|row| row.cells.len() == 1).count() * 4
+                    > rest.len())
+    }
+
+    /// Whether spaces set columns apart, rather than words.
+    fn is_aligned(&self) -> bool {
+        let Some(start) = self.rows.iter().position(|row| self.is_regular(row)) else { return false };
+        let table = &self.rows[start..];
+        let has_typed = |row: &Row| row.cells.iter().any(|cell| is_typed(cell.word(self.text)));
+        let has_wide_gap = |row: &Row| self.line(row).trim().contains("  ");
+        let mostly = |test: &dyn Fn(&Row) -> bool| table.iter().filter(|row| test(row)).count() * 10 >= table.len() * 8;
+        let is_date = |row: &Row| {
+            is_typed(self.line(row).trim()) && self.line(row).contains(|c: char| c.is_alphabetic() || ":/".contains(c))
+        };
+        let is_headed = !has_typed(&table[0]);
+        let is_numeric = |row: &Row| row.cells.iter().all(|cell| is_typed(cell.word(self.text)));
+        let body = if is_headed { &table[1..] } else { table };
+        self.width > 1
+            && mostly(&|row| self.is_regular(row))
+            && !body.is_empty()
+            && !body.iter().all(is_date)
+            && (start == 0 || is_headed || self.text.starts_with('#') || table[0].follows_gap)
+            && (table.iter().filter(|row| has_wide_gap(row)).count() * 2 >= table.len()
+                || (is_headed && body.iter().all(has_typed))
+                || body.iter().all(is_numeric))
+    }
+}

@@ -1,0 +1,189 @@
+//! JSON Lines: an object on each line, whose members are the columns.
+
+mod shape;
+pub(super) mod write;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::iter::once;
+
+use arrow_array::ArrayRef;
+
+use self::shape::{Members, Target};
+use super::arrays::array_of;
+use super::blocks::{Text, line_ends};
+use super::csv::Dialect;
+use super::table::{Grammar, Skipped};
+use super::{TextOptions, columns_named};
+use crate::limits::MAX_JSON_COLUMNS;
+use crate::types::text::json::Json;
+use crate::{DType, Error, Field, Result, Schema, Value};
+
+type Object<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
+
+pub(super) struct JsonLines {
+    options: TextOptions,
+    known: Option<Schema>,
+}
+
+#[derive(PartialEq)]
+pub(super) struct Plan {
+    columns: Vec<(Field, Target)>,
+    positions: HashMap<String, usize>,
+}
+
+impl JsonLines {
+    pub(super) fn new(options: &TextOptions, known: Option<&Schema>) -> Self {
+        Self { options: options.clone(), known: known.cloned() }
+    }
+
+    /// Takes note of the object on each line and hands it to `take`, which may find it to be a bad row.
+    fn each_row(
+        &self,
+        text: &Text,
+        members: &mut Members,
+        mut take: impl FnMut(Object) -> Result<()>,
+    ) -> Result<Skipped> {
+        let (mut skipped, mut next) = (Skipped::default(), 0);
+        for end in line_ends(text.text.as_bytes()).chain(once(text.text.len())) {
+            let start = std::mem::replace(&mut next, end);
+            // Files that were joined keep their byte-order marks.
+            let line = text.text[start..end].trim_start_matches('\u{feff}').trim_ascii_end();
+            if line.is_empty() {
+                continue;
+            }
+            let object =
+                if text.damage_in(start..end).is_some() { Err(text.undecodable()) } else { parse_object(line) };
+            if let Ok(object) = &object {
+                members.observe(object);
+                Error::check_limit("the number of different keys", members.all.len(), MAX_JSON_COLUMNS)
+                    .map_err(|error| error.at_line(text.line_at(start)))?;
+            }
+            if let Err(error) = object.and_then(&mut take) {
+                skipped.bad_row(&self.options, || error.at_line(text.line_at(start)))?;
+            }
+        }
+        Ok(skipped)
+    }
+
+    fn given_type(&self, name: &str) -> Option<DType> {
+        self.options.given_type(name, self.known.as_ref())
+    }
+}
+
+fn parse_object(line: &str) -> Result<Object<'_>> {
+    let fault = match Json::parse(line) {
+        Ok(Json::Object(members)) => return Ok(members),
+        Ok(_) => "this is JSON, but not an object".to_owned(),
+        Err(error @ Error::Limit { .. }) => return Err(error),
+        Err(error) => error.to_string(),
+    };
+    let advice = match line.trim_start() {
+        array if array.starts_with('[') => "if the file is one array, jq -c '.[]' puts each item on a line",
+        "{" => "if objects span lines, jq -c . puts each on one",
+        _ => "each line must be an object, and --skip-bad-rows skips the others",
+    };
+    Err(Error::parse(format_args!("{fault}; {advice}")))
+}
+
+impl Plan {
+    /// Puts the members of an object into `row`, by column.
+    fn convert(&self, object: Object, row: &mut Vec<(usize, Value)>) -> Result<()> {
+        row.clear();
+        for (at, (name, mut json)) in object.into_iter().enumerate() {
+            let refuse = |fault: &dyn std::fmt::Display| {
+                Error::parse(format_args!("{fault}; --skip-bad-rows skips such rows")).in_column(&name)
+            };
+            let in_place = self.columns.get(at).filter(|(field, _)| field.name() == name).map(|_| at);
+            let column =
+                in_place.or_else(|| self.positions.get(&*name).copied()).ok_or_else(|| refuse(&"the key is new"))?;
+            let (field, target) = &self.columns[column];
+            target.prepare(&mut json);
+            row.push((column, json.to_value(field.dtype()).map_err(|error| refuse(&error))?));
+        }
+        row.sort_by_key(|(column, _)| *column);
+        match row.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            Some(pair) => {
+                let error = Error::parse("the object has this key twice; --skip-bad-rows skips such rows");
+                Err(error.in_column(self.columns[pair[0].0].0.name()))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl Grammar for JsonLines {
+    type Evidence = Members;
+    type Plan = Plan;
+
+    fn start(&self, _source: usize) -> (u64, Option<&Dialect>) {
+        (self.options.skip_lines.unwrap_or(0).saturating_add(1), None)
+    }
+
+    /// The columns of a known table are there even if no row mentions them.
+    fn no_evidence(&self) -> Members {
+        let mut members = Members::default();
+        let stored = self.known.iter().flat_map(Schema::fields);
+        members.observe(&stored.map(|field| (field.name().into(), Json::Null)).collect::<Object>());
+        members
+    }
+
+    fn survey(&self, _source: usize, text: &Text, members: &mut Members) -> Result<()> {
+        self.each_row(text, members, |_| Ok(())).map(drop)
+    }
+
+    fn merge(members: &mut Members, later: Members) {
+        members.merge(later);
+    }
+
+    fn plan(&self, members: &Members) -> Result<(Plan, Vec<Field>)> {
+        if members.all.is_empty() {
+            return Err(Error::parse("the input is empty: no object in it has a member"));
+        }
+        let column = |(name, shape): &(String, shape::Shape)| match self.given_type(name) {
+            Some(dtype @ (DType::Utf8 | DType::Categorical | DType::Binary | DType::FixedBinary(_))) => {
+                (Field::new(name, dtype), Target::Text)
+            }
+            Some(dtype) => (Field::new(name, dtype.clone()), Target::Typed(dtype)),
+            None => {
+                let target = shape.target();
+                (Field::new(name, target.dtype()), target)
+            }
+        };
+        let columns: Vec<_> = members.all.iter().map(column).collect();
+        let fields = columns.iter().map(|(field, _)| field.clone()).collect();
+        let positions = members.all.iter().map(|(name, _)| name.clone()).zip(0..).collect();
+        Ok((Plan { columns, positions }, fields))
+    }
+
+    fn parse(
+        &self,
+        _source: usize,
+        text: &Text,
+        plan: &Plan,
+        members: &mut Members,
+    ) -> Result<(Vec<ArrayRef>, Skipped)> {
+        let (mut columns, mut row, mut rows) = (vec![Vec::new(); plan.columns.len()], Vec::new(), 0);
+        let skipped = self.each_row(text, members, |object| {
+            plan.convert(object, &mut row)?;
+            row.drain(..).for_each(|(column, value)| columns[column].push((rows, value)));
+            rows += 1;
+            Ok(())
+        })?;
+        let array = |((field, _), present): (&(Field, Target), Vec<(usize, Value)>)| {
+            let mut values = vec![&Value::Na; rows];
+            present.iter().for_each(|(row, value)| values[*row] = value);
+            array_of(field.dtype(), &values).map_err(|error| error.in_column(field.name()))
+        };
+        Ok((plan.columns.iter().zip(columns).map(array).collect::<Result<_>>()?, skipped))
+    }
+
+    fn remarks(&self, members: &Members, _guessed: &mut Vec<String>) -> Vec<String> {
+        let mixed =
+            members.all.iter().filter(|(name, shape)| self.given_type(name).is_none() && shape.target().has_mixed());
+        let names: Vec<_> = mixed.map(|(name, _)| name.as_str()).collect();
+        let remark =
+            || format!("kept values that share no type as JSON text in {} (--type COLUMN=TYPE)", columns_named(&names));
+        Vec::from_iter((!names.is_empty()).then(remark))
+    }
+}

@@ -1,0 +1,216 @@
+//! What the JSON values in one place have in common.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use crate::interop::text::infer::{Evidence, Locale, words};
+use crate::limits::MAX_JSON_FIELDS;
+use crate::types::text::json::Json;
+use crate::{DType, Field};
+
+const BOOLS: u8 = 1;
+const NUMBERS: u8 = 1 << 1;
+const STRINGS: u8 = 1 << 2;
+const ARRAYS: u8 = 1 << 3;
+const OBJECTS: u8 = 1 << 4;
+/// Strings like `"NA"`, which are missing among numbers and dates.
+const NA_WORDS: u8 = 1 << 5;
+/// The strings `"NaN"`, `"inf"` and `"-inf"`, which are floats among numbers.
+const FLOAT_WORDS: u8 = 1 << 6;
+
+const LOCALE: Locale = Locale { mark: Some(b'.'), points_are_usual: true, commas_are_usual: false };
+
+#[derive(Clone)]
+pub(crate) struct Shape {
+    kinds: u8,
+    numbers: Evidence,
+    strings: Evidence,
+    items: Option<Box<Shape>>,
+    members: Members,
+    /// The shape of all members, once they have too many names for a struct.
+    entries: Option<Box<Shape>>,
+}
+
+/// The members of objects, in the order in which they first appear.
+#[derive(Clone, Default)]
+pub(crate) struct Members {
+    pub(super) all: Vec<(String, Shape)>,
+    positions: HashMap<String, usize>,
+}
+
+impl Members {
+    /// The position of a member, which is likely to be `expected`.
+    pub(super) fn find(&self, name: &str, expected: usize) -> Option<usize> {
+        let is_expected = self.all.get(expected).is_some_and(|(known, _)| known == name);
+        if is_expected { Some(expected) } else { self.positions.get(name).copied() }
+    }
+
+    fn shape_of(&mut self, name: &str, expected: usize) -> &mut Shape {
+        let position = self.find(name, expected).unwrap_or_else(|| {
+            self.positions.insert(name.to_owned(), self.all.len());
+            self.all.push((name.to_owned(), Shape::default()));
+            self.all.len() - 1
+        });
+        &mut self.all[position].1
+    }
+
+    pub(super) fn observe(&mut self, members: &[(Cow<str>, Json)]) {
+        for (at, (name, value)) in members.iter().enumerate() {
+            self.shape_of(name, at).observe(value);
+        }
+    }
+
+    pub(super) fn merge(&mut self, later: Self) {
+        for (at, (name, shape)) in later.all.into_iter().enumerate() {
+            self.shape_of(&name, at).merge(shape);
+        }
+    }
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        let (numbers, strings) = (Evidence::of_numbers(), Evidence::of_dates());
+        Self { kinds: 0, numbers, strings, items: None, members: Members::default(), entries: None }
+    }
+}
+
+/// How the values of a shape are stored.
+#[derive(Clone, PartialEq)]
+pub(super) enum Target {
+    /// Words for NA are NA here.
+    Typed(DType),
+    Text,
+    /// Values of several kinds, as JSON. A string goes without its quotes, unless it would then be other JSON.
+    Mixed,
+    List(Box<Target>),
+    Struct(Vec<(String, Target)>),
+    Map(Box<Target>),
+}
+
+impl Shape {
+    fn observe(&mut self, json: &Json) {
+        self.kinds |= match json {
+            Json::Null => 0,
+            Json::Bool(_) => BOOLS,
+            Json::Number(number) => {
+                self.numbers.observe(number);
+                NUMBERS
+            }
+            Json::Text(text) if words::is_na_word(text) => NA_WORDS,
+            Json::Text(text) if matches!(&**text, "NaN" | "inf" | "-inf") => {
+                self.numbers.observe(text);
+                self.strings.observe_text();
+                FLOAT_WORDS
+            }
+            Json::Text(text) => {
+                // Only ISO 8601 is taken for a date, since programs write these files.
+                let is_iso = matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', ..])
+                    && text.starts_with(|c: char| c.is_ascii_digit());
+                if is_iso && self.strings.is_open() {
+                    self.strings.observe(text)
+                } else {
+                    self.strings.observe_text()
+                }
+                STRINGS
+            }
+            Json::Array(items) => {
+                let shape = self.items.get_or_insert_default();
+                items.iter().for_each(|item| shape.observe(item));
+                ARRAYS
+            }
+            Json::Object(members) => {
+                match &mut self.entries {
+                    Some(shape) => members.iter().for_each(|(_, value)| shape.observe(value)),
+                    None => self.members.observe(members),
+                }
+                self.fold_members();
+                OBJECTS
+            }
+        };
+    }
+
+    fn merge(&mut self, later: Self) {
+        self.kinds |= later.kinds;
+        self.numbers.merge(&later.numbers);
+        self.strings.merge(&later.strings);
+        for (own, later) in [(&mut self.items, later.items), (&mut self.entries, later.entries)] {
+            if let Some(later) = later {
+                own.get_or_insert_default().merge(*later);
+            }
+        }
+        self.members.merge(later.members);
+        self.fold_members();
+    }
+
+    /// Objects with very many names are keyed by data, and make a map.
+    fn fold_members(&mut self) {
+        if self.members.all.len() > MAX_JSON_FIELDS || (self.entries.is_some() && !self.members.all.is_empty()) {
+            let entries = self.entries.get_or_insert_default();
+            std::mem::take(&mut self.members).all.into_iter().for_each(|(_, shape)| entries.merge(shape));
+        }
+    }
+
+    pub(super) fn target(&self) -> Target {
+        let typed = |evidence: &Evidence| {
+            let dtype = evidence.reading(LOCALE).ok().map(|reading| reading.dtype);
+            dtype.filter(|dtype| *dtype != DType::Utf8).map(Target::Typed)
+        };
+        let inner = |shape: &Option<Box<Shape>>| shape.as_ref().map_or(Target::Text, |shape| shape.target()).into();
+        match self.kinds {
+            ARRAYS => Target::List(inner(&self.items)),
+            OBJECTS if self.members.all.is_empty() => Target::Map(inner(&self.entries)),
+            OBJECTS => {
+                Target::Struct(self.members.all.iter().map(|(name, shape)| (name.clone(), shape.target())).collect())
+            }
+            kinds if kinds & !NA_WORDS == BOOLS => Target::Typed(DType::Bool),
+            kinds if kinds & !(NA_WORDS | FLOAT_WORDS) == NUMBERS => typed(&self.numbers).unwrap_or(Target::Mixed),
+            kinds if kinds & !(NA_WORDS | FLOAT_WORDS | STRINGS) == 0 => typed(&self.strings).unwrap_or(Target::Text),
+            _ => Target::Mixed,
+        }
+    }
+}
+
+impl Target {
+    pub(super) fn dtype(&self) -> DType {
+        match self {
+            Self::Typed(dtype) => dtype.clone(),
+            Self::Text | Self::Mixed => DType::Utf8,
+            Self::List(item) => DType::List(Field::new("item", item.dtype()).into()),
+            Self::Struct(members) => {
+                DType::Struct(members.iter().map(|(name, member)| Field::new(name, member.dtype())).collect())
+            }
+            Self::Map(value) => DType::Map(
+                Field::new("key", DType::Utf8).with_nullable(false).into(),
+                Field::new("value", value.dtype()).into(),
+            ),
+        }
+    }
+
+    pub(super) fn has_mixed(&self) -> bool {
+        match self {
+            Self::Mixed => true,
+            Self::Typed(_) | Self::Text => false,
+            Self::List(inner) | Self::Map(inner) => inner.has_mixed(),
+            Self::Struct(members) => members.iter().any(|(_, member)| member.has_mixed()),
+        }
+    }
+
+    /// Rewrites the strings that would not convert to this target's type as they are.
+    pub(super) fn prepare(&self, json: &mut Json) {
+        match (self, &mut *json) {
+            (Self::Typed(_), Json::Text(text)) if words::is_na_word(text) => *json = Json::Null,
+            (Self::Mixed, Json::Text(text)) if Json::parse(text).is_ok() => *json = Json::Text(json.to_string().into()),
+            (Self::List(item), Json::Array(items)) => items.iter_mut().for_each(|json| item.prepare(json)),
+            (Self::Map(value), Json::Object(members)) => members.iter_mut().for_each(|(_, json)| value.prepare(json)),
+            (Self::Struct(targets), Json::Object(members)) => {
+                for (at, (name, json)) in members.iter_mut().enumerate() {
+                    let mut likely_first = targets.get(at).into_iter().chain(targets);
+                    if let Some((_, target)) = likely_first.find(|(known, _)| known == name) {
+                        target.prepare(json);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}

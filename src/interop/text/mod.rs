@@ -1,0 +1,45 @@
+//! Tables as text: CSV, TSV and JSON Lines.
+//!
+//! A file is cut into blocks of whole rows, which are parsed in parallel. The types are guessed from the first block
+//! and every later row is checked against them, so one pass is usually enough. When a row disagrees, the whole input
+//! is surveyed and read again from its text; see [`TextTable::revise`].
+
+mod arrays;
+mod blocks;
+mod csv;
+mod encoding;
+mod infer;
+mod jsonl;
+mod options;
+mod source;
+mod table;
+mod writer;
+
+pub use options::{Quoting, TextOptions, TextWriteOptions};
+pub(crate) use source::TextSource;
+pub(crate) use table::{TextBatches, TextTable};
+pub(crate) use writer::TextWriter;
+
+pub use crate::types::text::calendar::DateOrder;
+
+/// The kinds of text file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    Csv,
+    /// As CSV, with a tab as the likeliest delimiter.
+    Tsv,
+    JsonLines,
+}
+
+/// `1 row` or `2 rows`.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `column "a"` or `columns "a", "b", "c" and 2 more`.
+fn columns_named(names: &[&str]) -> String {
+    const SHOWN: usize = 3;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| crate::types::text::excerpt(name)).collect();
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    format!("column{} {}{more}", if names.len() == 1 { "" } else { "s" }, shown.join(", "))
+}
