@@ -5,6 +5,7 @@
 compile_error!("newchunk supports only little-endian targets");
 
 mod error;
+pub mod interop;
 pub mod limits;
 mod types;
 
