@@ -1,1 +1,33 @@
-//! The codecs behind newchunk.
+//! The codecs behind newchunk: the [`Codec`] trait, the [`Registry`], the selector and the SIMD kernels.
+//!
+//! A codec sees one of two things: [`Words`], which are integers or float bits widened to 64 bits, or [`Strings`].
+//! It writes one node of a tree and hands its own outputs back to the selector, which is how cascades form.
+//! Nothing here knows about logical types, files or threads.
+
+mod builtin;
+mod codec;
+pub mod conformance;
+mod error;
+#[doc(hidden)]
+pub mod kernels;
+pub mod limits;
+mod registry;
+mod row_set;
+mod scratch;
+mod select;
+mod stream;
+
+pub use codec::{Codec, Preset};
+pub use error::{Error, Result};
+pub use registry::Registry;
+pub use select::{Hint, Selector, Strings, Words, Writer};
+pub use stream::{CodecTree, Parser, StringBuf, StringDecoder, StringStream, WordDecoder, WordStream};
+
+/// What the `newchunk` crate needs beyond a codec author's interface. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::builtin::{write_constant_string, write_constant_word};
+    pub use crate::row_set::RowSet;
+    pub use crate::scratch::Scratch;
+    pub use crate::stream::{StringShape, WordShape};
+}

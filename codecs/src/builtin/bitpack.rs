@@ -1,0 +1,169 @@
+//! Each value as its distance from a base, in as few bits as its block needs.
+
+use super::{id, signed_len};
+use crate::error::ensure;
+use crate::kernels::{Block, BitWriter, accelerated, bit_width, low_mask, read_bits, unpack_blocks, write_bits};
+use crate::limits::MAX_ROWS;
+use crate::select::RUN_LEN;
+use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, Words, Writer};
+
+pub(super) struct Bitpack;
+
+const MIN_BLOCK_LOG: u32 = RUN_LEN.ilog2();
+const MAX_BLOCK_LOG: u32 = 11;
+/// One block for all the rows, whose base and width need no tables.
+const WHOLE_LOG: u32 = MAX_ROWS.ilog2();
+/// What a block costs besides its bits: time at each open and each decode.
+const BLOCK_TOLL_BITS: f64 = 4.0;
+const TABLES_BYTES: f64 = 16.0;
+
+struct Plan {
+    block_log: u32,
+    /// Whether every block counts from the least value of all, which makes the bases free.
+    shared_base: bool,
+    bytes: f64,
+}
+
+fn width(low: i64, high: i64) -> u32 {
+    bit_width(high.abs_diff(low))
+}
+
+fn merged(blocks: &[(i64, i64)], factor: usize) -> Vec<(i64, i64)> {
+    let merge = |group: &[(i64, i64)]| group.iter().fold(group[0], |all, block| (all.0.min(block.0), all.1.max(block.1)));
+    blocks.chunks(factor).map(merge).collect()
+}
+
+fn plan(words: &Words<'_>) -> Plan {
+    let ((min, max), len) = (words.bounds(), words.len() as f64);
+    let whole = (len * f64::from(width(min, max)) / 8.0).ceil() + 2.0 + signed_len(min as u64);
+    let mut best = Plan { block_log: WHOLE_LOG, shared_base: true, bytes: whole };
+    // Only neighbours in a run are neighbours in a sample.
+    let longest = if words.is_sample() { MIN_BLOCK_LOG } else { MAX_BLOCK_LOG };
+    let (mut blocks, mut pairs) = (words.block_bounds(), Vec::new());
+    for block_log in MIN_BLOCK_LOG..=longest {
+        if blocks.len() < 2 {
+            break;
+        }
+        let highest_base = blocks.iter().fold(min, |highest, block| highest.max(block.0));
+        for shared_base in [true, false] {
+            let widths = blocks.iter().map(|&(low, high)| width(if shared_base { min } else { low }, high));
+            let (sum, least, most) = widths.fold((0, 64, 0), |(sum, least, most), w| (sum + w, w.min(least), w.max(most)));
+            let header = bit_width((most - least).into()) + if shared_base { 0 } else { width(min, highest_base) };
+            let bits = f64::from(sum) / blocks.len() as f64 + (f64::from(header) + BLOCK_TOLL_BITS) / f64::from(1 << block_log);
+            let bytes = len * bits / 8.0 + TABLES_BYTES + signed_len(min as u64);
+            if bytes < best.bytes * 0.998 {
+                best = Plan { block_log, shared_base, bytes };
+            }
+        }
+        pairs = merged(blocks, 2);
+        blocks = &pairs;
+    }
+    best
+}
+
+impl Codec for Bitpack {
+    fn name(&self) -> &str {
+        "bitpack"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.0
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, _: &Selector<'_>) -> Option<f64> {
+        Some(plan(words).bytes)
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let (plan, min) = (plan(words), words.bounds().0);
+        let blocks = merged(words.block_bounds(), 1 << (plan.block_log - MIN_BLOCK_LOG));
+        let (bases, widths): (Vec<u64>, Vec<u64>) = blocks
+            .iter()
+            .map(|&(low, high)| (if plan.shared_base { min } else { low }, high))
+            .map(|(base, high)| (base as u64, u64::from(width(base, high))))
+            .unzip();
+        out.byte(plan.block_log as u8);
+        if plan.block_log == WHOLE_LOG {
+            out.signed(bases[0]);
+            out.byte(widths[0] as u8);
+        } else {
+            // The tables shrink 64-fold at each level, so this recursion is shallow.
+            let tables = out.selector().for_table().only(&[id::PATCHED]);
+            out.words_by(tables, &bases, Hint::Integer);
+            out.words_by(tables, &widths, Hint::Integer);
+        }
+        let parts = || words.values().chunks(1 << plan.block_log).zip(&bases).zip(&widths);
+        let total_bits = parts().map(|((part, _), &width)| part.len() * width as usize).sum();
+        accelerated(
+            #[inline(always)]
+            || {
+                BitWriter::append(
+                    out.buffer(),
+                    total_bits,
+                    #[inline(always)]
+                    |bits| {
+                        for ((part, &base), &width) in parts() {
+                            bits.put_all(part, width as u32, |word| word.wrapping_sub(base));
+                        }
+                    },
+                )
+            },
+        );
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let block_log = u32::from(node.byte()?);
+        ensure((3..=WHOLE_LOG).contains(&block_log), "bit-packed blocks have an unknown length")?;
+        let count = len.div_ceil(1 << block_log);
+        let (bases, widths) = if block_log == WHOLE_LOG {
+            (vec![node.signed()?], vec![node.byte()?.into()])
+        } else {
+            (node.table("bases", count)?, node.table("widths", count)?)
+        };
+        ensure(widths.iter().all(|&width| width <= 64), "a bit width is above 64")?;
+        let (mut blocks, mut bits) = (Vec::with_capacity(count), 0);
+        for (index, (base, width)) in bases.into_iter().zip(widths).enumerate() {
+            blocks.push(Block { base, offset: (bits / 8) as u32, width: width as u32 });
+            bits += width as usize * (len - (index << block_log)).min(1 << block_log);
+        }
+        Ok(Box::new(Packed { at: node.take(bits.div_ceil(8))?.start, block_log, blocks }))
+    }
+}
+
+struct Packed {
+    at: usize,
+    block_log: u32,
+    blocks: Vec<Block>,
+}
+
+impl Packed {
+    /// The block of a row, and the bit at which its field starts.
+    #[inline]
+    fn locate(&self, row: usize) -> (Block, usize) {
+        let block = self.blocks[row >> self.block_log];
+        (block, (self.at + block.offset as usize) * 8 + (row & ((1 << self.block_log) - 1)) * block.width as usize)
+    }
+}
+
+impl WordDecoder for Packed {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        unpack_blocks(&bytes[self.at..], &self.blocks, self.block_log, start, out);
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        let (block, bit) = self.locate(row);
+        Ok(read_bits(bytes, bit, block.width).wrapping_add(block.base))
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        let (block, bit) = self.locate(row);
+        let field = word.wrapping_sub(block.base);
+        let fits = field <= low_mask(block.width);
+        if fits {
+            write_bits(bytes, bit, block.width, field);
+        }
+        fits
+    }
+}

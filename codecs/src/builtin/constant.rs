@@ -1,0 +1,119 @@
+//! One value throughout.
+
+use super::{id, signed_len};
+use crate::kernels::gather_strings;
+use crate::scratch::Scratch;
+use crate::stream::{StringShape, WordShape};
+use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
+
+pub(super) struct Constant;
+
+/// Writes a whole node that repeats `word`.
+pub fn write_constant_word(word: u64, out: &mut Writer<'_>) {
+    out.byte(id::CONSTANT);
+    out.signed(word);
+}
+
+/// Writes a whole node that repeats `string`.
+pub fn write_constant_string(string: &[u8], out: &mut Writer<'_>) {
+    out.byte(id::CONSTANT);
+    write_string(string, out);
+}
+
+fn write_string(string: &[u8], out: &mut Writer<'_>) {
+    out.varint(string.len() as u64);
+    out.bytes(string);
+}
+
+fn only_string<'a>(strings: &Strings<'a>) -> Option<&'a [u8]> {
+    let (first, all) = (strings.get(0), strings.bytes());
+    let is_periodic = all.len() == first.len() * strings.len() && all[first.len()..] == all[..all.len() - first.len()];
+    (is_periodic && strings.iter().all(|string| string.len() == first.len())).then_some(first)
+}
+
+impl Codec for Constant {
+    fn name(&self) -> &str {
+        "constant"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.0
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, _: &Selector<'_>) -> Option<f64> {
+        (words.range() == 0).then(|| signed_len(words.values()[0]))
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        (words.range() == 0).then(|| out.signed(words.values()[0]))
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, _: usize) -> Result<Box<dyn WordDecoder>> {
+        Ok(Box::new(Word(node.signed()?)))
+    }
+
+    fn estimate_strings(&self, strings: &Strings<'_>, _: &Selector<'_>) -> Option<f64> {
+        only_string(strings).map(|string| string.len() as f64 + 1.0)
+    }
+
+    fn encode_strings(&self, strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> {
+        only_string(strings).map(|string| write_string(string, out))
+    }
+
+    fn open_strings(&self, node: &mut Parser<'_>, _: usize) -> Result<Box<dyn StringDecoder>> {
+        let (len, mut only) = (node.count(usize::MAX)?, StringBuf::new());
+        only.push(&node.buffer()[node.take(len)?])?;
+        only.pad();
+        Ok(Box::new(OneString(only)))
+    }
+}
+
+struct Word(u64);
+
+impl WordDecoder for Word {
+    fn decode(&self, _: &[u8], _: usize, out: &mut [u64]) -> Result<()> {
+        out.fill(self.0);
+        Ok(())
+    }
+
+    fn get(&self, _: &[u8], _: usize) -> Result<u64> {
+        Ok(self.0)
+    }
+
+    fn set(&self, _: &mut [u8], _: usize, word: u64) -> bool {
+        word == self.0
+    }
+
+    fn shape(&self) -> WordShape<'_> {
+        WordShape::Constant(self.0)
+    }
+}
+
+struct OneString(StringBuf);
+
+impl StringDecoder for OneString {
+    fn decode(&self, _: &[u8], _: usize, count: usize, out: &mut StringBuf) -> Result<()> {
+        let mut codes = Scratch::new(count);
+        codes.fill(0);
+        gather_strings(&self.0, &codes, out)
+    }
+
+    fn shape(&self, _: &[u8]) -> Result<StringShape<'_>> {
+        Ok(StringShape::Dictionary(&self.0, None))
+    }
+}
+
+/// A stream of no values, which takes no bytes.
+pub(crate) struct Empty;
+
+impl WordDecoder for Empty {
+    fn decode(&self, _: &[u8], _: usize, _: &mut [u64]) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl StringDecoder for Empty {
+    fn decode(&self, _: &[u8], _: usize, _: usize, _: &mut StringBuf) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Each distinct value once, and a code for each row. The entries are ordered by value or by frequency.
+
+mod strings;
+mod words;
+
+use super::id;
+use crate::select::Distinct;
+use crate::{Codec, Hint, Parser, Result, Selector, StringDecoder, Strings, WordDecoder, Words, Writer};
+
+pub(super) struct Dict;
+
+/// Ordering by frequency must save this many bytes, and this share, over ordering by value.
+const FREQUENCY_MARGIN: (f64, f64) = (16.0, 1.02);
+
+impl Codec for Dict {
+    fn name(&self) -> &str {
+        "dict"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.4
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+        words::estimate(words, selector)
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        words::encode(words, out)
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        words::open(node, len)
+    }
+
+    fn estimate_strings(&self, strings: &Strings<'_>, selector: &Selector<'_>) -> Option<f64> {
+        strings::estimate(strings, selector)
+    }
+
+    fn encode_strings(&self, strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> {
+        strings::encode(strings, out)
+    }
+
+    fn open_strings(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn StringDecoder>> {
+        strings::open(node, len)
+    }
+}
+
+/// Codes are dense integers from zero, so nothing that looks for structure in the numbers themselves applies.
+fn for_codes(selector: Selector<'_>) -> Selector<'_> {
+    selector.banning(&[id::DIVISOR])
+}
+
+/// Codes by frequency are unrelated to their neighbours' size.
+fn for_frequency_codes(selector: Selector<'_>) -> Selector<'_> {
+    for_codes(selector).banning(&[id::DELTA, id::STRIDE])
+}
+
+/// An order of the entries, as a list of their ids, with what it would cost.
+struct Order {
+    ids: Vec<u32>,
+    is_by_frequency: bool,
+    cost: f64,
+}
+
+impl Order {
+    /// The cheaper of `by_value` and the order by frequency, for `len` rows of which `sample_ids` are a part.
+    fn choose(
+        distinct: &Distinct,
+        by_value: Vec<u32>,
+        (sample_ids, len): (&[u64], usize),
+        selector: Selector<'_>,
+        entries_cost: impl Fn(&[u32], bool) -> f64,
+    ) -> Self {
+        let priced = |ids: Vec<u32>, is_by_frequency: bool| {
+            let codes = Distinct::codes(sample_ids, &ids);
+            let selector = if is_by_frequency { for_frequency_codes(selector) } else { for_codes(selector) };
+            let cost = selector.estimate_words(&codes, len, Hint::Integer) + entries_cost(&ids, is_by_frequency);
+            Self { ids, is_by_frequency, cost }
+        };
+        // With even counts, no order of the entries gives the common ones shorter codes.
+        let (rows, most) = (distinct.ids.len(), distinct.counts.iter().max().map_or(0, |&most| most as usize));
+        if distinct.len() <= 2 || most * distinct.len() < rows * 3 / 2 {
+            return priced(by_value, false);
+        }
+        let mut by_frequency = by_value.clone();
+        distinct.sort_by_frequency(&mut by_frequency);
+        let (by_value, by_frequency) = (priced(by_value, false), priced(by_frequency, true));
+        if by_frequency.cost * FREQUENCY_MARGIN.1 + FREQUENCY_MARGIN.0 < by_value.cost { by_frequency } else { by_value }
+    }
+
+    fn write_codes<'a>(&self, distinct: &Distinct, selector: Selector<'a>, out: &mut Writer<'a>) {
+        let selector = if self.is_by_frequency { for_frequency_codes(selector) } else { for_codes(selector) };
+        out.words_by(selector, &Distinct::codes(&distinct.ids, &self.ids), Hint::Integer);
+    }
+}
+
+/// Reads the number of entries, which is at least one and at most one for each row.
+fn entry_count(node: &mut Parser<'_>, len: usize) -> Result<usize> {
+    let count = node.count(len)?;
+    crate::error::ensure(count > 0, "a dictionary is empty").map(|()| count)
+}

@@ -1,0 +1,139 @@
+//! Dictionaries of words.
+
+use std::sync::OnceLock;
+
+use super::{Order, entry_count, id};
+use crate::kernels::{log2, map_in_place};
+use crate::select::Distinct;
+use crate::stream::WordShape;
+use crate::{Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+
+/// Up to this many entries, `set` searches them in order.
+const LINEAR_SEARCH: usize = 32;
+/// Entries beyond this many add little to an estimate of their cost.
+const ENTRY_SAMPLE: usize = 256;
+
+/// A filler or a run is as well found before the dictionary, and is then decoded faster.
+fn for_codes(selector: Selector<'_>) -> Selector<'_> {
+    selector.banning(&[id::SPARSE, id::RUNS])
+}
+
+fn for_entries(selector: Selector<'_>) -> Selector<'_> {
+    selector.with_lags(&[]).allowing(&[id::DELTA]).banning(&[id::SPARSE, id::RUNS, id::PCO, id::ZSTD])
+}
+
+fn by_value(distinct: &Distinct, values: &[u64], hint: Hint) -> Vec<u32> {
+    let key = |(&row, id): (&u32, u32)| (hint.sort_key(values[row as usize]), id);
+    let mut keyed: Vec<(i64, u32)> = distinct.first_rows.iter().zip(0..).map(key).collect();
+    keyed.sort_unstable_by_key(|entry| entry.0);
+    keyed.into_iter().map(|entry| entry.1).collect()
+}
+
+fn entries(distinct: &Distinct, values: &[u64], order: &[u32]) -> Vec<u64> {
+    order.iter().map(|&id| values[distinct.first_rows[id as usize] as usize]).collect()
+}
+
+/// The cost of `total` entries, of which those in `order` are known.
+fn entries_cost(entries: &[u64], total: usize, is_by_frequency: bool, hint: Hint, selector: Selector<'_>) -> f64 {
+    let sample: Vec<u64> = entries.iter().step_by(entries.len().div_ceil(ENTRY_SAMPLE)).copied().collect();
+    let selector = for_entries(selector).only(&[id::DELTA, id::DECIMAL, id::DIVISOR]);
+    let cost = selector.estimate_words(&sample, total, hint);
+    // Sorted entries lie closer together than those of the sample do.
+    let closer = if is_by_frequency { 0.0 } else { total as f64 * log2(total as f64 / sample.len() as f64) / 8.0 };
+    (cost - closer).max(cost / 4.0)
+}
+
+pub(super) fn estimate(words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+    let sample = words.sample();
+    if words.range() < 2 {
+        return None;
+    }
+    let distinct = Distinct::of_words(sample, words)?;
+    let seen = distinct.len() as f64;
+    let [once, twice] = [1, 2].map(|times| distinct.counts.iter().filter(|&&count| count == times).count() as f64);
+    // Chao's estimate of the values that the sample missed.
+    let missed = (once * (once - 1.0) / (2.0 * (twice + 1.0))).min(once * (words.sample_scale() - 1.0));
+    let total = (seen + missed).min(words.range() as f64 + 1.0).max(seen);
+    let bits_of = |&count: &u32| f64::from(count) * log2(sample.len() as f64 / f64::from(count));
+    let missed_bits = once * log2(1.0 + (total - seen) / once.max(1.0));
+    let entropy = (distinct.counts.iter().map(bits_of).sum::<f64>() + missed_bits) * words.sample_scale() / 8.0;
+    // Codes below their entropy need structure in the order of the rows, which dense integers show as well without codes.
+    let is_dense = words.hint() == Hint::Integer && total * 3.0 > words.range() as f64;
+    if total > 0.6 * words.len() as f64 || entropy * if is_dense { 1.04 } else { 0.6 } > selector.to_beat() {
+        return None;
+    }
+    let price = |order: &[u32], is_by_frequency| {
+        entries_cost(&entries(&distinct, sample, order), total as usize, is_by_frequency, words.hint(), *selector)
+    };
+    let sorted = by_value(&distinct, sample, words.hint());
+    let order = Order::choose(&distinct, sorted, (&distinct.ids, words.len()), for_codes(*selector), price);
+    let longer_codes = if order.is_by_frequency { missed_bits / sample.len() as f64 } else { log2(total / seen) };
+    Some(2.0 + order.cost + words.len() as f64 * longer_codes / 8.0)
+}
+
+pub(super) fn encode(words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+    let (values, selector) = (words.values(), out.selector());
+    let distinct = Distinct::of_words(values, words)?;
+    let price = |order: &[u32], is_by_frequency| {
+        entries_cost(&entries(&distinct, values, order), order.len(), is_by_frequency, words.hint(), selector)
+    };
+    let (ids, sorted) = (selector.words(&distinct.ids, Hint::Integer), by_value(&distinct, values, words.hint()));
+    let order = Order::choose(&distinct, sorted, (ids.sample(), values.len()), for_codes(selector), price);
+    out.varint(distinct.len() as u64);
+    out.words_by(for_entries(selector), &entries(&distinct, values, &order.ids), words.hint());
+    order.write_codes(&distinct, for_codes(selector), out);
+    Some(())
+}
+
+pub(super) fn open(node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+    let count = entry_count(node, len)?;
+    let entries = node.table("entries", count)?;
+    Ok(Box::new(Decoder { entries, codes: node.words("codes", len)?, sorted: OnceLock::new() }))
+}
+
+struct Decoder {
+    entries: Vec<u64>,
+    codes: WordStream,
+    /// The entries with their codes, for `set`.
+    sorted: OnceLock<Vec<(u64, u32)>>,
+}
+
+impl Decoder {
+    fn code_of(&self, word: u64) -> Option<u64> {
+        if self.entries.len() <= LINEAR_SEARCH {
+            return self.entries.iter().position(|&entry| entry == word).map(|code| code as u64);
+        }
+        let sorted = self.sorted.get_or_init(|| {
+            let mut sorted: Vec<(u64, u32)> = self.entries.iter().copied().zip(0..).collect();
+            sorted.sort_unstable();
+            sorted
+        });
+        sorted.binary_search_by_key(&word, |entry| entry.0).ok().map(|index| sorted[index].1.into())
+    }
+}
+
+#[inline(always)]
+fn look_up(entries: &[u64], code: u64) -> u64 {
+    entries.get(code as usize).copied().unwrap_or(0)
+}
+
+impl WordDecoder for Decoder {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        self.codes.decode(bytes, start, out)?;
+        let entries = &self.entries[..];
+        map_in_place(out, move |code| look_up(entries, code));
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        Ok(look_up(&self.entries, self.codes.get(bytes, row)?))
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        self.code_of(word).is_some_and(|code| self.codes.set(bytes, row, code))
+    }
+
+    fn shape(&self) -> WordShape<'_> {
+        WordShape::Dictionary(&self.entries, &self.codes)
+    }
+}

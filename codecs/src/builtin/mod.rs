@@ -1,0 +1,54 @@
+//! The built-in codecs, one to a file. docs/format-chunk.md gives the bytes of each.
+
+mod bitpack;
+mod constant;
+mod dict;
+mod raw;
+mod sequence;
+mod spans;
+
+use std::sync::Arc;
+
+pub(crate) use constant::Empty;
+pub use constant::{write_constant_string, write_constant_word};
+
+use crate::Codec;
+
+/// The byte that names each codec in stored chunks. An id never changes.
+pub(crate) mod id {
+    pub(crate) const RESERVED: u8 = 0;
+    pub(crate) const RAW: u8 = 1;
+    pub(crate) const CONSTANT: u8 = 2;
+    pub(crate) const SEQUENCE: u8 = 3;
+    pub(crate) const BITPACK: u8 = 4;
+    pub(crate) const PATCHED: u8 = 5;
+    pub(crate) const SPARSE: u8 = 6;
+    pub(crate) const RUNS: u8 = 7;
+    pub(crate) const DICT: u8 = 8;
+    pub(crate) const DELTA: u8 = 9;
+    pub(crate) const STRIDE: u8 = 10;
+    pub(crate) const DIVISOR: u8 = 11;
+    pub(crate) const DECIMAL: u8 = 12;
+    pub(crate) const SPLIT: u8 = 13;
+    pub(crate) const FSST: u8 = 14;
+    pub(crate) const PREFIX: u8 = 15;
+    pub(crate) const ENTROPY: u8 = 16;
+    pub(crate) const PCO: u8 = 17;
+    pub(crate) const ZSTD: u8 = 18;
+}
+
+/// In the order in which the selector tries them: cheap estimates first, so that costly ones have a mark to beat.
+pub(crate) fn all() -> Vec<(u8, Arc<dyn Codec>)> {
+    vec![
+        (id::CONSTANT, Arc::new(constant::Constant)),
+        (id::SEQUENCE, Arc::new(sequence::Sequence)),
+        (id::BITPACK, Arc::new(bitpack::Bitpack)),
+        (id::RAW, Arc::new(raw::Raw)),
+        (id::DICT, Arc::new(dict::Dict)),
+    ]
+}
+
+/// The bytes that [`Writer::signed`](crate::Writer::signed) takes.
+fn signed_len(word: u64) -> f64 {
+    crate::kernels::bit_width(crate::kernels::zigzag(word) | 1).div_ceil(7).into()
+}

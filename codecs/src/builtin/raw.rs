@@ -1,0 +1,123 @@
+//! Plain storage: words in whole bytes, and strings end to end. It holds anything, so it is the fallback.
+
+use super::spans::Spans;
+use crate::error::ensure;
+use crate::kernels::{bit_width, low_mask, map_in_place, pack, read_bits, unpack, write_bits, zigzag};
+use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
+
+pub(super) struct Raw;
+
+const SIGNED: u8 = 0x10;
+
+/// The bytes that each word needs, and whether they are to be sign-extended.
+fn narrowest(words: &Words<'_>) -> (u32, bool) {
+    let (min, max) = words.bounds();
+    let bits = if min < 0 { bit_width(zigzag(min as u64) | zigzag(max as u64)) } else { bit_width(max as u64) };
+    (bits.div_ceil(8).next_power_of_two(), min < 0)
+}
+
+impl Codec for Raw {
+    fn name(&self) -> &str {
+        "raw"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.0
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, _: &Selector<'_>) -> Option<f64> {
+        Some((1 + narrowest(words).0 as usize * words.len()) as f64)
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let (width, is_signed) = narrowest(words);
+        out.byte(width as u8 | if is_signed { SIGNED } else { 0 });
+        if width == 8 {
+            out.bytes(bytemuck::cast_slice(words.values()));
+        } else {
+            pack(&crate::scratch::Scratch::mapped(words.values(), |word| word & low_mask(8 * width)), 0, 8 * width, out.buffer());
+        }
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let form = node.byte()?;
+        let width = usize::from(form & !SIGNED);
+        ensure(matches!(width, 1 | 2 | 4 | 8), "raw words have an unknown width")?;
+        let sign = if form & SIGNED != 0 { 1 << (8 * width - 1) } else { 0 };
+        Ok(Box::new(RawWords { at: node.take(len * width)?.start, bits: 8 * width as u32, sign }))
+    }
+
+    fn estimate_strings(&self, strings: &Strings<'_>, selector: &Selector<'_>) -> Option<f64> {
+        Some(strings.bytes().len() as f64 + Spans::estimate(&strings.sample().lengths(), strings.len(), selector))
+    }
+
+    fn encode_strings(&self, strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> {
+        Spans::write(&strings.lengths(), strings.bytes(), out);
+        Some(())
+    }
+
+    fn open_strings(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn StringDecoder>> {
+        Ok(Box::new(RawStrings(Spans::parse(node, len)?)))
+    }
+}
+
+struct RawWords {
+    at: usize,
+    bits: u32,
+    /// The sign bit of a field, or zero if fields are unsigned.
+    sign: u64,
+}
+
+impl RawWords {
+    #[inline(always)]
+    fn extended(&self, field: u64) -> u64 {
+        (field ^ self.sign).wrapping_sub(self.sign)
+    }
+}
+
+impl WordDecoder for RawWords {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        if self.bits == 64 {
+            let out: &mut [u8] = bytemuck::cast_slice_mut(out);
+            out.copy_from_slice(&bytes[self.at + 8 * start..][..out.len()]);
+        } else {
+            unpack(&bytes[self.at..], self.bits, 0, start, out);
+            if self.sign != 0 {
+                map_in_place(out, |field| self.extended(field));
+            }
+        }
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        Ok(self.extended(read_bits(bytes, self.at * 8 + row * self.bits as usize, self.bits)))
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        let field = word & low_mask(self.bits);
+        let fits = self.extended(field) == word;
+        if fits {
+            write_bits(bytes, self.at * 8 + row * self.bits as usize, self.bits, field);
+        }
+        fits
+    }
+}
+
+struct RawStrings(Spans);
+
+impl StringDecoder for RawStrings {
+    fn decode(&self, bytes: &[u8], start: usize, count: usize, out: &mut StringBuf) -> Result<()> {
+        let (span, ends) = self.0.read(bytes, start, count)?;
+        out.check_room(span.len())?;
+        let before = out.data.len() as u32;
+        out.data.extend_from_slice(&bytes[span]);
+        out.offsets.extend(ends.iter().map(|&end| before + end as u32));
+        Ok(())
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, string: &[u8]) -> bool {
+        let span = self.0.read(bytes, row, 1).ok().filter(|(span, _)| span.len() == string.len());
+        span.map(|(span, _)| bytes[span].copy_from_slice(string)).is_some()
+    }
+}

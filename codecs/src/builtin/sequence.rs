@@ -1,0 +1,64 @@
+//! An arithmetic sequence: a first value and a step.
+
+use super::signed_len;
+use crate::kernels::accelerated;
+use crate::{Codec, Parser, Result, Selector, WordDecoder, Words, Writer};
+
+pub(super) struct Sequence;
+
+#[derive(Clone, Copy)]
+struct Line {
+    first: u64,
+    step: u64,
+}
+
+impl Line {
+    fn through(values: &[u64]) -> Option<Self> {
+        let step = values.get(1).map_or(0, |second| second.wrapping_sub(values[0]));
+        values.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step).then_some(Self { first: values[0], step })
+    }
+
+    fn at(self, row: usize) -> u64 {
+        self.first.wrapping_add(self.step.wrapping_mul(row as u64))
+    }
+}
+
+impl Codec for Sequence {
+    fn name(&self) -> &str {
+        "sequence"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.0
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, _: &Selector<'_>) -> Option<f64> {
+        Line::through(words.values()).map(|line| signed_len(line.first) + signed_len(line.step))
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let line = Line::through(words.values())?;
+        out.signed(line.first);
+        out.signed(line.step);
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, _: usize) -> Result<Box<dyn WordDecoder>> {
+        Ok(Box::new(Line { first: node.signed()?, step: node.signed()? }))
+    }
+}
+
+impl WordDecoder for Line {
+    fn decode(&self, _: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        let (mut next, step) = (self.at(start), self.step);
+        accelerated(
+            #[inline(always)]
+            move || out.iter_mut().for_each(|slot| (*slot, next) = (next, next.wrapping_add(step))),
+        );
+        Ok(())
+    }
+
+    fn get(&self, _: &[u8], row: usize) -> Result<u64> {
+        Ok(self.at(row))
+    }
+}

@@ -1,0 +1,38 @@
+//! The inner loops. Each has a portable form, and an AVX2 form that gives the same result.
+
+mod bits;
+mod cpu;
+mod expand;
+mod masks;
+mod pack;
+mod text;
+mod unpack;
+
+pub(crate) use bits::{bit_width, load_word, log2, low_mask, read_bits, unzigzag, write_bits, zigzag};
+pub use cpu::{accelerated, uses_avx2};
+pub use expand::{repeat_runs, scatter};
+pub(crate) use masks::{change_mask, count_ones, equal_mask};
+pub use masks::{compact, ones};
+pub(crate) use pack::BitWriter;
+pub use pack::pack;
+pub(crate) use text::{SymbolTable, gather_strings, split_terminated};
+pub(crate) use unpack::{Block, unpack_blocks};
+pub use unpack::unpack;
+
+/// Replaces each word by `convert` of it, in a loop that the compiler can vectorise.
+#[inline(always)]
+pub(crate) fn map_in_place(words: &mut [u64], convert: impl Fn(u64) -> u64) {
+    accelerated(
+        #[inline(always)]
+        move || words.iter_mut().for_each(|word| *word = convert(*word)),
+    );
+}
+
+/// Replaces each word by `combine` of it and its partner in `others`.
+#[inline(always)]
+pub(crate) fn zip_in_place(words: &mut [u64], others: &[u64], combine: impl Fn(u64, u64) -> u64) {
+    accelerated(
+        #[inline(always)]
+        move || words.iter_mut().zip(others).for_each(|(word, &other)| *word = combine(*word, other)),
+    );
+}

@@ -1,0 +1,120 @@
+//! The set of codecs that may be written and read.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use crate::builtin::{self, id};
+use crate::limits::MAX_OUTSIDE_CODECS;
+use crate::{Codec, Error, Result};
+
+/// The id byte of a codec that is stored by name.
+pub(crate) const NAMED: u8 = 255;
+
+/// Outside codecs take the slots from here on; a built-in codec's slot is its id.
+const FIRST_OUTSIDE_SLOT: u8 = 32;
+
+/// The codecs that the selector chooses from and that chunks are read with. Clones are cheap.
+///
+/// The default holds every built-in codec.
+#[derive(Clone)]
+pub struct Registry {
+    entries: Arc<[Entry]>,
+    left_out: Slots,
+}
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub(crate) slot: u8,
+    pub(crate) codec: Arc<dyn Codec>,
+}
+
+impl Entry {
+    pub(crate) fn is_builtin(&self) -> bool {
+        self.slot < FIRST_OUTSIDE_SLOT
+    }
+}
+
+/// A set of codecs, by slot.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Slots(u64);
+
+impl Slots {
+    pub(crate) const ALL: Self = Self(u64::MAX);
+
+    pub(crate) fn with(self, slots: &[u8]) -> Self {
+        Self(slots.iter().fold(self.0, |set, slot| set | 1 << slot))
+    }
+
+    pub(crate) fn without(self, slots: &[u8]) -> Self {
+        Self(self.0 & !Self::default().with(slots).0)
+    }
+
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub(crate) fn has(self, slot: u8) -> bool {
+        self.0 >> slot & 1 == 1
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        static BUILTIN: LazyLock<Registry> = LazyLock::new(|| Registry {
+            entries: builtin::all().into_iter().map(|(slot, codec)| Entry { slot, codec }).collect(),
+            left_out: Slots::default(),
+        });
+        BUILTIN.clone()
+    }
+}
+
+impl Registry {
+    /// These codecs and one more. Its name must be new, and from 1 to 255 bytes long.
+    pub fn with(&self, codec: impl Codec) -> Result<Self> {
+        let name = codec.name();
+        if !(1..=255).contains(&name.len()) {
+            return Err(Error::Registry(format!("the codec name {name:?} is not from 1 to 255 bytes long")));
+        }
+        if self.named(name).is_ok() {
+            return Err(Error::Registry(format!("there is a codec named {name:?} already")));
+        }
+        let outside = self.entries.iter().filter(|entry| !entry.is_builtin()).count();
+        crate::error::within("the number of outside codecs", outside + 1, MAX_OUTSIDE_CODECS)?;
+        let entry = Entry { slot: FIRST_OUTSIDE_SLOT + outside as u8, codec: Arc::new(codec) };
+        Ok(Self { entries: self.entries.iter().cloned().chain([entry]).collect(), left_out: self.left_out })
+    }
+
+    /// These codecs, with one that the selector may no longer pick. Chunks that use it can still be read.
+    pub fn without(&self, name: &str) -> Result<Self> {
+        let slot = self.named(name)?.slot;
+        if slot == id::RAW {
+            return Err(Error::Registry("the raw codec is the fallback, and cannot be left out".into()));
+        }
+        Ok(Self { entries: self.entries.clone(), left_out: self.left_out.with(&[slot]) })
+    }
+
+    /// The names of the codecs that the selector may pick, in the order in which it tries them.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.usable().map(|entry| entry.codec.name())
+    }
+
+    pub(crate) fn usable(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| !self.left_out.has(entry.slot))
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Result<&Entry> {
+        let found = self.entries.iter().find(|entry| entry.codec.name() == name);
+        found.ok_or_else(|| Error::UnknownCodec(format!("{name:?}")))
+    }
+
+    pub(crate) fn builtin(&self, id: u8) -> Result<&Entry> {
+        let found = self.entries.iter().find(|entry| entry.slot == id && entry.is_builtin());
+        found.ok_or_else(|| Error::UnknownCodec(format!("with id {id}")))
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.names()).finish()
+    }
+}

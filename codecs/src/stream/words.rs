@@ -1,0 +1,129 @@
+//! Opened streams of words.
+
+use super::{LONG_PAGE, check_range, decoding_all_is_cheaper};
+use crate::Result;
+use crate::row_set::RowSet;
+use crate::scratch::Scratch;
+
+/// Words that go through a whole cascade together, few enough to stay in the first-level cache.
+const BLOCK_LEN: usize = 1024;
+
+/// Reads one node of words.
+///
+/// A decoder holds offsets, not bytes: each call gets the buffer that the node was parsed from. Rows are always within
+/// the length that the node was opened with.
+pub trait WordDecoder: Send + Sync {
+    /// Fills `out` with the words from row `start` on.
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()>;
+
+    /// The word at `row`.
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        let mut word = [0];
+        self.decode(bytes, row, &mut word)?;
+        Ok(word[0])
+    }
+
+    /// Overwrites one row if `word` fits the encoding. Otherwise changes nothing and returns `false`.
+    fn set(&self, _bytes: &mut [u8], _row: usize, _word: u64) -> bool {
+        false
+    }
+
+    /// How many words this node must decode to reach one.
+    fn page_len(&self) -> usize {
+        1
+    }
+
+    #[doc(hidden)]
+    fn shape(&self) -> WordShape<'_> {
+        WordShape::Opaque
+    }
+}
+
+/// The structure of a node, where a reader can do better than decoding it.
+pub enum WordShape<'a> {
+    /// Nothing to exploit.
+    Opaque,
+    /// One word throughout.
+    Constant(u64),
+    /// The entries, and a code for each row.
+    Dictionary(&'a [u64], &'a WordStream),
+    /// The filler, the other rows, and their words.
+    Sparse(u64, &'a RowSet, &'a WordStream),
+}
+
+/// An opened node of words, with its children. Every call takes the buffer that it was parsed from.
+pub struct WordStream {
+    pub(super) decoder: Box<dyn WordDecoder>,
+    pub(super) len: usize,
+    pub(super) page_len: usize,
+}
+
+impl WordStream {
+    /// The number of words.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no words.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Fills `out` with the words from row `start` on.
+    #[inline]
+    pub fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        check_range(start, out.len(), self.len)?;
+        if out.is_empty() { Ok(()) } else { self.decoder.decode(bytes, start, out) }
+    }
+
+    /// The word at `row`.
+    #[inline]
+    pub fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        check_range(row, 1, self.len)?;
+        self.decoder.get(bytes, row)
+    }
+
+    /// Overwrites one row if `word` fits the encoding. Otherwise changes nothing and returns `false`.
+    #[inline]
+    pub fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        row < self.len && self.decoder.set(bytes, row, word)
+    }
+
+    /// `count` words from row `start` on, in a borrowed buffer.
+    #[doc(hidden)]
+    #[inline]
+    pub fn read(&self, bytes: &[u8], start: usize, count: usize) -> Result<Scratch> {
+        check_range(start, count, self.len)?;
+        let mut words = Scratch::new(count);
+        self.decode(bytes, start, &mut words)?;
+        Ok(words)
+    }
+
+    /// Replaces each row number in `rows` by its word.
+    #[doc(hidden)]
+    pub fn gather(&self, bytes: &[u8], rows: &mut [u64]) -> Result<()> {
+        let (first, last) = rows.iter().fold((u64::MAX, 0), |(first, last), &row| (first.min(row), last.max(row)));
+        let span = last.saturating_sub(first) as usize + 1;
+        if !decoding_all_is_cheaper(rows.len(), span, self.page_len) {
+            return rows.iter_mut().try_for_each(|row| self.get(bytes, *row as usize).map(|word| *row = word));
+        }
+        let words = self.read(bytes, first as usize, span)?;
+        rows.iter_mut().for_each(|row| *row = words[(*row - first) as usize]);
+        Ok(())
+    }
+
+    /// How many words to decode in one call for full speed.
+    #[doc(hidden)]
+    pub fn step(&self) -> usize {
+        if self.is_paged() { crate::limits::MAX_ROWS } else { BLOCK_LEN }
+    }
+
+    #[doc(hidden)]
+    pub fn shape(&self) -> WordShape<'_> {
+        self.decoder.shape()
+    }
+
+    pub(crate) fn is_paged(&self) -> bool {
+        self.page_len >= LONG_PAGE
+    }
+}

@@ -1,0 +1,102 @@
+//! A chunk as bytes: standing alone, or as a bare body inside a store. docs/format-chunk.md gives both.
+
+use newchunk_codecs::{Preset, Registry};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Buffer, Chunk, CompressOptions};
+use crate::types::wire::{deserialize_with, put_bytes, put_varint, take, take_byte, take_bytes, take_varint};
+use crate::{DType, Error, Result, Value};
+
+const MAGIC: &[u8; 3] = b"NCc";
+const VERSION: u8 = 1;
+const PRESET_TAGS: [Preset; 2] = [Preset::Fast, Preset::Small];
+
+impl Chunk {
+    /// The chunk with its type, a format version and a checksum.
+    ///
+    /// Straight after compression it is at most the raw size (for strings, their bytes plus 4 a row), plus a bit a row
+    /// if there are NAs, plus 48 bytes and the name of a time zone.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.byte_len() + 32);
+        out.extend(MAGIC);
+        out.extend([VERSION, u8::from(self.options.preset() == Preset::Small)]);
+        self.dtype.write(&mut out);
+        put_varint(&mut out, self.len as u64);
+        put_bytes(&mut out, &self.body);
+        put_varint(&mut out, self.patches.iter().len() as u64);
+        for (row, value) in self.patches.iter() {
+            put_varint(&mut out, u64::from(row) << 1 | u64::from(value.is_some()));
+            value.into_iter().for_each(|value| put_bytes(&mut out, value));
+        }
+        out.extend(crc32c::crc32c(&out).to_le_bytes());
+        out
+    }
+
+    /// Reads what [`Chunk::to_bytes`] wrote, with the built-in codecs.
+    pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Result<Self> {
+        Self::from_bytes_with(bytes, &Registry::default())
+    }
+
+    /// Reads what [`Chunk::to_bytes`] wrote, with the codecs of `registry`.
+    pub fn from_bytes_with(bytes: impl AsRef<[u8]>, registry: &Registry) -> Result<Self> {
+        Self::parse_alone(bytes.as_ref(), registry)
+    }
+
+    fn parse_alone(bytes: &[u8], registry: &Registry) -> Result<Self> {
+        let (mut input, checksum) = bytes.split_last_chunk().ok_or_else(|| Error::corrupt("the chunk ends early"))?;
+        let is_intact = crc32c::crc32c(input) == u32::from_le_bytes(*checksum);
+        let input = &mut input;
+        if take(input, MAGIC.len())? != MAGIC {
+            return Err(Error::corrupt("the bytes do not start as a chunk does"));
+        }
+        if !is_intact {
+            return Err(Error::corrupt("the chunk's checksum does not match"));
+        }
+        let version = take_byte(input)?;
+        if version != VERSION {
+            return Err(Error::unsupported(format_args!("the chunk has format version {version}, from another release")));
+        }
+        // The preset only guides later encoding, so one from a newer release need not stop the read.
+        let preset = PRESET_TAGS.get(usize::from(take_byte(input)?)).copied().unwrap_or_default();
+        let options = CompressOptions::new(preset).with_registry(registry.clone());
+        let (dtype, len) = (DType::read(input)?, take_varint(input)?);
+        let mut chunk = Self::from_body(&dtype, len, take_bytes(input)?.to_vec().into(), &options)?;
+        let mut next_row = 0;
+        for _ in 0..take_varint::<u64>(input)? {
+            let tag: usize = take_varint(input)?;
+            let (row, value) = (tag >> 1, if tag & 1 == 1 { Some(take_bytes(input)?) } else { None });
+            if !(next_row..len).contains(&row) || value.map_or(Ok(false), |v| Value::from_bytes(&dtype, v).map(|parsed| parsed.as_bytes() != value))? {
+                return Err(Error::corrupt("a patch does not fit the chunk"));
+            }
+            chunk.patch(row, value)?;
+            next_row = row + 1;
+        }
+        if input.is_empty() { Ok(chunk) } else { Err(Error::corrupt("bytes follow the chunk's patches")) }
+    }
+
+    /// The encoded values alone, with any patches folded in.
+    pub(crate) fn to_body(&self) -> Result<Buffer> {
+        if self.patches.is_empty() { Ok(self.body.clone()) } else { Ok(self.reencoded()?.body) }
+    }
+
+    /// Opens a body whose type, length and checksum are kept elsewhere.
+    pub(crate) fn from_body(dtype: &DType, len: usize, body: Buffer, options: &CompressOptions) -> Result<Self> {
+        let mut chunk = Self::unparsed(dtype, len, 0, body, options);
+        chunk.na_count = chunk.layout()?.valid.as_ref().map_or(0, |valid| len - valid.count());
+        Ok(chunk)
+    }
+}
+
+/// As the bytes of [`Chunk::to_bytes`].
+impl Serialize for Chunk {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.to_bytes())
+    }
+}
+
+/// With the built-in codecs.
+impl<'de> Deserialize<'de> for Chunk {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserialize_with(deserializer, Self::from_bytes)
+    }
+}

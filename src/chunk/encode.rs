@@ -1,0 +1,122 @@
+//! Compressing plain values into a chunk.
+
+use bitvec::field::BitField;
+use bitvec::slice::BitSlice;
+use newchunk_codecs::internal::{RowSet, Scratch, write_constant_string, write_constant_word};
+use newchunk_codecs::kernels::{compact, ones};
+use newchunk_codecs::{StringBuf, Strings, Writer};
+
+use super::flat::check_flat_type;
+use super::lanes::lanes_of;
+use super::layout::{NO_NAS, ONLY_NAS, SOME_NAS};
+use super::{Chunk, CompressOptions, Flat, FlatData};
+use crate::limits::{MAX_CHUNK_BYTES, MAX_CHUNK_ROWS};
+use crate::{DType, Error, Result, Value};
+
+impl Chunk {
+    /// Compresses values where they lie.
+    pub(crate) fn compress_flat(dtype: &DType, flat: Flat<'_>, options: &CompressOptions) -> Result<Self> {
+        flat.check(dtype)?;
+        Self::compress_checked(dtype, flat, options)
+    }
+
+    /// `len` copies of one value or NA, in constant time.
+    pub(crate) fn filled(dtype: &DType, value: &Value, len: usize, options: &CompressOptions) -> Result<Self> {
+        check_flat_type(dtype)?;
+        let value = super::builder::stored_value(value.clone(), dtype)?;
+        let size = len as u64 * dtype.width().or(value.as_bytes().map(<[u8]>::len)).unwrap_or(0) as u64;
+        Error::check_limit("the number of rows in a chunk", len, MAX_CHUNK_ROWS)?;
+        Error::check_limit("the size of a chunk's values", size, MAX_CHUNK_BYTES)?;
+        let Some(bytes) = value.as_bytes().filter(|_| len > 0) else { return Ok(Self::without_values(dtype, len, options)) };
+        let mut out = Writer::new(options.selector());
+        out.byte(NO_NAS);
+        match lanes_of(dtype) {
+            [] => write_constant_string(bytes, &mut out),
+            lanes => lanes.iter().for_each(|lane| write_constant_word(lane.word(bytes), &mut out)),
+        }
+        Ok(Self::unparsed(dtype, len, 0, out.finish().into(), options))
+    }
+
+    pub(super) fn without_values(dtype: &DType, len: usize, options: &CompressOptions) -> Self {
+        Self::unparsed(dtype, len, len, vec![ONLY_NAS].into(), options)
+    }
+
+    /// Fails only if a forced codec is unknown or declines.
+    pub(super) fn compress_checked(dtype: &DType, flat: Flat<'_>, options: &CompressOptions) -> Result<Self> {
+        let na_count = if *dtype == DType::Null { flat.len } else { flat.na.map_or(0, BitSlice::count_ones) };
+        if na_count == flat.len {
+            return Ok(Self::without_values(dtype, flat.len, options));
+        }
+        let valid = flat.na.filter(|_| na_count > 0).map(valid_mask);
+        // Dropping the NAs moves rows, so the lags no longer hold.
+        let selector = if valid.is_some() { options.selector().with_lags(&[]) } else { options.selector() };
+        let mut out = Writer::new(selector);
+        out.byte(if valid.is_some() { SOME_NAS } else { NO_NAS });
+        if let Some(valid) = &valid {
+            RowSet::write(valid, flat.len, &mut out);
+        }
+        match (flat.data, lanes_of(dtype)) {
+            (_, []) => write_strings(flat, valid.as_deref(), options, &mut out)?,
+            (FlatData::Fixed(values), lanes) => {
+                let width = values.len() / flat.len;
+                for lane in lanes {
+                    let (widened, kept);
+                    let mut words = match bytemuck::try_cast_slice(values) {
+                        Ok(words) if lane.is_whole(width) => words,
+                        _ => {
+                            widened = lane.words(values, width);
+                            &widened[..]
+                        }
+                    };
+                    if let Some(valid) = &valid {
+                        kept = compact(words, valid);
+                        words = &kept;
+                    }
+                    match options.codec() {
+                        Some(codec) => out.words_with(codec, words, lane.hint)?,
+                        None => out.words(words, lane.hint),
+                    }
+                }
+            }
+            (FlatData::Bytes { .. }, _) => return Err(Error::wrong_type(dtype, "strings")),
+        }
+        let mut body = out.finish();
+        body.shrink_to_fit();
+        Ok(Self::unparsed(dtype, flat.len, na_count, body.into(), options))
+    }
+}
+
+fn valid_mask(na: &BitSlice<u64>) -> Scratch {
+    let mut words = Scratch::new(na.len().div_ceil(64));
+    words.iter_mut().zip(na.chunks(64)).for_each(|(word, bits)| *word = bits.load_le());
+    RowSet::complement(&words, na.len())
+}
+
+fn write_strings(flat: Flat<'_>, valid: Option<&[u64]>, options: &CompressOptions, out: &mut Writer<'_>) -> Result<()> {
+    let (mut kept, even_offsets);
+    let (mut offsets, mut data) = match flat.data {
+        FlatData::Bytes { offsets, data } => (offsets, data),
+        FlatData::Fixed(data) => {
+            even_offsets = (0..=flat.len).map(|row| (row * (data.len() / flat.len)) as u32).collect::<Vec<_>>();
+            (&even_offsets[..], data)
+        }
+    };
+    if let Some(valid) = valid {
+        kept = StringBuf::new();
+        let valid_bytes: u32 = ones(valid).map(|row| offsets[row + 1] - offsets[row]).sum();
+        if valid_bytes == offsets[flat.len] - offsets[0] {
+            // Nothing lies under the NAs, so the bytes can stay where they are.
+            kept.offsets = std::iter::once(offsets[0]).chain(ones(valid).map(|row| offsets[row + 1])).collect();
+        } else {
+            ones(valid).try_for_each(|row| kept.push(flat.bytes_at(row)))?;
+            data = &kept.data;
+        }
+        offsets = &kept.offsets;
+    }
+    let strings = Strings::trusted(offsets, data);
+    match options.codec() {
+        Some(codec) => out.strings_with(codec, &strings)?,
+        None => out.strings(&strings),
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Chunks: up to 2^20 values of one flat type in one compressed buffer, and the builder that makes them.
+
+mod buffer;
+mod builder;
+mod bytes;
+mod dictionary;
+mod edit;
+mod encode;
+mod flat;
+mod lanes;
+mod layout;
+mod options;
+mod read;
+mod walk;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use buffer::Buffer;
+pub use builder::NewChunk;
+pub(crate) use dictionary::Dictionary;
+use edit::Patches;
+pub use edit::SetOutcome;
+pub(crate) use flat::{Flat, FlatData};
+use layout::Layout;
+use newchunk_codecs::CodecTree;
+pub(crate) use newchunk_codecs::StringBuf;
+pub use options::CompressOptions;
+pub use read::RowSelection;
+pub(crate) use read::Rows;
+
+use crate::{DType, Error, Place, Result};
+
+/// Compressed values of one flat type.
+///
+/// Clones share the buffer, and [`Chunk::set`] copies it first if it is shared, so no other holder sees a change.
+///
+/// ```
+/// use newchunk::{Chunk, DType, NewChunk};
+///
+/// let mut builder = NewChunk::new(DType::F64);
+/// builder.extend_from_slice(&[1.5, -0.0, f64::NAN])?;
+/// builder.push_na()?;
+/// let mut chunk = builder.compress();
+/// chunk.set(0, 2.5)?;
+///
+/// let copy = Chunk::from_bytes(chunk.to_bytes())?;
+/// assert_eq!(copy.get::<f64>(0)?, Some(2.5));
+/// assert!(!copy.is_na(2)? && copy.is_na(3)?);
+/// # Ok::<(), newchunk::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Chunk {
+    dtype: DType,
+    len: usize,
+    na_count: usize,
+    body: Buffer,
+    /// Parsed on the first read, so that a chunk that is only written never pays for it. An in-place set keeps it valid.
+    layout: Arc<OnceLock<Layout>>,
+    patches: Patches,
+    options: CompressOptions,
+}
+
+impl Chunk {
+    /// The type of the values.
+    pub fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The number of NA rows.
+    pub fn na_count(&self) -> usize {
+        self.na_count
+    }
+
+    /// The bytes of the encoded values and their patches. [`Chunk::to_bytes`] adds a header and a checksum.
+    pub fn byte_len(&self) -> usize {
+        self.body.len() + self.patches.byte_len()
+    }
+
+    /// The codecs that hold the values, with their sizes.
+    pub fn codec_tree(&self) -> Result<CodecTree> {
+        let parts = Layout::describe(&self.dtype, self.len, &self.body, self.options.registry())?;
+        Ok(CodecTree::of_chunk(parts, self.body.len()))
+    }
+
+    /// The options with which the chunk is encoded again.
+    pub(crate) fn options(&self) -> &CompressOptions {
+        &self.options
+    }
+
+    fn unparsed(dtype: &DType, len: usize, na_count: usize, body: Buffer, options: &CompressOptions) -> Self {
+        let (dtype, options) = (dtype.clone(), options.clone());
+        Self { dtype, len, na_count, body, layout: Arc::default(), patches: Patches::default(), options }
+    }
+
+    #[inline]
+    fn layout(&self) -> Result<&Layout> {
+        match self.layout.get() {
+            Some(layout) => Ok(layout),
+            None => self.parse_layout(),
+        }
+    }
+
+    #[cold]
+    fn parse_layout(&self) -> Result<&Layout> {
+        let layout = Layout::parse(&self.dtype, self.len, &self.body, self.options.registry())?;
+        Ok(self.layout.get_or_init(|| layout))
+    }
+
+    #[inline]
+    fn check_row(&self, row: usize) -> Result<()> {
+        if row < self.len { Ok(()) } else { Err(Error::out_of_range(row, self.len)) }
+    }
+}
+
+impl fmt::Debug for Chunk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Chunk({}, {} rows, {} NA, {} bytes)", self.dtype, self.len, self.na_count, self.byte_len())
+    }
+}
+
+impl From<newchunk_codecs::Error> for Error {
+    #[cold]
+    fn from(error: newchunk_codecs::Error) -> Self {
+        use newchunk_codecs::Error as Codec;
+        let place = Place::default();
+        match error {
+            Codec::Corrupt(message) => Self::corrupt(message),
+            Codec::Limit { what, found, limit } => Self::Limit { place, what, found, limit },
+            Codec::UnknownCodec(name) => Self::UnknownCodec { place, name },
+            Codec::Declined(name) => Self::CodecDeclined { place, name },
+            other => Self::invalid(other),
+        }
+    }
+}

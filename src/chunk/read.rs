@@ -1,0 +1,290 @@
+//! Reading rows of a chunk, one at a time or in bulk, with its patches applied.
+
+use std::ops::Range;
+
+use bitvec::vec::BitVec;
+use bytemuck::Pod;
+use newchunk_codecs::internal::{RowSet, Scratch};
+
+use super::flat::is_text;
+use super::lanes::MAX_WIDTH;
+use super::{Chunk, Flat, FlatData, NewChunk, StringBuf};
+use crate::limits::{MAX_CHUNK_BYTES, MAX_CHUNK_ROWS};
+use crate::{DType, Element, Error, Native, Result, Value};
+
+/// Rows of one chunk.
+#[derive(Debug, Clone)]
+pub(crate) enum Rows<'a> {
+    Range(Range<usize>),
+    /// In any order, with repeats. Ascending is fastest.
+    List(&'a [u32]),
+}
+
+impl Rows<'_> {
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Range(range) => range.len(),
+            Self::List(rows) => rows.len(),
+        }
+    }
+
+    /// Parts of at most `step` rows. Those of a range end at multiples of `step`, where decoding is fastest.
+    pub(super) fn steps(&self, step: usize) -> impl Iterator<Item = Rows<'_>> {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let part = match self {
+                _ if done == self.len() => return None,
+                Self::Range(range) => {
+                    let start = range.start + done;
+                    Rows::Range(start..range.end.min((start / step + 1) * step))
+                }
+                Self::List(rows) => Rows::List(&rows[done..rows.len().min(done + MAX_CHUNK_ROWS)]),
+            };
+            done += part.len();
+            Some(part)
+        })
+    }
+}
+
+/// A range of rows, or row numbers in any order with repeats.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum RowSelection<'a> {
+    /// Consecutive rows.
+    Range(Range<usize>),
+    /// Row numbers.
+    Numbers(&'a [usize]),
+}
+
+impl From<Range<usize>> for RowSelection<'_> {
+    fn from(range: Range<usize>) -> Self {
+        Self::Range(range)
+    }
+}
+
+impl<'a, T: AsRef<[usize]> + ?Sized> From<&'a T> for RowSelection<'a> {
+    fn from(rows: &'a T) -> Self {
+        Self::Numbers(rows.as_ref())
+    }
+}
+
+impl Chunk {
+    /// Whether a row is NA.
+    pub fn is_na(&self, row: usize) -> Result<bool> {
+        self.check_row(row)?;
+        match self.patches.get(row) {
+            Some(patch) => Ok(patch.is_none()),
+            None => Ok(self.layout()?.position(row).is_none()),
+        }
+    }
+
+    /// The value of a row, or `None` for an NA.
+    #[inline]
+    pub fn get<T: Element>(&self, row: usize) -> Result<Option<T>> {
+        T::check(&self.dtype)?;
+        self.with_stored(row, T::from_stored)
+    }
+
+    /// The value of a row, whatever the type.
+    pub fn value(&self, row: usize) -> Result<Value> {
+        Ok(self.with_stored(row, |bytes| Value::from_bytes(&self.dtype, bytes))?.unwrap_or_default())
+    }
+
+    /// Decodes a range into `out`, which must be as long as the range. NA rows get zero.
+    pub fn decode_into<T: Native>(&self, rows: Range<usize>, out: &mut [T]) -> Result<()> {
+        T::check(&self.dtype)?;
+        T::fill_bytes(out, &mut |bytes| self.read_fixed(&Rows::Range(rows.clone()), bytes))
+    }
+
+    /// As [`Chunk::decode_into`], with `stand_in` for the NA rows.
+    pub fn decode_into_or<T: Native>(&self, rows: Range<usize>, out: &mut [T], stand_in: T) -> Result<()> {
+        self.decode_into(rows.clone(), out)?;
+        self.read_na(&Rows::Range(rows))?.iter().flat_map(|na| na.iter_ones()).for_each(|row| out[row] = stand_in);
+        Ok(())
+    }
+
+    /// A bit for each row of a range, set where it is NA.
+    pub fn na_mask(&self, rows: Range<usize>) -> Result<BitVec<u64>> {
+        Ok(self.read_na(&Rows::Range(rows.clone()))?.unwrap_or_else(|| BitVec::repeat(false, rows.len())))
+    }
+
+    /// Appends rows to a builder of the same type. If it fails, the builder is as it was.
+    pub fn extract_rows<'a>(&self, rows: impl Into<RowSelection<'a>>, out: &mut NewChunk) -> Result<()> {
+        match rows.into() {
+            RowSelection::Range(range) => self.extract(&Rows::Range(range), out),
+            RowSelection::Numbers(rows) => {
+                let rows = rows.iter().map(|&row| self.check_row(row).map(|()| row as u32));
+                self.extract(&Rows::List(&rows.collect::<Result<Vec<_>>>()?), out)
+            }
+        }
+    }
+
+    pub(crate) fn extract(&self, rows: &Rows<'_>, out: &mut NewChunk) -> Result<()> {
+        if *out.dtype() != self.dtype {
+            return Err(Error::wrong_type(&self.dtype, out.dtype()));
+        }
+        let (na, mut strings) = (self.read_na(rows)?, StringBuf::new());
+        let data = if let Some(width) = self.dtype.width() {
+            Error::check_limit("the size of a chunk's values", rows.len().saturating_mul(width), MAX_CHUNK_BYTES)?;
+            self.append_fixed(rows, &mut strings.data)?;
+            FlatData::Fixed(&strings.data)
+        } else {
+            self.read_strings(rows, &mut strings)?;
+            FlatData::Bytes { offsets: &strings.offsets, data: &strings.data }
+        };
+        out.extend_flat(Flat { len: rows.len(), na: na.as_deref(), data })
+    }
+
+    /// Reading ranges in multiples of this many rows is as fast as reading the whole chunk.
+    pub(crate) fn decode_step(&self) -> usize {
+        self.layout().map_or(MAX_CHUNK_ROWS, |layout| layout.step())
+    }
+
+    /// A bit for each of `rows`, set where it is NA, or `None` if none is.
+    pub(crate) fn read_na(&self, rows: &Rows<'_>) -> Result<Option<BitVec<u64>>> {
+        self.check_rows(rows)?;
+        if self.na_count == 0 {
+            return Ok(None);
+        }
+        let mut na = match self.layout()?.locate(rows).valid {
+            Some(valid) => BitVec::from_slice(&RowSet::complement(&valid, rows.len())),
+            None if self.patches.is_empty() => return Ok(None),
+            None => BitVec::repeat(false, rows.len()),
+        };
+        na.truncate(rows.len());
+        self.patches.for_each_in(rows, |index, patch| na.set(index, patch.is_none()));
+        Ok((self.patches.is_empty() || na.any()).then_some(na))
+    }
+
+    /// Decodes rows of a fixed-width type into exactly as many bytes as they take. NA rows get zeros.
+    pub(crate) fn read_fixed(&self, rows: &Rows<'_>, mut out: &mut [u8]) -> Result<()> {
+        let width = self.check_fixed(rows)?;
+        if Some(out.len()) != rows.len().checked_mul(width) {
+            let room = out.len() / width.max(1);
+            return Err(Error::invalid(format_args!("a buffer of {room} values was given for {} rows", rows.len())));
+        }
+        for part in rows.steps(self.decode_step()) {
+            let (head, rest) = out.split_at_mut(part.len() * width);
+            self.read_step(&part, width, head)?;
+            out = rest;
+        }
+        Ok(())
+    }
+
+    /// As [`Chunk::read_fixed`], appending to a vector of values or of their parts.
+    pub(crate) fn append_fixed<P: Pod>(&self, rows: &Rows<'_>, out: &mut Vec<P>) -> Result<()> {
+        let width = self.check_fixed(rows)?;
+        if !width.is_multiple_of(size_of::<P>()) {
+            return Err(Error::wrong_type(&self.dtype, std::any::type_name::<P>()));
+        }
+        let per_row = width / size_of::<P>();
+        out.reserve(rows.len() * per_row);
+        rows.steps(self.decode_step()).try_for_each(|part| {
+            // Zeroing one step at a time costs little: the lines are in the cache when they are overwritten.
+            let start = out.len();
+            out.resize(start + part.len() * per_row, P::zeroed());
+            self.read_step(&part, width, bytemuck::cast_slice_mut(&mut out[start..]))
+        })
+    }
+
+    /// Appends rows of text or bytes, an empty string for an NA. Text is checked to be UTF-8.
+    pub(crate) fn read_strings(&self, rows: &Rows<'_>, out: &mut StringBuf) -> Result<()> {
+        self.check_rows(rows)?;
+        let first = out.len();
+        out.renew_limit();
+        out.offsets.reserve(rows.len());
+        let read = rows.steps(self.decode_step()).try_for_each(|part| self.read_string_step(&part, out));
+        read.inspect_err(|_| out.truncate(first))
+    }
+
+    fn read_string_step(&self, rows: &Rows<'_>, out: &mut StringBuf) -> Result<()> {
+        let (layout, first) = (self.layout()?, out.len());
+        let stream = layout.strings.as_ref().ok_or_else(|| Error::wrong_type(&self.dtype, "strings"))?;
+        let mut patched = Vec::new();
+        self.patches.for_each_in(rows, |index, patch| patched.push((index, patch.unwrap_or_default())));
+        if patched.is_empty() {
+            layout.locate(rows).read_strings(stream, &self.body, rows.len(), out)?;
+        } else {
+            let (mut stored, mut patched) = (StringBuf::new(), patched.into_iter().peekable());
+            layout.locate(rows).read_strings(stream, &self.body, rows.len(), &mut stored)?;
+            for index in 0..rows.len() {
+                out.push(patched.next_if(|patch| patch.0 == index).map_or(stored.get(index), |patch| patch.1))?;
+            }
+        }
+        if self.dtype == DType::Utf8 && !is_text(&out.offsets[first..], &out.data) {
+            return Err(Error::corrupt("text is not UTF-8"));
+        }
+        Ok(())
+    }
+
+    fn read_step(&self, rows: &Rows<'_>, width: usize, out: &mut [u8]) -> Result<()> {
+        let layout = self.layout()?;
+        let located = layout.locate(rows);
+        for (lane, stream) in &layout.lanes {
+            match bytemuck::try_cast_slice_mut(out) {
+                Ok(words) if lane.is_whole(width) => located.read_words(stream, &self.body, words)?,
+                _ => {
+                    let mut words = Scratch::new(rows.len());
+                    located.read_words(stream, &self.body, &mut words)?;
+                    lane.store_all(&words, out, width);
+                }
+            }
+        }
+        if let Some(stream) = &layout.strings {
+            let mut strings = StringBuf::new();
+            located.read_strings(stream, &self.body, rows.len(), &mut strings)?;
+            out.fill(0);
+            for index in located.valid_indices(rows.len()) {
+                out[index * width..][..width].copy_from_slice(self.check_width(strings.get(index))?);
+            }
+        }
+        self.patches.for_each_in(rows, |index, patch| match patch {
+            Some(bytes) => out[index * width..][..width].copy_from_slice(bytes),
+            None => out[index * width..][..width].fill(0),
+        });
+        Ok(())
+    }
+
+    /// Hands the bytes of a row to `convert`, unless it is NA.
+    #[inline]
+    pub(super) fn with_stored<T>(&self, row: usize, convert: impl FnOnce(&[u8]) -> Result<T>) -> Result<Option<T>> {
+        self.check_row(row)?;
+        if let Some(patch) = self.patches.get(row) {
+            return patch.map(convert).transpose();
+        }
+        let layout = self.layout()?;
+        let Some(position) = layout.position(row) else { return Ok(None) };
+        if let Some(stream) = &layout.strings {
+            let mut string = StringBuf::new();
+            stream.decode(&self.body, position, 1, &mut string)?;
+            return convert(self.check_width(&string.data)?).map(Some);
+        }
+        let mut value = [0; MAX_WIDTH];
+        for (lane, stream) in &layout.lanes {
+            lane.store(stream.get(&self.body, position)?, &mut value);
+        }
+        convert(&value[..self.dtype.width().unwrap_or(0)]).map(Some)
+    }
+
+    pub(super) fn check_width<'v>(&self, value: &'v [u8]) -> Result<&'v [u8]> {
+        match self.dtype.width() {
+            Some(width) if width != value.len() => Err(Error::corrupt("a value has the wrong width")),
+            _ => Ok(value),
+        }
+    }
+
+    fn check_fixed(&self, rows: &Rows<'_>) -> Result<usize> {
+        self.check_rows(rows)?;
+        self.dtype.width().ok_or_else(|| Error::wrong_type(&self.dtype, "a type of a fixed width"))
+    }
+
+    pub(super) fn check_rows(&self, rows: &Rows<'_>) -> Result<()> {
+        match rows {
+            Rows::Range(range) if range.start > range.end => {
+                Err(Error::invalid(format_args!("the range {range:?} ends before it starts")))
+            }
+            Rows::Range(range) => range.end.checked_sub(1).map_or(Ok(()), |last| self.check_row(last)),
+            Rows::List(rows) => rows.iter().max().map_or(Ok(()), |&last| self.check_row(last as usize)),
+        }
+    }
+}
