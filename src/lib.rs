@@ -4,13 +4,18 @@
 #[cfg(target_endian = "big")]
 compile_error!("newchunk supports only little-endian targets");
 
+mod chunk;
 mod error;
 pub mod interop;
 pub mod limits;
 mod types;
 
+pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};
 pub use error::{Error, Place, Result};
 pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};
+
+pub use newchunk_codecs as codecs;
+pub use newchunk_codecs::{CodecTree, Preset, Registry};
 
 pub use bitvec;
 pub use half::{bf16, f16};

@@ -177,7 +177,8 @@ impl RowSet {
                 let (mut low, mut high) = (0, rows.len());
                 while low < high {
                     let middle = (low + high) / 2;
-                    (low, high) = if rows[middle] as usize - middle <= rank { (middle + 1, high) } else { (low, middle) };
+                    (low, high) =
+                        if rows[middle] as usize - middle <= rank { (middle + 1, high) } else { (low, middle) };
                 }
                 rank + low
             }

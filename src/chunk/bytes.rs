@@ -54,7 +54,9 @@ impl Chunk {
         }
         let version = take_byte(input)?;
         if version != VERSION {
-            return Err(Error::unsupported(format_args!("the chunk has format version {version}, from another release")));
+            return Err(Error::unsupported(format_args!(
+                "the chunk has format version {version}, from another release"
+            )));
         }
         // The preset only guides later encoding, so one from a newer release need not stop the read.
         let preset = PRESET_TAGS.get(usize::from(take_byte(input)?)).copied().unwrap_or_default();
@@ -65,7 +67,9 @@ impl Chunk {
         for _ in 0..take_varint::<u64>(input)? {
             let tag: usize = take_varint(input)?;
             let (row, value) = (tag >> 1, if tag & 1 == 1 { Some(take_bytes(input)?) } else { None });
-            if !(next_row..len).contains(&row) || value.map_or(Ok(false), |v| Value::from_bytes(&dtype, v).map(|parsed| parsed.as_bytes() != value))? {
+            if !(next_row..len).contains(&row)
+                || value.map_or(Ok(false), |v| Value::from_bytes(&dtype, v).map(|parsed| parsed.as_bytes() != value))?
+            {
                 return Err(Error::corrupt("a patch does not fit the chunk"));
             }
             chunk.patch(row, value)?;

@@ -37,7 +37,9 @@ impl Chunk {
                 (Entries::Fixed(words.len(), values), codes)
             }
             (_, Some(stream), None) => match stream.shape(&self.body)? {
-                StringShape::Dictionary(strings, _) if self.dtype == DType::Utf8 && !is_text(&strings.offsets, &strings.data) => {
+                StringShape::Dictionary(strings, _)
+                    if self.dtype == DType::Utf8 && !is_text(&strings.offsets, &strings.data) =>
+                {
                     return Err(Error::corrupt("text is not UTF-8"));
                 }
                 StringShape::Dictionary(strings, codes) => (Entries::Strings(strings), codes),
@@ -54,7 +56,9 @@ impl Dictionary<'_> {
     pub(crate) fn values(&self) -> Flat<'_> {
         let (len, data) = match &self.entries {
             Entries::Fixed(len, values) => (*len, FlatData::Fixed(values)),
-            Entries::Strings(strings) => (strings.len(), FlatData::Bytes { offsets: &strings.offsets, data: &strings.data }),
+            Entries::Strings(strings) => {
+                (strings.len(), FlatData::Bytes { offsets: &strings.offsets, data: &strings.data })
+            }
         };
         Flat { len, na: None, data }
     }
@@ -63,7 +67,11 @@ impl Dictionary<'_> {
     pub(crate) fn read_codes(&self, rows: &Rows<'_>, mut out: &mut [u32]) -> Result<()> {
         self.chunk.check_rows(rows)?;
         if out.len() != rows.len() {
-            return Err(Error::invalid(format_args!("a buffer of {} codes was given for {} rows", out.len(), rows.len())));
+            return Err(Error::invalid(format_args!(
+                "a buffer of {} codes was given for {} rows",
+                out.len(),
+                rows.len()
+            )));
         }
         let Some(stream) = self.codes else {
             out.fill(0);

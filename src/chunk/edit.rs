@@ -68,7 +68,8 @@ impl Patches {
                 .take_while(|patch| (patch.0 as usize) < range.end)
                 .for_each(|(row, value)| visit(*row as usize - range.start, value.as_deref())),
             Rows::List(rows) => {
-                let patches = rows.iter().enumerate().filter_map(|(index, &row)| Some((index, self.get(row as usize)?)));
+                let patches =
+                    rows.iter().enumerate().filter_map(|(index, &row)| Some((index, self.get(row as usize)?)));
                 patches.for_each(|(index, value)| visit(index, value));
             }
         }

@@ -27,7 +27,9 @@ impl Chunk {
         let size = len as u64 * dtype.width().or(value.as_bytes().map(<[u8]>::len)).unwrap_or(0) as u64;
         Error::check_limit("the number of rows in a chunk", len, MAX_CHUNK_ROWS)?;
         Error::check_limit("the size of a chunk's values", size, MAX_CHUNK_BYTES)?;
-        let Some(bytes) = value.as_bytes().filter(|_| len > 0) else { return Ok(Self::without_values(dtype, len, options)) };
+        let Some(bytes) = value.as_bytes().filter(|_| len > 0) else {
+            return Ok(Self::without_values(dtype, len, options));
+        };
         let mut out = Writer::new(options.selector());
         out.byte(NO_NAS);
         match lanes_of(dtype) {

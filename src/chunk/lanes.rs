@@ -118,7 +118,10 @@ impl Lane {
             (4, _) => Scratch::mapped(values.as_chunks().0, |bytes| i32::from_le_bytes(bytes) as u64),
             _ => {
                 let mut words = Scratch::new(values.len() / value_width);
-                words.iter_mut().zip(values.chunks_exact(value_width)).for_each(|(word, value)| *word = self.word(value));
+                words
+                    .iter_mut()
+                    .zip(values.chunks_exact(value_width))
+                    .for_each(|(word, value)| *word = self.word(value));
                 words
             }
         }

@@ -34,7 +34,11 @@ impl Layout {
     fn parse_with(dtype: &DType, len: usize, mut parser: Parser<'_>) -> Result<(Self, Vec<CodecTree>)> {
         check_flat_type(dtype)?;
         Error::check_limit("the number of rows in a chunk", len, MAX_CHUNK_ROWS)?;
-        Error::check_limit("the size of a chunk's values", len as u64 * dtype.width().unwrap_or(0) as u64, MAX_CHUNK_BYTES)?;
+        Error::check_limit(
+            "the size of a chunk's values",
+            len as u64 * dtype.width().unwrap_or(0) as u64,
+            MAX_CHUNK_BYTES,
+        )?;
         let valid = match parser.byte()? {
             NO_NAS => None,
             ONLY_NAS => Some(RowSet::uniform(len, false)),
@@ -72,9 +76,12 @@ impl Layout {
                 let valid = (end - start < range.len()).then(|| valid.mask(range.start, range.len()));
                 Located { positions: Positions::Run(start, end - start), valid }
             }
-            (Rows::List(rows), None) => Located { positions: Positions::List(Scratch::mapped(rows, u64::from)), valid: None },
+            (Rows::List(rows), None) => {
+                Located { positions: Positions::List(Scratch::mapped(rows, u64::from)), valid: None }
+            }
             (Rows::List(rows), Some(valid)) => {
-                let (mut positions, mut mask, mut count) = (Scratch::new(rows.len()), Scratch::new(rows.len().div_ceil(64)), 0);
+                let (mut positions, mut mask, mut count) =
+                    (Scratch::new(rows.len()), Scratch::new(rows.len().div_ceil(64)), 0);
                 mask.fill(0);
                 for (index, &row) in rows.iter().enumerate() {
                     let (position, is_valid) = valid.locate(row as usize);
@@ -127,7 +134,13 @@ impl Located {
     }
 
     /// Appends a string for each of the `len` rows, an empty one for an NA.
-    pub(super) fn read_strings(&self, stream: &StringStream, body: &[u8], len: usize, out: &mut StringBuf) -> Result<()> {
+    pub(super) fn read_strings(
+        &self,
+        stream: &StringStream,
+        body: &[u8],
+        len: usize,
+        out: &mut StringBuf,
+    ) -> Result<()> {
         let first = out.len();
         match &self.positions {
             Positions::Run(start, count) => stream.decode(body, *start, *count, out)?,

@@ -46,7 +46,9 @@ impl Chunk {
         for (_, stream) in &layout.lanes {
             match stream.shape() {
                 WordShape::Constant(0) => {}
-                WordShape::Sparse(0, others, _) => positions.extend((0..others.count()).map(|rank| others.select(rank))),
+                WordShape::Sparse(0, others, _) => {
+                    positions.extend((0..others.count()).map(|rank| others.select(rank)))
+                }
                 _ => {
                     positions = (0..stream.len()).collect();
                     break;
@@ -54,7 +56,8 @@ impl Chunk {
             }
         }
         let row = |position: usize| layout.valid.as_ref().map_or(position, |valid| valid.select(position)) as u32;
-        let mut rows: Vec<u32> = positions.into_iter().map(row).chain(self.patches.iter().map(|patch| patch.0)).collect();
+        let mut rows: Vec<u32> =
+            positions.into_iter().map(row).chain(self.patches.iter().map(|patch| patch.0)).collect();
         rows.sort();
         rows.dedup();
         Ok(rows)

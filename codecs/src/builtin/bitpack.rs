@@ -2,7 +2,7 @@
 
 use super::{id, signed_len};
 use crate::error::ensure;
-use crate::kernels::{Block, BitWriter, accelerated, bit_width, low_mask, read_bits, unpack_blocks, write_bits};
+use crate::kernels::{BitWriter, Block, accelerated, bit_width, low_mask, read_bits, unpack_blocks, write_bits};
 use crate::limits::MAX_ROWS;
 use crate::select::RUN_LEN;
 use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, Words, Writer};
@@ -29,7 +29,8 @@ fn width(low: i64, high: i64) -> u32 {
 }
 
 fn merged(blocks: &[(i64, i64)], factor: usize) -> Vec<(i64, i64)> {
-    let merge = |group: &[(i64, i64)]| group.iter().fold(group[0], |all, block| (all.0.min(block.0), all.1.max(block.1)));
+    let merge =
+        |group: &[(i64, i64)]| group.iter().fold(group[0], |all, block| (all.0.min(block.0), all.1.max(block.1)));
     blocks.chunks(factor).map(merge).collect()
 }
 
@@ -47,9 +48,11 @@ fn plan(words: &Words<'_>) -> Plan {
         let highest_base = blocks.iter().fold(min, |highest, block| highest.max(block.0));
         for shared_base in [true, false] {
             let widths = blocks.iter().map(|&(low, high)| width(if shared_base { min } else { low }, high));
-            let (sum, least, most) = widths.fold((0, 64, 0), |(sum, least, most), w| (sum + w, w.min(least), w.max(most)));
+            let (sum, least, most) =
+                widths.fold((0, 64, 0), |(sum, least, most), w| (sum + w, w.min(least), w.max(most)));
             let header = bit_width((most - least).into()) + if shared_base { 0 } else { width(min, highest_base) };
-            let bits = f64::from(sum) / blocks.len() as f64 + (f64::from(header) + BLOCK_TOLL_BITS) / f64::from(1 << block_log);
+            let bits = f64::from(sum) / blocks.len() as f64
+                + (f64::from(header) + BLOCK_TOLL_BITS) / f64::from(1 << block_log);
             let bytes = len * bits / 8.0 + TABLES_BYTES + signed_len(min as u64);
             if bytes < best.bytes * 0.998 {
                 best = Plan { block_log, shared_base, bytes };

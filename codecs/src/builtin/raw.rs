@@ -35,7 +35,12 @@ impl Codec for Raw {
         if width == 8 {
             out.bytes(bytemuck::cast_slice(words.values()));
         } else {
-            pack(&crate::scratch::Scratch::mapped(words.values(), |word| word & low_mask(8 * width)), 0, 8 * width, out.buffer());
+            pack(
+                &crate::scratch::Scratch::mapped(words.values(), |word| word & low_mask(8 * width)),
+                0,
+                8 * width,
+                out.buffer(),
+            );
         }
         Some(())
     }

@@ -16,8 +16,8 @@ pub use masks::{compact, ones};
 pub(crate) use pack::BitWriter;
 pub use pack::pack;
 pub(crate) use text::{SymbolTable, gather_strings, split_terminated};
-pub(crate) use unpack::{Block, unpack_blocks};
 pub use unpack::unpack;
+pub(crate) use unpack::{Block, unpack_blocks};
 
 /// Replaces each word by `convert` of it, in a loop that the compiler can vectorise.
 #[inline(always)]

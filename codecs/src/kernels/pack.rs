@@ -68,7 +68,12 @@ impl BitWriter<'_> {
     }
 
     #[inline(always)]
-    fn put_groups<'v, const N: usize>(&mut self, values: &'v [u64], width: u32, field: impl Fn(u64) -> u64) -> &'v [u64] {
+    fn put_groups<'v, const N: usize>(
+        &mut self,
+        values: &'v [u64],
+        width: u32,
+        field: impl Fn(u64) -> u64,
+    ) -> &'v [u64] {
         let (groups, rest) = values.as_chunks::<N>();
         for group in groups {
             self.put(group.iter().rev().fold(0, |joined, &value| joined << width | field(value)), width * N as u32);

@@ -127,15 +127,20 @@ mod avx2 {
         if width <= NARROW {
             for (group, out) in out[..groups].iter_mut().enumerate() {
                 // SAFETY: the load starts within the group's bytes, and 16 more follow them in `source`.
-                let load = |at: usize| unsafe { source.as_ptr().add(group * width + at).cast::<i64>().read_unaligned() };
+                let load =
+                    |at: usize| unsafe { source.as_ptr().add(group * width + at).cast::<i64>().read_unaligned() };
                 *out = cast([finish(_mm256_set1_epi64x(load(0)), 0), finish(_mm256_set1_epi64x(load(width / 2)), 1)]);
             }
         } else {
             for (group, out) in out[..groups].iter_mut().enumerate() {
                 // SAFETY: the load starts within the group's bytes, and 16 more follow them in `source`.
-                let pair = |n: usize| unsafe { _mm_loadu_si128(source.as_ptr().add(group * width + n * width / 4).cast()) };
+                let pair =
+                    |n: usize| unsafe { _mm_loadu_si128(source.as_ptr().add(group * width + n * width / 4).cast()) };
                 let words = |half: usize| {
-                    _mm256_shuffle_epi8(_mm256_set_m128i(pair(2 * half + 1), pair(2 * half)), cast(layout.shuffles[half]))
+                    _mm256_shuffle_epi8(
+                        _mm256_set_m128i(pair(2 * half + 1), pair(2 * half)),
+                        cast(layout.shuffles[half]),
+                    )
                 };
                 *out = cast([finish(words(0), 0), finish(words(1), 1)]);
             }

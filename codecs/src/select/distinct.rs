@@ -50,12 +50,18 @@ impl Distinct {
                 _ => xxh3_64(&data[at..at + len as usize]) | LONG,
             }
         };
-        let same = |row: usize, first: usize| offsets[row + 1] - offsets[row] < 8 || strings.get(row) == strings.get(first);
+        let same =
+            |row: usize, first: usize| offsets[row + 1] - offsets[row] < 8 || strings.get(row) == strings.get(first);
         Self::by_hash(strings.len(), give_up, key, same)
     }
 
     #[inline(always)]
-    fn by_hash(len: usize, give_up: bool, key: impl Fn(usize) -> u64, same: impl Fn(usize, usize) -> bool) -> Option<Self> {
+    fn by_hash(
+        len: usize,
+        give_up: bool,
+        key: impl Fn(usize) -> u64,
+        same: impl Fn(usize, usize) -> bool,
+    ) -> Option<Self> {
         let mut table = Table::new(bit_width(len.min(1024) as u64) + 1);
         let (mut ids, mut first_rows) = (Scratch::new(len), Vec::<u32>::new());
         let mut probes_left = 16 * len + 1024;
@@ -66,7 +72,9 @@ impl Distinct {
                 let known = table.slots[slot] as usize;
                 match table.keys.get(known) {
                     Some(&other) if other == key && same(row, first_rows[known] as usize) => break known as u64,
-                    Some(_) => (slot, probes_left) = ((slot + 1) & (table.slots.len() - 1), probes_left.checked_sub(1)?),
+                    Some(_) => {
+                        (slot, probes_left) = ((slot + 1) & (table.slots.len() - 1), probes_left.checked_sub(1)?)
+                    }
                     None => {
                         // Past an eighth of the rows, repeats would have shown if there were enough of them.
                         if give_up && row >= (len / 8).max(4096) && first_rows.len() * 16 > row * 15 {

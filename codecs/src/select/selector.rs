@@ -61,7 +61,11 @@ impl<'a> Selector<'a> {
             None => self.only(&[id::PATCHED, id::ENTROPY]),
         };
         let mut best = f64::INFINITY;
-        selector.survey(words.len(), |entry, child| entry.codec.estimate_words(&words, child), |_, cost| best = best.min(cost));
+        selector.survey(
+            words.len(),
+            |entry, child| entry.codec.estimate_words(&words, child),
+            |_, cost| best = best.min(cost),
+        );
         best
     }
 
@@ -159,7 +163,12 @@ impl<'a> Selector<'a> {
         candidates
     }
 
-    fn survey(&self, len: usize, estimate: impl Fn(&Entry, &Self) -> Option<f64>, mut found: impl FnMut(&'a Entry, f64)) {
+    fn survey(
+        &self,
+        len: usize,
+        estimate: impl Fn(&Entry, &Self) -> Option<f64>,
+        mut found: impl FnMut(&'a Entry, f64),
+    ) {
         let mut to_beat = f64::INFINITY;
         for entry in self.registry.usable() {
             let is_leaf = LEAVES.contains(&entry.slot);

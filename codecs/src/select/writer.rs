@@ -159,7 +159,11 @@ impl<'a> Writer<'a> {
 
     fn forced(&mut self, codec: &str, len: usize, encode: impl Fn(&Entry, &mut Self) -> Option<()>) -> Result<()> {
         let entry = self.selector.registry().named(codec)?;
-        if len == 0 { Ok(()) } else { self.node(self.selector, entry, len, &encode).ok_or(Error::Declined(codec.into())) }
+        if len == 0 {
+            Ok(())
+        } else {
+            self.node(self.selector, entry, len, &encode).ok_or(Error::Declined(codec.into()))
+        }
     }
 
     fn node(&mut self, selector: Selector<'a>, entry: &Entry, len: usize, encode: &Encode<'_, 'a>) -> Option<()> {

@@ -177,7 +177,8 @@ impl<'a> Parser<'a> {
         };
         let siblings_page_len = std::mem::replace(&mut self.page_len, 1);
         (self.depth, self.nodes) = (self.depth + 1, self.nodes + 1);
-        let (own_page_len, decoder) = self.describe(role, entry.codec.name(), start, |node| open(&*entry.codec, node))?;
+        let (own_page_len, decoder) =
+            self.describe(role, entry.codec.name(), start, |node| open(&*entry.codec, node))?;
         self.depth -= 1;
         let page_len = self.page_len.max(own_page_len.min(MAX_ROWS));
         self.page_len = siblings_page_len.max(page_len);

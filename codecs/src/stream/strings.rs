@@ -194,6 +194,7 @@ fn append(count: usize, out: &mut StringBuf, decode: impl FnOnce(&mut StringBuf)
         return Ok(());
     }
     let before = out.len();
-    let result = decode(out).and_then(|()| ensure(out.len() == before + count, "a codec gave the wrong number of rows"));
+    let result =
+        decode(out).and_then(|()| ensure(out.len() == before + count, "a codec gave the wrong number of rows"));
     result.inspect_err(|_| out.truncate(before))
 }

@@ -86,7 +86,11 @@ impl Order {
         let mut by_frequency = by_value.clone();
         distinct.sort_by_frequency(&mut by_frequency);
         let (by_value, by_frequency) = (priced(by_value, false), priced(by_frequency, true));
-        if by_frequency.cost * FREQUENCY_MARGIN.1 + FREQUENCY_MARGIN.0 < by_value.cost { by_frequency } else { by_value }
+        if by_frequency.cost * FREQUENCY_MARGIN.1 + FREQUENCY_MARGIN.0 < by_value.cost {
+            by_frequency
+        } else {
+            by_value
+        }
     }
 
     fn write_codes<'a>(&self, distinct: &Distinct, selector: Selector<'a>, out: &mut Writer<'a>) {

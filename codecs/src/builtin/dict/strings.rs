@@ -29,7 +29,8 @@ fn entry_bytes(distinct: &Distinct, strings: &Strings<'_>) -> usize {
 
 fn by_value(distinct: &Distinct, strings: &Strings<'_>) -> Vec<u32> {
     let entry = |id: u32| strings.get(distinct.first_rows[id as usize] as usize);
-    let mut keyed: Vec<(u64, u32)> = (0..distinct.len() as u32).map(|id| (load_word(entry(id), 0).swap_bytes(), id)).collect();
+    let mut keyed: Vec<(u64, u32)> =
+        (0..distinct.len() as u32).map(|id| (load_word(entry(id), 0).swap_bytes(), id)).collect();
     keyed.sort_unstable_by_key(|keyed| keyed.0);
     keyed.chunk_by_mut(|a, b| a.0 == b.0).for_each(|tied| tied.sort_unstable_by_key(|keyed| entry(keyed.1)));
     keyed.into_iter().map(|keyed| keyed.1).collect()
@@ -50,7 +51,8 @@ pub(super) fn estimate(strings: &Strings<'_>, selector: &Selector<'_>) -> Option
 
 pub(super) fn encode(strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> {
     let (selector, complete) = (out.selector(), std::cell::OnceCell::new());
-    let distinct = strings.distinct().or_else(|| complete.get_or_init(|| Distinct::of_strings(strings, false)).as_ref())?;
+    let distinct =
+        strings.distinct().or_else(|| complete.get_or_init(|| Distinct::of_strings(strings, false)).as_ref())?;
     // Entries of one frequency stay in value order, so that order is what the entries of other frequencies lose.
     let disorder = |order: &[u32], is_by_frequency: bool| {
         let groups = order.chunk_by(|&a, &b| distinct.counts[a as usize] == distinct.counts[b as usize]);
@@ -113,7 +115,8 @@ impl StringDecoder for Decoder {
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, string: &[u8]) -> bool {
-        let code = self.decoded(bytes).ok().and_then(|entries| entries.as_strings().iter().position(|entry| entry == string));
+        let code =
+            self.decoded(bytes).ok().and_then(|entries| entries.as_strings().iter().position(|entry| entry == string));
         code.is_some_and(|code| self.codes.set(bytes, row, code as u64))
     }
 
