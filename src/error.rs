@@ -211,6 +211,13 @@ impl Error {
         self
     }
 
+    /// Names the tensor, unless one is named already.
+    #[must_use]
+    pub fn in_tensor(mut self, name: &str) -> Self {
+        self.place_mut().parts().tensor.get_or_insert_with(|| name.to_owned());
+        self
+    }
+
     /// Names the row, counted from 0. An outer caller knows the absolute row, so this replaces an earlier one.
     #[must_use]
     pub fn at_row(mut self, row: u64) -> Self {
@@ -247,6 +254,7 @@ struct Parts {
     file: Option<PathBuf>,
     line: Option<u64>,
     column: Option<String>,
+    tensor: Option<String>,
     row: Option<u64>,
 }
 
@@ -266,6 +274,11 @@ impl Place {
         self.0.as_ref()?.column.as_deref()
     }
 
+    /// The name of the tensor.
+    pub fn tensor(&self) -> Option<&str> {
+        self.0.as_ref()?.tensor.as_deref()
+    }
+
     /// The row, counted from 0.
     pub fn row(&self) -> Option<u64> {
         self.0.as_ref()?.row
@@ -283,6 +296,7 @@ impl fmt::Display for Place {
             self.file().map(|file| file.display().to_string()),
             self.line().map(|line| format!("line {line}")),
             self.column().map(|column| format!("column {column:?}")),
+            self.tensor().map(|tensor| format!("tensor {tensor:?}")),
             self.row().map(|row| format!("row {row}")),
         ];
         let known: Vec<String> = known.into_iter().flatten().collect();

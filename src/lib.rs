@@ -8,10 +8,12 @@ mod chunk;
 mod error;
 pub mod interop;
 pub mod limits;
+pub mod tensor;
 mod types;
 
 pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};
 pub use error::{Error, Place, Result};
+pub use tensor::{Shape, Slice, Tensor, TensorOptions};
 pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};
 
 pub use newchunk_codecs as codecs;

@@ -12,6 +12,18 @@ pub const MAX_CHUNK_BYTES: usize = 1 << 28;
 /// Codecs on one path through a chunk's codec tree.
 pub const MAX_CASCADE_DEPTH: usize = 12;
 
+/// Axes of a tensor.
+pub const MAX_RANK: usize = 64;
+
+/// Tiles that one read or write of a tensor touches.
+pub const MAX_TILES_PER_CALL: usize = 1 << 22;
+
+/// Bytes in the header of a .npy array.
+pub const MAX_NPY_HEADER_BYTES: usize = 1 << 20;
+
+/// Bytes in the header of a .safetensors file, as in that format's own library.
+pub const MAX_SAFETENSORS_HEADER_BYTES: usize = 100_000_000;
+
 /// Columns in a table, and fields in a struct.
 pub const MAX_COLUMNS: usize = 1 << 20;
 

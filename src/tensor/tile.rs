@@ -1,0 +1,238 @@
+//! One stored tile.
+
+use std::sync::Arc;
+
+use super::cells::Cells;
+use super::grid::Piece;
+use super::layout::Layout;
+use super::region::Region;
+use super::walk::Walk;
+use crate::chunk::{Buffer, Rows};
+use crate::types::wire::{put_bytes, put_varint, take_byte, take_bytes, take_varint};
+use crate::{Chunk, DType, Error, Result, Value};
+
+/// A tile lists its elements when at most one in this many differs from the fill value. Its cost then follows the
+/// number of those elements, not its extents, which is what makes very sparse tensors affordable.
+const LISTED_BELOW: usize = 32;
+
+const WHOLE: u8 = 0;
+const LISTED: u8 = 1;
+
+/// The elements of a tile that is not all fill.
+#[derive(Clone)]
+pub(super) struct Tile {
+    /// Without `positions`, the elements in C order. After an append they may end early; the rest are fill.
+    pub values: Chunk,
+    /// The ascending positions of `values` in the tile.
+    pub positions: Option<Chunk>,
+}
+
+/// Elements of one tile, by ascending position.
+pub(super) struct Entries {
+    pub positions: Vec<u32>,
+    pub cells: Cells<'static>,
+}
+
+impl Entries {
+    pub fn new(dtype: &DType) -> Self {
+        Self { positions: Vec::new(), cells: Cells::new(dtype) }
+    }
+
+    pub fn push(&mut self, position: u32, cell: &[u8]) {
+        self.positions.push(position);
+        self.cells.push(cell);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &[u8])> {
+        self.positions.iter().copied().zip(self.cells.iter())
+    }
+
+    /// All `len` elements of the tile.
+    fn spread(&self, layout: &Layout, len: usize) -> Result<Cells<'static>> {
+        let fill = layout.fill_bytes();
+        let mut cells = Cells::new(&layout.dtype);
+        if let Some(width) = layout.dtype.width() {
+            let mut bytes = fill.repeat(len);
+            self.iter().for_each(|(position, cell)| bytes[position as usize * width..][..width].copy_from_slice(cell));
+            return Ok(Cells::fixed(width, bytes));
+        }
+        for (position, cell) in self.iter() {
+            cells.pad(position as usize, fill)?;
+            cells.push(cell);
+        }
+        cells.pad(len, fill)?;
+        Ok(cells)
+    }
+}
+
+pub(super) fn element_count(extents: &[u64]) -> usize {
+    extents.iter().product::<u64>() as usize
+}
+
+impl Tile {
+    /// Encodes all the elements of a tile. `None` if they are all fill.
+    pub fn from_cells(layout: &Layout, extents: &[u64], cells: &Cells<'_>) -> Result<Option<Self>> {
+        let most_listed = cells.len() / LISTED_BELOW;
+        let differing: Vec<usize> = cells.differing(layout.fill_bytes()).take(most_listed + 1).collect();
+        if differing.len() > most_listed {
+            let values = cells.encode(&layout.dtype, &layout.tile_options(extents))?;
+            return Ok(Some(Self { values, positions: None }));
+        }
+        let mut entries = Entries::new(&layout.dtype);
+        differing.into_iter().for_each(|position| entries.push(position as u32, cells.get(position)));
+        Self::from_entries(layout, extents, &entries)
+    }
+
+    /// Encodes a tile from the elements that differ from the fill value.
+    pub fn from_entries(layout: &Layout, extents: &[u64], entries: &Entries) -> Result<Option<Self>> {
+        let len = element_count(extents);
+        if entries.positions.is_empty() {
+            return Ok(None);
+        }
+        if entries.positions.len() > len / LISTED_BELOW {
+            let values = entries.spread(layout, len)?.encode(&layout.dtype, &layout.tile_options(extents))?;
+            return Ok(Some(Self { values, positions: None }));
+        }
+        let options = layout.list_options();
+        let positions = Cells::fixed(4, bytemuck::cast_slice::<u32, u8>(&entries.positions));
+        let positions = Some(positions.encode(&DType::U32, &options)?);
+        Ok(Some(Self { values: entries.cells.encode(&layout.dtype, &options)?, positions }))
+    }
+
+    /// The same elements under the layout's compression.
+    pub fn recompressed(&self, layout: &Layout, extents: &[u64]) -> Result<Option<Self>> {
+        match self.positions {
+            Some(_) => Self::from_entries(layout, extents, &self.entries(layout, extents)?),
+            None => Self::from_cells(layout, extents, &self.cells(layout, extents)?),
+        }
+    }
+
+    pub fn byte_len(&self) -> usize {
+        self.values.byte_len() + self.positions.as_ref().map_or(0, Chunk::byte_len)
+    }
+
+    fn decode_values(&self) -> Result<Cells<'static>> {
+        Cells::decode(&self.values, &Rows::Range(0..self.values.len()), self.values.len())
+    }
+
+    /// Every element of the tile.
+    pub fn cells(&self, layout: &Layout, extents: &[u64]) -> Result<Cells<'static>> {
+        if self.positions.is_some() {
+            return self.entries(layout, extents)?.spread(layout, element_count(extents));
+        }
+        let mut cells = self.decode_values()?;
+        cells.pad(element_count(extents), layout.fill_bytes())?;
+        Ok(cells)
+    }
+
+    /// The elements that differ from the fill value.
+    pub fn entries(&self, layout: &Layout, extents: &[u64]) -> Result<Entries> {
+        let cells = self.decode_values()?;
+        if let Some(positions) = &self.positions {
+            return Ok(Entries { positions: decode_positions(positions, extents)?, cells });
+        }
+        let mut entries = Entries::new(&layout.dtype);
+        cells.differing(layout.fill_bytes()).for_each(|position| entries.push(position as u32, cells.get(position)));
+        Ok(entries)
+    }
+
+    /// The element at `position`, unless it is left to the fill value.
+    pub fn value(&self, extents: &[u64], position: u32) -> Result<Option<Value>> {
+        let row = match &self.positions {
+            Some(positions) => decode_positions(positions, extents)?.binary_search(&position).ok(),
+            None => Some(position as usize).filter(|&row| row < self.values.len()),
+        };
+        row.map(|row| self.values.value(row)).transpose()
+    }
+
+    /// The elements of a piece, in its own order.
+    pub fn gather(&self, layout: &Layout, piece: &Piece) -> Result<Cells<'static>> {
+        let count = piece.local.len() as usize;
+        if self.positions.is_some() {
+            let entries = self.entries(layout, &piece.extents)?;
+            let (tile, mut index) = (Region::whole(&piece.extents), vec![0; piece.extents.len()]);
+            let mut inside = Vec::new();
+            for (position, cell) in entries.iter() {
+                tile.locate(position.into(), &mut index);
+                inside.extend(piece.local.find(&index).map(|nth| (nth as u32, cell)));
+            }
+            inside.sort_unstable_by_key(|&(nth, _)| nth);
+            let mut selected = Entries::new(&layout.dtype);
+            inside.into_iter().for_each(|(nth, cell)| selected.push(nth, cell));
+            return selected.spread(layout, count);
+        }
+        let (from, mut rows) = (piece.in_tile(), Vec::with_capacity(count));
+        let walk = Walk::new(&piece.local.counts(), &from.steps, &from.steps);
+        walk.for_each(from.first, from.first, |row, _| rows.push(row as u32));
+        if self.values.len() == element_count(&piece.extents) {
+            return Cells::decode(&self.values, &Rows::List(&rows), count);
+        }
+        let (all, mut selected) = (self.cells(layout, &piece.extents)?, Cells::new(&layout.dtype));
+        selected.extend(rows.iter().map(|&row| all.get(row as usize)));
+        Ok(selected)
+    }
+
+    /// Whether every stored element equals the fill value. It stops at the first that does not.
+    pub fn is_all_fill(&self, layout: &Layout) -> Result<bool> {
+        let (len, step) = (self.values.len(), self.values.decode_step().max(1024));
+        for start in (0..len).step_by(step) {
+            let count = step.min(len - start);
+            let cells = Cells::decode(&self.values, &Rows::Range(start..start + count), count)?;
+            if cells.differing(layout.fill_bytes()).next().is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Decodes everything, to find damage.
+    pub fn verify(&self, extents: &[u64]) -> Result<()> {
+        self.decode_values()?;
+        self.positions.iter().try_for_each(|positions| decode_positions(positions, extents).map(drop))
+    }
+
+    /// The stored form, which docs/tensors.md describes.
+    pub fn to_body(&self) -> Result<Vec<u8>> {
+        let mut body = vec![if self.positions.is_some() { LISTED } else { WHOLE }];
+        put_varint(&mut body, self.values.len() as u64);
+        if let Some(positions) = &self.positions {
+            put_bytes(&mut body, &positions.to_body()?);
+        }
+        body.extend_from_slice(&self.values.to_body()?);
+        Ok(body)
+    }
+
+    pub fn from_body(layout: &Layout, extents: &[u64], body: &Buffer) -> Result<Self> {
+        let part = |range| Buffer::shared(Arc::new(body.clone()), range);
+        let mut rest = &body[..];
+        let (kind, len) = (take_byte(&mut rest)?, take_varint::<usize>(&mut rest)?);
+        if len == 0 || len > element_count(extents) {
+            return Err(Error::corrupt(format_args!("a tile of shape {extents:?} claims {len} elements")));
+        }
+        let (positions, options) = match kind {
+            WHOLE => (None, layout.tile_options(extents)),
+            LISTED => {
+                let byte_len = take_bytes(&mut rest)?.len();
+                let (end, options) = (body.len() - rest.len(), layout.list_options());
+                (Some(Chunk::from_body(&DType::U32, len, part(end - byte_len..end), &options)?), options)
+            }
+            _ => return Err(Error::unsupported(format_args!("tile kind {kind} is from a newer release"))),
+        };
+        let values = Chunk::from_body(&layout.dtype, len, part(body.len() - rest.len()..body.len()), &options)?;
+        if values.na_count() > 0 {
+            return Err(Error::corrupt("a tile holds NAs"));
+        }
+        Ok(Self { values, positions })
+    }
+}
+
+fn decode_positions(chunk: &Chunk, extents: &[u64]) -> Result<Vec<u32>> {
+    let mut positions = vec![0u32; chunk.len()];
+    chunk.read_fixed(&Rows::Range(0..chunk.len()), bytemuck::cast_slice_mut(&mut positions))?;
+    let inside = positions.last().is_none_or(|&last| (last as usize) < element_count(extents));
+    if inside && positions.is_sorted_by(|a, b| a < b) {
+        Ok(positions)
+    } else {
+        Err(Error::corrupt("the positions in a tile are out of order or out of range"))
+    }
+}

@@ -1,0 +1,148 @@
+//! The tiles of a tensor: those in a file, under those that were written since.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::layout::Layout;
+use super::tile::Tile;
+use crate::chunk::Buffer;
+use crate::{Error, Result};
+
+/// The most stored bytes that a handle keeps open for further reads.
+const OPEN_BYTES: usize = 1 << 25;
+
+/// What an open tile takes besides its stored bytes, roughly.
+const OPEN_OVERHEAD: usize = 1 << 10;
+
+/// Where stored tiles are read from.
+pub(crate) trait TileSource: Send + Sync {
+    /// The number and stored size of every tile, ascending.
+    fn list(&self) -> Result<Vec<(u64, u64)>>;
+
+    /// The stored form of one tile, if it has one.
+    fn body(&self, tile: u64) -> Result<Option<Buffer>>;
+
+    /// Adds the source's place to an error.
+    fn blame(&self, error: Error) -> Error;
+}
+
+struct Stored {
+    source: Box<dyn TileSource>,
+    /// How many tiles the grid had when it was stored.
+    room: u64,
+    open: Mutex<OpenTiles>,
+}
+
+#[derive(Default)]
+struct OpenTiles {
+    tiles: HashMap<u64, Tile>,
+    bytes: usize,
+}
+
+impl Stored {
+    fn get(&self, layout: &Layout, number: u64) -> Result<Option<Tile>> {
+        let open = || self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tile) = open().tiles.get(&number) {
+            return Ok(Some(tile.clone()));
+        }
+        let Some(body) = self.source.body(number)? else { return Ok(None) };
+        let tile = Tile::from_body(layout, &layout.grid.bounds(number).counts(), &body)?;
+        let mut open = open();
+        if open.bytes > OPEN_BYTES {
+            *open = OpenTiles::default();
+        }
+        open.bytes += body.len() + OPEN_OVERHEAD;
+        open.tiles.insert(number, tile.clone());
+        Ok(Some(tile))
+    }
+}
+
+/// A tile's new content. `None` is all fill.
+pub(super) type Change = (u64, Option<Tile>);
+
+#[derive(Clone, Default)]
+pub(super) struct Tiles {
+    stored: Option<Arc<Stored>>,
+    written: Arc<BTreeMap<u64, Option<Tile>>>,
+    /// While a write of several steps runs, what `written` had before it.
+    undo: Option<BTreeMap<u64, Option<Option<Tile>>>>,
+}
+
+impl Tiles {
+    pub fn over(source: Box<dyn TileSource>, layout: &Layout) -> Self {
+        let stored = Stored { source, room: layout.grid.tile_count(), open: Mutex::default() };
+        Self { stored: Some(Arc::new(stored)), ..Self::default() }
+    }
+
+    pub fn get(&self, layout: &Layout, number: u64) -> Result<Option<Tile>> {
+        match (self.written.get(&number), &self.stored) {
+            (Some(tile), _) => Ok(tile.clone()),
+            (None, Some(stored)) => stored.get(layout, number),
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// A tile that was written since the tensor was opened, to change it in place.
+    pub fn written_mut(&mut self, number: u64) -> Option<&mut Tile> {
+        Arc::make_mut(&mut self.written).get_mut(&number)?.as_mut()
+    }
+
+    pub fn apply(&mut self, changes: impl IntoIterator<Item = Change>) {
+        let written = Arc::make_mut(&mut self.written);
+        for (number, tile) in changes {
+            let kept = tile.is_some() || self.stored.is_some();
+            let before = if kept { written.insert(number, tile) } else { written.remove(&number) };
+            if let Some(undo) = &mut self.undo {
+                undo.entry(number).or_insert(before);
+            }
+        }
+    }
+
+    /// Starts to remember what [`Tiles::apply`] replaces.
+    pub fn begin(&mut self) {
+        self.undo = Some(BTreeMap::new());
+    }
+
+    /// Keeps or takes back the changes since [`Tiles::begin`].
+    pub fn end(&mut self, keep: bool) {
+        for (number, before) in self.undo.take().filter(|_| !keep).unwrap_or_default() {
+            let written = Arc::make_mut(&mut self.written);
+            match before {
+                Some(tile) => written.insert(number, tile),
+                None => written.remove(&number),
+            };
+        }
+    }
+
+    /// The number and size of every tile that is not all fill, ascending.
+    pub fn list(&self) -> Result<Vec<(u64, u64)>> {
+        let mut all = Vec::new();
+        if let Some(stored) = &self.stored {
+            all = stored.source.list()?;
+            if all.last().is_some_and(|&(number, _)| number >= stored.room) {
+                return Err(stored.source.blame(Error::corrupt("a tile lies outside its tensor")));
+            }
+            all.retain(|(number, _)| !self.written.contains_key(number));
+        }
+        all.extend(self.written.iter().filter_map(|(&number, tile)| Some((number, tile.as_ref()?.byte_len() as u64))));
+        all.sort();
+        Ok(all)
+    }
+
+    pub fn numbers(&self) -> Result<Vec<u64>> {
+        Ok(self.list()?.into_iter().map(|(number, _)| number).collect())
+    }
+
+    /// The tiles that were written since `opened`, if these are still the same stored tiles.
+    pub fn written_since(&self, opened: &Self) -> Option<Vec<u64>> {
+        Arc::ptr_eq(self.stored.as_ref()?, opened.stored.as_ref()?).then(|| self.written.keys().copied().collect())
+    }
+
+    /// Adds the place of the stored tiles to an error about damage.
+    pub fn blame(&self, error: Error) -> Error {
+        match &self.stored {
+            Some(stored) => stored.source.blame(error),
+            None => error,
+        }
+    }
+}
