@@ -6,6 +6,7 @@ compile_error!("newchunk supports only little-endian targets");
 
 mod chunk;
 mod error;
+mod frame;
 pub mod interop;
 pub mod limits;
 pub mod tensor;
@@ -13,6 +14,10 @@ mod types;
 
 pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};
 pub use error::{Error, Place, Result};
+pub use frame::{
+    Col, Column, ColumnBuilder, ColumnChunk, Filter, Frame, FrameBuilder, Frames, Histogram, Operand, Rollups,
+    RowGroup, Scan, ScanCounter, col,
+};
 pub use tensor::{Shape, Slice, Tensor, TensorOptions};
 pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};
 

@@ -9,6 +9,18 @@ pub const MAX_CHUNK_ROWS: usize = 1 << 20;
 /// Bytes of text or binary data in one chunk, and so in one value and in one decode of a chunk.
 pub const MAX_CHUNK_BYTES: usize = 1 << 28;
 
+/// Bytes of uncompressed values at which a row group ends, if it is not full of rows before.
+pub const GROUP_BYTES: usize = 1 << 27;
+
+/// Bytes, or list items, of one column in one decoded batch. A scan splits its batches to stay below it.
+pub const MAX_BATCH_BYTES: usize = i32::MAX as usize;
+
+/// Levels of `and`, `or`, `not` and parentheses in a filter. A chain of one operator is one level.
+pub const MAX_FILTER_DEPTH: usize = 128;
+
+/// Bins in a histogram.
+pub const MAX_HISTOGRAM_BINS: usize = 1 << 16;
+
 /// Codecs on one path through a chunk's codec tree.
 pub const MAX_CASCADE_DEPTH: usize = 12;
 

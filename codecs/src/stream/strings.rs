@@ -28,6 +28,12 @@ impl StringBuf {
         Self::default()
     }
 
+    /// Takes over buffers whose last offset is the length of `data`, without allocating.
+    #[doc(hidden)]
+    pub fn from_parts(offsets: Vec<u32>, data: Vec<u8>) -> Self {
+        Self { offsets, data, limit: MAX_BYTES }
+    }
+
     /// The number of strings.
     #[inline]
     pub fn len(&self) -> usize {

@@ -1,0 +1,106 @@
+//! Decides where row groups end, and compresses them with as few copies as it can.
+
+use std::ops::Range;
+
+use super::FrameBuilder;
+use crate::Result;
+use crate::frame::parallel::{groups_in_flight, try_for_each, try_map_grid};
+use crate::frame::{Piece, Vector};
+use crate::limits::GROUP_BYTES;
+
+/// Some rows of a batch.
+type Stretch<'a> = (&'a [Vector<'a>], Range<usize>);
+
+fn rows_in(group: &[Stretch<'_>]) -> usize {
+    group.iter().map(|(_, rows)| rows.len()).sum()
+}
+
+fn bytes_in((part, rows): &Stretch<'_>) -> usize {
+    part.iter().map(|vector| vector.byte_len_of(rows.clone())).sum()
+}
+
+fn copy_column(group: &[Stretch<'_>], column: usize, out: &mut Vector<'_>) -> Result<()> {
+    out.reserve(rows_in(group))?;
+    group.iter().try_for_each(|(part, rows)| out.extend_data(&part[column], rows.clone()))
+}
+
+impl FrameBuilder {
+    pub(super) fn is_full(&self, rows: usize, bytes: usize) -> bool {
+        rows >= self.group_rows || bytes >= GROUP_BYTES
+    }
+
+    /// Shares the rows among the groups that they fill, of which the first continues the open one, and the rest.
+    fn cut<'a>(&self, parts: &'a [Vec<Vector<'a>>]) -> (Vec<Vec<Stretch<'a>>>, Vec<Stretch<'a>>) {
+        let (mut full, mut rest) = (Vec::new(), Vec::new());
+        let (mut rows, mut bytes) = (self.open.len, self.open.byte_len());
+        for part in parts {
+            let (mut start, len) = (0, part.first().map_or(0, |vector| vector.len));
+            while start < len {
+                let fills = |end: usize| bytes + bytes_in(&(part, start..end)) >= GROUP_BYTES;
+                let (mut short, mut end) = (start, len.min(start + self.group_rows - rows));
+                while short + 1 < end && fills(end) {
+                    let middle = short.midpoint(end);
+                    *(if fills(middle) { &mut end } else { &mut short }) = middle;
+                }
+                let stretch = (&part[..], start..end);
+                (rows, bytes, start) = (rows + end - start, bytes + bytes_in(&stretch), end);
+                rest.push(stretch);
+                if self.is_full(rows, bytes) {
+                    full.push(std::mem::take(&mut rest));
+                    (rows, bytes) = (0, 0);
+                }
+            }
+        }
+        (full, rest)
+    }
+
+    pub(super) fn cut_and_compress(&mut self, parts: &[Vec<Vector<'_>>], last: bool) -> Result<()> {
+        let (mut full, mut rest) = self.cut(parts);
+        self.len += full.iter().chain([&rest]).map(|group| rows_in(group) as u64).sum::<u64>();
+        if last && (!rest.is_empty() || (full.is_empty() && self.open.len > 0)) {
+            full.push(std::mem::take(&mut rest));
+        }
+        let waiting = self.closed.iter().map(super::RawGroup::byte_len).chain(full.iter().flatten().map(bytes_in));
+        let is_due = last
+            || waiting.sum::<usize>() >= GROUP_BYTES / 2
+            || self.closed.len() + full.len() >= groups_in_flight(self.schema.len());
+        let to_copy = if is_due { full.len().min(usize::from(self.open.len > 0)) } else { full.len() };
+        for group in &full[..to_copy] {
+            self.copy_in(group)?;
+            self.close();
+        }
+        if is_due {
+            self.compress(&full[to_copy..])?;
+        }
+        self.copy_in(&rest)
+    }
+
+    fn copy_in(&mut self, group: &[Stretch<'_>]) -> Result<()> {
+        let rows = rows_in(group);
+        self.open.len += rows;
+        try_for_each(&mut self.open.columns, rows * self.schema.len(), &|column, out| copy_column(group, column, out))
+    }
+
+    /// Compresses the closed groups and then `borrowed`, each column of each group as one task.
+    fn compress(&mut self, borrowed: &[Vec<Stretch<'_>>]) -> Result<()> {
+        let closed = std::mem::take(&mut self.closed);
+        let closed: Vec<[Stretch<'_>; 1]> = closed.iter().map(|group| [(&group.columns[..], 0..group.len)]).collect();
+        let groups: Vec<&[Stretch<'_>]> =
+            closed.iter().map(|group| &group[..]).chain(borrowed.iter().map(Vec::as_slice)).collect();
+        let (fields, options) = (self.schema.fields(), &self.options);
+        let build = |group: &[Stretch<'_>], column: usize| {
+            if let [(part, rows)] = group {
+                return Piece::build(&part[column].slice(rows.clone()), options);
+            }
+            let mut joined = Vector::without_labels(fields[column].dtype());
+            copy_column(group, column, &mut joined)?;
+            Piece::build(&joined, options)
+        };
+        let values = groups.iter().map(|group| rows_in(group) * fields.len()).sum();
+        let pieces = try_map_grid((groups.len(), fields.len()), values, &|group, column| {
+            build(groups[group], column).map_err(|error| error.in_column(fields[column].name()))
+        })?;
+        self.done.extend(groups.iter().map(|group| rows_in(group)).zip(pieces));
+        Ok(())
+    }
+}

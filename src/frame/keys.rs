@@ -1,0 +1,167 @@
+//! The order of values, shared by statistics, filters, sorting and rollups.
+
+use std::cmp::Ordering;
+
+use bytemuck::Pod;
+use ethnum::I256 as Wide;
+use half::{bf16, f16};
+
+use super::Vector;
+use super::vector::typed;
+use crate::{DType, I256, Result};
+
+/// The Rust type of a column that is stored as whole numbers.
+pub(super) trait Integer: Pod + Ord {
+    const LEAST: Wide;
+    const GREATEST: Wide;
+
+    fn widen(self) -> Wide;
+
+    /// The value must be in range.
+    fn narrow(wide: Wide) -> Self;
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl Integer for $type {
+            const LEAST: Wide = Wide::new(<$type>::MIN as i128);
+            const GREATEST: Wide = Wide::new(<$type>::MAX as i128);
+
+            fn widen(self) -> Wide {
+                self.into()
+            }
+
+            fn narrow(wide: Wide) -> Self {
+                wide.as_i128() as Self
+            }
+        }
+    )*};
+}
+
+integers!(i8, i16, i32, i64, i128, u8, u16, u32, u64);
+
+impl Integer for I256 {
+    const LEAST: Wide = Wide::MIN;
+    const GREATEST: Wide = Wide::MAX;
+
+    fn widen(self) -> Wide {
+        self.wide()
+    }
+
+    fn narrow(wide: Wide) -> Self {
+        Self::from_wide(wide)
+    }
+}
+
+/// `Some($function::<T>(...))` for the [`Integer`] `T` in which `$dtype` is stored, or `None`.
+macro_rules! with_integer {
+    ($dtype:expr, $function:ident($($argument:expr),*)) => {{
+        use $crate::DType::*;
+        match $dtype {
+            I8 => Some($function::<i8>($($argument),*)),
+            I16 => Some($function::<i16>($($argument),*)),
+            I32 | Date => Some($function::<i32>($($argument),*)),
+            I64 | Time(_) | Timestamp(..) | Duration(_) => Some($function::<i64>($($argument),*)),
+            U8 | Bool => Some($function::<u8>($($argument),*)),
+            U16 => Some($function::<u16>($($argument),*)),
+            U32 | Categorical => Some($function::<u32>($($argument),*)),
+            U64 => Some($function::<u64>($($argument),*)),
+            Decimal128 { .. } => Some($function::<i128>($($argument),*)),
+            Decimal256 { .. } => Some($function::<$crate::I256>($($argument),*)),
+            _ => None,
+        }
+    }};
+}
+pub(super) use with_integer;
+
+/// Whether values of the type are ordered as their unsigned bytes are.
+pub(super) fn is_bytes(dtype: &DType) -> bool {
+    matches!(dtype, DType::Utf8 | DType::Binary | DType::FixedBinary(_) | DType::Uuid)
+}
+
+/// The values of a float vector, each widened exactly.
+pub(super) fn floats(vector: &Vector<'_>) -> Option<Vec<f64>> {
+    fn widen<T: Pod + Into<f64>>(bytes: &[u8]) -> Vec<f64> {
+        typed::<T>(bytes).iter().map(|&value| value.into()).collect()
+    }
+    Some(match vector.dtype {
+        DType::F16 => widen::<f16>(vector.fixed_bytes()),
+        DType::BF16 => widen::<bf16>(vector.fixed_bytes()),
+        DType::F32 => widen::<f32>(vector.fixed_bytes()),
+        DType::F64 => widen::<f64>(vector.fixed_bytes()),
+        _ => return None,
+    })
+}
+
+/// The values of a vector in a form that compares quickly. An NA has an arbitrary key.
+pub(super) enum Keys<'a> {
+    Narrow(Vec<i64>),
+    Wide(Vec<Wide>),
+    Floats(Vec<f64>),
+    Bytes(Vec<&'a [u8]>),
+}
+
+impl<'a> Keys<'a> {
+    /// `None` for a type without an order. A categorical is ordered by the text of its labels.
+    pub(super) fn of(vector: &'a Vector<'_>) -> Result<Option<Self>> {
+        fn integers<T: Integer>(bytes: &[u8]) -> Keys<'static> {
+            let values = typed::<T>(bytes);
+            if T::GREATEST <= i64::GREATEST {
+                Keys::Narrow(values.iter().map(|value| value.widen().as_i64()).collect())
+            } else {
+                Keys::Wide(values.iter().map(|value| value.widen()).collect())
+            }
+        }
+        if let Some(labels) = &vector.labels {
+            let codes = typed::<u32>(vector.fixed_bytes());
+            let label = |row| if vector.is_na(row) { Ok(&[][..]) } else { labels.get(codes[row]).map(str::as_bytes) };
+            return Ok(Some(Self::Bytes((0..vector.len).map(label).collect::<Result<_>>()?)));
+        }
+        if is_bytes(&vector.dtype) {
+            return Ok(Some(Self::Bytes((0..vector.len).map(|row| vector.bytes_at(row)).collect())));
+        }
+        Ok(floats(vector).map(Self::Floats).or_else(|| with_integer!(vector.dtype, integers(vector.fixed_bytes()))))
+    }
+
+    /// A total order of two rows, in which -0.0 comes before 0.0 and NaN after every number.
+    #[inline]
+    pub(super) fn compare(&self, a: usize, b: usize) -> Ordering {
+        match self {
+            Self::Narrow(keys) => keys[a].cmp(&keys[b]),
+            Self::Wide(keys) => keys[a].cmp(&keys[b]),
+            Self::Bytes(keys) => keys[a].cmp(keys[b]),
+            Self::Floats(keys) => match (keys[a].is_nan(), keys[b].is_nan()) {
+                (false, false) => keys[a].total_cmp(&keys[b]),
+                (a, b) => a.cmp(&b),
+            },
+        }
+    }
+
+    #[inline]
+    pub(super) fn integer(&self, row: usize) -> Option<Wide> {
+        match self {
+            Self::Narrow(keys) => Some(keys[row].into()),
+            Self::Wide(keys) => Some(keys[row]),
+            Self::Floats(_) | Self::Bytes(_) => None,
+        }
+    }
+
+    /// The nearest float to a number whose integers count in units of `1 / divisor`.
+    #[inline]
+    pub(super) fn float(&self, row: usize, divisor: f64) -> f64 {
+        match self {
+            Self::Narrow(keys) => keys[row] as f64 / divisor,
+            Self::Wide(keys) => keys[row].as_f64() / divisor,
+            Self::Floats(keys) => keys[row],
+            Self::Bytes(_) => f64::NAN,
+        }
+    }
+}
+
+/// What the stored integers of a numeric type are divided by.
+pub(super) fn divisor(dtype: &DType) -> f64 {
+    match dtype {
+        DType::Decimal128 { scale, .. } | DType::Decimal256 { scale, .. } => 10f64.powi((*scale).into()),
+        _ => 1.0,
+    }
+}

@@ -1,0 +1,131 @@
+//! Frames and columns made from the rows and columns of others.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::slice::ParallelSliceMut;
+
+use super::keys::Keys;
+use super::{Column, Filter, Frame, Group, Layout, Vector};
+use crate::limits::MAX_CHUNK_ROWS;
+use crate::{Error, Result};
+
+impl Frame {
+    /// The named columns, in that order. They share this frame's chunks.
+    pub fn select(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let schema = self.scan().columns(names).schema()?;
+        let columns = schema.fields().iter().map(|field| self.column(field.name())).collect::<Result<_>>()?;
+        Ok(Self::from_aligned(schema, self.layout().clone(), columns))
+    }
+
+    /// A range of rows. They share this frame's chunks, and nothing is decoded.
+    pub fn slice(&self, rows: Range<u64>) -> Result<Self> {
+        self.layout().check_range(&rows).map_err(|error| self.as_source().locate_error(error))?;
+        let cut = |(index, live): (usize, Range<u32>)| match &self.layout().groups()[index] {
+            group if live.len() == group.live() as usize => (index, group.clone()),
+            group => (index, Group::without(!group.mask_of(live))),
+        };
+        let (groups, layout): (Vec<usize>, Vec<Group>) = self.layout().overlaps(rows).map(cut).unzip();
+        let layout = Arc::new(Layout::from_iter(layout));
+        let columns = self.columns().into_iter().map(|column| column.with_groups(layout.clone(), &groups));
+        Ok(Self::from_aligned(self.schema().clone(), layout.clone(), columns.collect::<Result<_>>()?))
+    }
+
+    /// A copy of the given rows, in any order and with repeats.
+    pub fn take(&self, rows: &[u64]) -> Result<Self> {
+        self.scan().take(rows.iter().copied()).to_frame()
+    }
+
+    /// A copy of the rows for which the filter is true.
+    pub fn filter(&self, filter: Filter) -> Result<Self> {
+        self.scan().filter(filter).to_frame()
+    }
+
+    /// The rows of all the frames, under the schema of the first.
+    ///
+    /// Columns match as in [`FrameBuilder::append`](super::FrameBuilder::append). Row groups stay as they are, and their
+    /// chunks are shared where types and codes allow.
+    pub fn concat(frames: &[Self]) -> Result<Self> {
+        let first = frames.first().ok_or_else(|| Error::invalid("there are no frames to concatenate"))?;
+        let (schema, options) = (first.schema(), first.as_source().options());
+        let mut parts = vec![Self::empty(schema.clone())];
+        for frame in frames {
+            let previous = &parts[parts.len() - 1];
+            parts.push(frame.conform(schema, &mut |column| previous.as_source().labels(column), &options)?);
+        }
+        let layout: Arc<Layout> = Arc::new(parts.iter().flat_map(|part| part.layout().groups()).cloned().collect());
+        let join = |(index, last): (usize, Column)| {
+            let pieces = parts.iter().map(|part| part.column_at(index).pieces()).collect::<Result<Vec<_>>>()?;
+            let field = last.field().clone();
+            Ok(Column::from_pieces(field, layout.clone(), pieces.concat(), last.own_labels()?, options.clone()))
+        };
+        let columns = parts[frames.len()].columns().into_iter().enumerate().map(join).collect::<Result<_>>()?;
+        Ok(Self::from_aligned(schema.clone(), layout, columns))
+    }
+
+    /// The same rows in this many row groups, whose lengths differ by at most one. No group is empty, so a short frame
+    /// gets fewer.
+    pub fn rebalance(&self, groups: usize) -> Result<Self> {
+        if groups == 0 {
+            return Err(Error::invalid("a frame cannot be cut into 0 row groups"));
+        }
+        let (len, groups) = (self.len(), self.len().min(groups as u64));
+        Error::check_limit("the number of rows in a row group", len.div_ceil(groups.max(1)), MAX_CHUNK_ROWS)?;
+        let group = |index| Group::new((len / groups + u64::from(index < len % groups)) as u32);
+        let layout: Arc<Layout> = Arc::new((0..groups).map(group).collect());
+        let columns = super::parallel::try_map(self.schema().len(), len as usize, &|index| {
+            let column = self.column_at(index);
+            column.aligned(&layout, &column.options())
+        })?;
+        Ok(Self::from_aligned(self.schema().clone(), layout, columns))
+    }
+
+    /// The rows in ascending order of the named columns, which are read into memory.
+    ///
+    /// Equal rows keep their order. NaN comes after every number, and NA last. Text and labels are ordered by their bytes.
+    pub fn sort_order(&self, by: &[impl AsRef<str>]) -> Result<Vec<u64>> {
+        let vectors =
+            by.iter().map(|name| self.column(name.as_ref())?.read(0..self.len())).collect::<Result<Vec<_>>>()?;
+        if vectors.is_empty() {
+            return Ok((0..self.len()).collect());
+        }
+        sort_order(&by.iter().map(AsRef::as_ref).zip(&vectors).collect::<Vec<_>>())
+    }
+
+    /// A copy of the rows in the order of [`Frame::sort_order`].
+    pub fn sort_by(&self, by: &[impl AsRef<str>]) -> Result<Self> {
+        self.scan().take(self.sort_order(by)?).to_frame()
+    }
+}
+
+/// The rows of one or more named vectors of one length, in ascending order.
+pub(super) fn sort_order(columns: &[(&str, &Vector<'_>)]) -> Result<Vec<u64>> {
+    let mut keys = Vec::new();
+    for (name, vector) in columns {
+        let unordered = || Error::wrong_type("a type that has an order", &vector.dtype).in_column(name);
+        keys.push((Keys::of(vector)?.ok_or_else(unordered)?, vector.na_words()));
+    }
+    let compare = |a: usize, b: usize| {
+        let mut orders = keys.iter().map(|(keys, na)| {
+            let is_na = |row: usize| na.as_ref().is_some_and(|na| na[row / 64] >> (row % 64) & 1 == 1);
+            if is_na(a) || is_na(b) { is_na(a).cmp(&is_na(b)) } else { keys.compare(a, b) }
+        });
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    };
+    let mut rows: Vec<u64> = (0..columns[0].1.len as u64).collect();
+    rows.par_sort_by(|&a, &b| compare(a as usize, b as usize));
+    Ok(rows)
+}
+
+impl Column {
+    /// As [`Frame::slice`].
+    pub fn slice(&self, rows: Range<u64>) -> Result<Self> {
+        Ok(self.to_frame()?.slice(rows).map_err(|error| self.locate_error(error))?.column_at(0))
+    }
+
+    /// As [`Frame::take`].
+    pub fn take(&self, rows: &[u64]) -> Result<Self> {
+        Ok(self.to_frame()?.take(rows).map_err(|error| self.locate_error(error))?.column_at(0))
+    }
+}

@@ -1,0 +1,177 @@
+//! The one way in which rows are chosen and read: a description, a plan, and batches.
+
+mod batches;
+mod plan;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub use batches::Frames;
+pub(crate) use batches::{Batch, Batches, Cells};
+use plan::Plan;
+
+use super::{ChunkSource, Filter, Frame, FrameBuilder};
+use crate::{Result, Schema};
+
+/// A description of rows and columns to read. Nothing is checked or read until it runs.
+///
+/// A scan passes over row groups whose statistics rule out a match, tests the values of a dictionary rather than each
+/// row, and decodes the other columns only where rows match. It works on a few row groups at a time, in parallel.
+///
+/// ```
+/// use newchunk::{Column, Frame, col};
+///
+/// let frame = Frame::new([Column::from_slice("id", &[1, 2, 3])?, Column::from_slice("temp", &[9.5, 31.0, 33.5])?])?;
+/// let scan = frame.scan().columns(["id"]).filter(col("temp").gt(30));
+/// assert_eq!(scan.row_numbers()?, [1, 2]);
+/// for part in scan {
+///     assert_eq!(part?.column("id")?.to_vec::<i32>()?, [Some(2), Some(3)]);
+/// }
+/// # Ok::<(), newchunk::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "a scan does nothing until it runs"]
+pub struct Scan {
+    source: Arc<dyn ChunkSource>,
+    columns: Option<Arc<[String]>>,
+    rows: Option<Range<u64>>,
+    take: Option<Arc<Vec<u64>>>,
+    filter: Option<Filter>,
+    hint: Option<Filter>,
+    skipping: bool,
+    counter: Option<ScanCounter>,
+}
+
+fn and(earlier: Option<Filter>, filter: Filter) -> Option<Filter> {
+    earlier.into_iter().chain([filter]).reduce(Filter::and)
+}
+
+impl Scan {
+    pub(crate) fn new(source: Arc<dyn ChunkSource>) -> Self {
+        Self { source, columns: None, rows: None, take: None, filter: None, hint: None, skipping: true, counter: None }
+    }
+
+    pub(crate) fn source(&self) -> &Arc<dyn ChunkSource> {
+        &self.source
+    }
+
+    /// Reads only these columns, in this order. A filter may still use the others.
+    pub fn columns(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { columns: Some(names.into_iter().map(|name| name.as_ref().to_owned()).collect()), ..self }
+    }
+
+    /// Reads only rows in this range, which must not reach past the end.
+    pub fn rows(self, rows: Range<u64>) -> Self {
+        Self { rows: Some(rows), ..self }
+    }
+
+    /// Reads only these rows, in this order and with their repeats.
+    pub fn take(self, rows: impl IntoIterator<Item = u64>) -> Self {
+        Self { take: Some(Arc::new(rows.into_iter().collect())), ..self }
+    }
+
+    /// Reads only the rows for which this filter, and every earlier one, is true.
+    pub fn filter(self, filter: Filter) -> Self {
+        Self { filter: and(self.filter, filter), ..self }
+    }
+
+    /// Leaves out whole row groups in which this filter cannot be true, and tests no row.
+    ///
+    /// It is for a query engine that applies its own predicate afterwards. Since engines differ on NaN, a comparison
+    /// never rules out a group that holds one.
+    pub fn skip_by(self, filter: Filter) -> Self {
+        Self { hint: and(self.hint, filter), ..self }
+    }
+
+    /// Whether to use statistics, as it does by default. A filter gives the same rows either way.
+    pub fn skipping(self, skipping: bool) -> Self {
+        Self { skipping, ..self }
+    }
+
+    /// Adds the scan's work to a counter.
+    pub fn counter(self, counter: &ScanCounter) -> Self {
+        Self { counter: Some(counter.clone()), ..self }
+    }
+
+    /// The position in the source of each column that is read.
+    pub(crate) fn positions(&self) -> Result<Vec<usize>> {
+        let schema = self.source.schema();
+        let Some(names) = &self.columns else { return Ok((0..schema.len()).collect()) };
+        names.iter().map(|name| schema.index_of(name).map_err(|error| self.source.locate_error(error))).collect()
+    }
+
+    /// The columns that the scan gives.
+    pub fn schema(&self) -> Result<Schema> {
+        let schema = self.source.schema();
+        if self.columns.is_none() {
+            return Ok(schema.clone());
+        }
+        let fields = self.positions()?.into_iter().map(|position| schema.fields()[position].clone());
+        Ok(Schema::keeping_ids(fields.collect())?.with_metadata(schema.metadata().clone()))
+    }
+
+    /// The numbers of the rows that the scan gives. Only the filter's columns are read.
+    pub fn row_numbers(&self) -> Result<Vec<u64>> {
+        let plan = Plan::new(self)?;
+        Ok(plan.map_steps(0..plan.steps(), &|rows| rows.row_numbers(self.source.layout()))?.concat())
+    }
+
+    /// How many rows the scan gives. Only the filter's columns are read.
+    pub fn count(&self) -> Result<u64> {
+        let plan = Plan::new(self)?;
+        Ok(plan.map_steps(0..plan.steps(), &|rows| rows.len as u64)?.iter().sum())
+    }
+
+    /// Copies the result into one frame of full row groups.
+    pub fn to_frame(&self) -> Result<Frame> {
+        let mut builder = FrameBuilder::new(self.schema()?).with_options(self.source.options());
+        for (position, column) in self.positions()?.into_iter().enumerate() {
+            if let Some(labels) = super::Column::from_source(self.source.clone(), column).own_labels()? {
+                builder = builder.with_labels(position, labels);
+            }
+        }
+        builder.append_scan(self)?;
+        builder.finish()
+    }
+}
+
+impl fmt::Debug for Scan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut scan = f.debug_struct("Scan");
+        scan.field("columns", &self.columns).field("rows", &self.rows).field("filter", &self.filter);
+        scan.finish_non_exhaustive()
+    }
+}
+
+/// Counts the work of the scans that it is given to. Clones share the counts.
+#[derive(Debug, Clone, Default)]
+pub struct ScanCounter(Arc<Counts>);
+
+#[derive(Debug, Default)]
+struct Counts {
+    chunks_decoded: AtomicU64,
+    groups_skipped: AtomicU64,
+}
+
+impl ScanCounter {
+    /// How often a chunk was read, in whole or part, for a filter or for output. Reading a nested column counts all
+    /// its chunks in that row group.
+    pub fn chunks_decoded(&self) -> u64 {
+        self.0.chunks_decoded.load(Relaxed)
+    }
+
+    /// How many row groups were ruled out by their statistics alone.
+    pub fn groups_skipped(&self) -> u64 {
+        self.0.groups_skipped.load(Relaxed)
+    }
+
+    pub(super) fn add_chunks(&self, chunks: usize) {
+        self.0.chunks_decoded.fetch_add(chunks as u64, Relaxed);
+    }
+
+    fn add_skipped_group(&self) {
+        self.0.groups_skipped.fetch_add(1, Relaxed);
+    }
+}

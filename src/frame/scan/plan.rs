@@ -1,0 +1,169 @@
+//! Works out which rows a scan gives, one step at a time.
+
+use std::ops::Range;
+
+use bitvec::prelude::*;
+
+use super::Scan;
+use crate::frame::filter::{GroupReader, Predicate};
+use crate::frame::parallel::try_map;
+use crate::frame::piece::Access;
+use crate::frame::selection::{Picked, Selection};
+use crate::frame::vector::{child_repeat, child_types};
+use crate::frame::{ChunkSource, Filter};
+use crate::limits::{DEFAULT_CHUNK_ROWS, GROUP_BYTES};
+use crate::{DType, Result};
+
+/// A scan whose names and rows have been checked. Each step chooses the rows of one batch.
+pub(super) struct Plan {
+    pub(super) scan: Scan,
+    /// The position in the source of each output column.
+    pub(super) columns: Vec<usize>,
+    filter: Option<Predicate>,
+    hint: Option<Predicate>,
+    steps: Steps,
+}
+
+enum Steps {
+    /// A group, and some of its live rows.
+    Groups(Vec<(usize, Range<u32>)>),
+    /// This many of the rows to take.
+    Take(usize),
+}
+
+/// A guess at the decoded size of a value.
+fn usual_size(dtype: &DType) -> usize {
+    let children = || child_types(dtype).into_iter().map(usual_size).fold(0, usize::saturating_add);
+    match dtype.width() {
+        Some(width) => width,
+        None if dtype.is_nested() => children().saturating_mul(child_repeat(dtype).unwrap_or(4)),
+        None => 24,
+    }
+}
+
+impl Plan {
+    pub(super) fn new(scan: &Scan) -> Result<Self> {
+        Self::checked(scan).map_err(|error| scan.source.locate_error(error))
+    }
+
+    fn checked(scan: &Scan) -> Result<Self> {
+        let (source, layout) = (&*scan.source, scan.source.layout());
+        let columns = scan.positions()?;
+        let range = scan.rows.clone().unwrap_or(0..layout.len());
+        layout.check_range(&range)?;
+        let steps = match &scan.take {
+            None => Steps::Groups(layout.overlaps(range).collect()),
+            Some(rows) => {
+                rows.iter().max().map(|&row| layout.locate(row)).transpose()?;
+                // Every step may decode each chunk once, so steps are as large as memory allows.
+                let sizes = columns.iter().map(|&column| usual_size(source.schema().fields()[column].dtype()));
+                let size = if rows.len() > 1 { sizes.fold(size_of::<u64>(), usize::saturating_add) } else { 1 };
+                Steps::Take((GROUP_BYTES / size).max(1))
+            }
+        };
+        let bind = |filter: &Option<Filter>| filter.as_ref().map(|filter| Predicate::bind(filter, source)).transpose();
+        Ok(Self { scan: scan.clone(), columns, filter: bind(&scan.filter)?, hint: bind(&scan.hint)?, steps })
+    }
+
+    pub(super) fn source(&self) -> &dyn ChunkSource {
+        &*self.scan.source
+    }
+
+    pub(super) fn steps(&self) -> usize {
+        match &self.steps {
+            Steps::Groups(groups) => groups.len(),
+            Steps::Take(step) => self.rows_to_take().len().div_ceil(*step),
+        }
+    }
+
+    pub(super) fn is_take(&self) -> bool {
+        self.scan.take.is_some()
+    }
+
+    fn rows_to_take(&self) -> &[u64] {
+        self.scan.take.as_ref().map_or(&[], |rows| rows)
+    }
+
+    /// Chooses the rows of some steps, in parallel, and passes those that have any to `map`.
+    pub(super) fn map_steps<T: Send>(
+        &self,
+        steps: Range<usize>,
+        map: &(dyn Fn(Selection) -> T + Sync),
+    ) -> Result<Vec<T>> {
+        let values = if self.filter.is_some() { steps.len() * DEFAULT_CHUNK_ROWS / 8 } else { 0 };
+        let mapped = try_map(steps.len(), values, &|step| {
+            let rows = self.select(steps.start + step).map_err(|error| self.source().locate_error(error))?;
+            Ok((rows.len > 0).then(|| map(rows)))
+        })?;
+        Ok(mapped.into_iter().flatten().collect())
+    }
+
+    fn select(&self, step: usize) -> Result<Selection> {
+        let layout = self.source().layout();
+        match &self.steps {
+            Steps::Groups(groups) => {
+                let (index, live) = groups[step].clone();
+                let group = &layout.groups()[index];
+                let picked = match (self.rules_out(index)?, &self.filter) {
+                    (true, _) => Picked::Range(0..0),
+                    (_, None) if group.deleted().is_none() => Picked::Range(live.start as usize..live.end as usize),
+                    _ => Picked::of_mask(&self.matching(index, group.mask_of(live), Access::Scan)?),
+                };
+                Ok(Selection::of_runs(vec![(index, picked)]))
+            }
+            Steps::Take(size) => {
+                let rows = self.rows_to_take().chunks(*size).nth(step).unwrap_or_default();
+                if self.filter.is_none() && self.hint.is_none() && self.scan.rows.is_none() {
+                    return Selection::of_rows(layout, rows);
+                }
+                Selection::of_rows(layout, &self.kept(rows)?)
+            }
+        }
+    }
+
+    /// Those of `rows` that are in range and pass the filters.
+    fn kept(&self, rows: &[u64]) -> Result<Vec<u64>> {
+        let layout = self.source().layout();
+        let mut runs = Vec::new();
+        for (index, picked) in Selection::of_rows(layout, rows)?.runs {
+            if !self.rules_out(index)? {
+                let mut candidates = bitvec![u64, Lsb0; 0; layout.groups()[index].stored() as usize];
+                picked.iter().for_each(|row| candidates.set(row as usize, true));
+                runs.push((index, Picked::of_mask(&self.matching(index, candidates, Access::Point)?)));
+            }
+        }
+        let passing = Selection::of_runs(runs).row_numbers(layout);
+        let in_range = |row: &u64| self.scan.rows.as_ref().is_none_or(|range| range.contains(row));
+        Ok(rows.iter().copied().filter(|row| in_range(row) && passing.binary_search(row).is_ok()).collect())
+    }
+
+    fn reader(&self, group: usize, access: Access) -> GroupReader<'_> {
+        GroupReader {
+            source: self.source(),
+            group,
+            access,
+            skipping: self.scan.skipping,
+            counter: self.scan.counter.as_ref(),
+        }
+    }
+
+    /// Whether statistics show that no row of a group is wanted.
+    fn rules_out(&self, group: usize) -> Result<bool> {
+        for (predicate, is_hint) in [(&self.hint, true), (&self.filter, false)] {
+            if let Some(predicate) = predicate.as_ref().filter(|_| self.scan.skipping)
+                && !predicate.may_match(&self.reader(group, Access::Scan), is_hint)?
+            {
+                self.scan.counter.iter().for_each(super::ScanCounter::add_skipped_group);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn matching(&self, group: usize, candidates: BitVec<u64>, access: Access) -> Result<BitVec<u64>> {
+        match &self.filter {
+            Some(filter) => filter.matching(&self.reader(group, access), candidates),
+            None => Ok(candidates),
+        }
+    }
+}

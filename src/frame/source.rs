@@ -1,0 +1,30 @@
+//! Where a table's pieces come from.
+
+use std::sync::Arc;
+
+use super::{Labels, Layout, Piece};
+use crate::chunk::CompressOptions;
+use crate::{Error, Result, Schema};
+
+/// A table that never changes, whose pieces are asked for only when they are used.
+pub(crate) trait ChunkSource: Send + Sync {
+    fn schema(&self) -> &Schema;
+
+    fn layout(&self) -> &Arc<Layout>;
+
+    /// One column's part of one row group. Point reads call this every time, so it should be cheap.
+    fn piece(&self, column: usize, group: usize) -> Result<Piece>;
+
+    /// The labels of a categorical column.
+    fn labels(&self, column: usize) -> Result<Labels>;
+
+    /// How to compress what is derived from this table.
+    fn options(&self) -> CompressOptions {
+        CompressOptions::default()
+    }
+
+    /// Adds the table's place, such as its file, to an error.
+    fn locate_error(&self, error: Error) -> Error {
+        error
+    }
+}

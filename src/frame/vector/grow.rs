@@ -1,0 +1,295 @@
+//! Filling owned vectors. Only a vector that began as [`Vector::new`] may grow.
+
+use std::borrow::Cow;
+use std::mem::take;
+use std::ops::Range;
+
+use bitvec::prelude::*;
+
+use super::{Data, Lanes, Vector, child_repeat, child_types, scaled, span};
+use crate::chunk::{Chunk, Rows, StringBuf};
+use crate::frame::Labels;
+use crate::limits::{MAX_BATCH_BYTES, MAX_CHUNK_BYTES};
+use crate::{DType, Error, Result, Value};
+
+/// How an error names the quantity that [`MAX_BATCH_BYTES`] limits.
+const BATCH_SIZE: &str = "the decoded size of a column's batch";
+
+/// Refuses a buffer whose offsets would not fit Arrow's.
+fn check_size(size: usize) -> Result<u32> {
+    Error::check_limit(BATCH_SIZE, size, MAX_BATCH_BYTES).map(|()| size as u32)
+}
+
+fn last(offsets: &[u32]) -> usize {
+    offsets[offsets.len() - 1] as usize
+}
+
+/// Appends the offsets of `rows`, moved to follow the last one.
+fn extend_offsets(offsets: &mut Vec<u32>, source: &[u32], rows: Range<usize>) -> Result<()> {
+    check_size(last(offsets) + span(source, rows.clone()).len())?;
+    let shift = (last(offsets) as u32).wrapping_sub(source[rows.start]);
+    offsets.extend(source[rows.start + 1..=rows.end].iter().map(|offset| offset.wrapping_add(shift)));
+    Ok(())
+}
+
+impl Vector<'_> {
+    /// Whether fewer rows at a time could avoid this error.
+    pub(in crate::frame) fn is_overflow(error: &Error) -> bool {
+        matches!(error, Error::Limit { .. })
+    }
+
+    pub(crate) fn new(dtype: &DType) -> Vector<'static> {
+        let mut vector = Self::without_labels(dtype);
+        vector.labels = matches!(dtype, DType::Categorical).then(Labels::default);
+        vector
+    }
+
+    /// As [`Vector::new`], except that a categorical holds bare codes.
+    pub(in crate::frame) fn without_labels(dtype: &DType) -> Vector<'static> {
+        let children = || child_types(dtype).into_iter().map(Self::without_labels).collect();
+        let data = match (dtype.width(), child_repeat(dtype)) {
+            (Some(width), _) => Data::Fixed(Lanes::new(width)),
+            (_, Some(repeat)) => Data::Records { repeat, children: children() },
+            _ if dtype.is_nested() => Data::Lists { offsets: vec![0].into(), children: children() },
+            _ => Data::Bytes { offsets: vec![0].into(), data: Vec::new().into() },
+        };
+        Vector { dtype: dtype.clone(), len: 0, na: None, data, labels: None }
+    }
+
+    pub(crate) fn nas(dtype: &DType, len: usize) -> Result<Vector<'static>> {
+        let mut vector = Self::new(dtype);
+        vector.push_nas(len)?;
+        Ok(vector)
+    }
+
+    pub(crate) fn from_values(dtype: &DType, values: &[Value]) -> Result<Vector<'static>> {
+        let mut vector = Self::new(dtype);
+        for (value, row) in values.iter().zip(0..) {
+            vector.push(value.clone()).map_err(|error| error.at_row(row))?;
+        }
+        Ok(vector)
+    }
+
+    /// Makes room for `rows` more rows, as far as their size is known.
+    pub(in crate::frame) fn reserve(&mut self, rows: usize) -> Result<()> {
+        let (bytes, total) = (rows.saturating_mul(self.width()), rows.saturating_add(self.len));
+        check_size(total.saturating_mul(self.dtype.width().unwrap_or(4).max(1)))?;
+        match &mut self.data {
+            Data::Fixed(lanes) => lanes.reserve(bytes),
+            Data::Bytes { offsets, .. } | Data::Lists { offsets, .. } => offsets.to_mut().reserve(rows),
+            Data::Records { repeat, children } => {
+                children.iter_mut().try_for_each(|child| child.reserve(rows.saturating_mul(*repeat)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts `rows` rows whose data has been appended, of which those set in `na` are NA.
+    pub(in crate::frame) fn count_rows(&mut self, rows: usize, na: Option<Cow<'_, BitSlice<u64>>>) {
+        match na {
+            Some(na) if self.len == 0 => {
+                let mut mask = na.into_owned();
+                mask.force_align();
+                self.na = Some(Cow::Owned(mask));
+            }
+            Some(na) => self.na_mut().extend_from_bitslice(&na),
+            None => self.na.iter_mut().for_each(|mask| mask.to_mut().resize(self.len + rows, false)),
+        }
+        self.len += rows;
+    }
+
+    fn na_mut(&mut self) -> &mut BitVec<u64> {
+        self.na.get_or_insert_with(|| Cow::Owned(BitVec::repeat(false, self.len))).to_mut()
+    }
+
+    pub(crate) fn push_nas(&mut self, count: usize) -> Result<()> {
+        self.reserve(count)?;
+        let (len, width) = (self.len + count, self.width());
+        match &mut self.data {
+            Data::Fixed(lanes) => lanes.resize(len * width),
+            Data::Bytes { offsets, .. } | Data::Lists { offsets, .. } => {
+                let end = last(offsets) as u32;
+                offsets.to_mut().resize(len + 1, end);
+            }
+            Data::Records { repeat, children } => {
+                children.iter_mut().try_for_each(|child| child.push_nas(count * *repeat))?;
+            }
+        }
+        self.na_mut().resize(len, true);
+        self.len = len;
+        Ok(())
+    }
+
+    /// Appends a value, if it can be cast without loss. A failure changes nothing.
+    pub(crate) fn push(&mut self, value: Value) -> Result<()> {
+        let value = match &mut self.labels {
+            Some(labels) if !value.is_na() => match value.into_type(&DType::Utf8)? {
+                Value::Utf8(label) => labels.intern(&label)?.into(),
+                other => other,
+            },
+            _ => value.into_type(&self.dtype)?,
+        };
+        let len = self.len;
+        self.push_exact(&value).inspect_err(|_| self.truncate(len))
+    }
+
+    /// Appends a value that has the vector's type. For a categorical that is a code.
+    pub(in crate::frame) fn push_exact(&mut self, value: &Value) -> Result<()> {
+        let width = self.width();
+        match (&mut self.data, value, value.as_bytes()) {
+            (_, Value::Na, _) => return self.push_nas(1),
+            (Data::Fixed(lanes), _, Some(bytes)) if bytes.len() == width => lanes.extend(bytes),
+            (Data::Bytes { offsets, data }, Value::Utf8(_) | Value::Binary(_), Some(bytes)) => {
+                Error::check_limit("the size of a value", bytes.len(), MAX_CHUNK_BYTES)?;
+                offsets.to_mut().push(check_size(data.len() + bytes.len())?);
+                data.to_mut().extend_from_slice(bytes);
+            }
+            (Data::Lists { offsets, children }, Value::List(items), _) => {
+                items.iter().try_for_each(|item| children[0].push_exact(item))?;
+                offsets.to_mut().push(check_size(children[0].len)?);
+            }
+            (Data::Lists { offsets, children }, Value::Map(entries), _) => {
+                for (key, value) in entries {
+                    children[0].push_exact(key)?;
+                    children[1].push_exact(value)?;
+                }
+                offsets.to_mut().push(check_size(children[0].len)?);
+            }
+            (Data::Records { children, .. }, Value::List(items), _) => {
+                items.iter().try_for_each(|item| children[0].push_exact(item))?;
+            }
+            (Data::Records { children, .. }, Value::Struct(fields), _) => {
+                children.iter_mut().zip(fields).try_for_each(|(child, (_, value))| child.push_exact(value))?;
+            }
+            _ => return Err(Error::wrong_type(&self.dtype, value.kind())),
+        }
+        self.count_rows(1, None);
+        Ok(())
+    }
+
+    /// Overwrites a row of a fixed-width type with a value of that type.
+    pub(in crate::frame) fn set_fixed(&mut self, row: usize, value: &Value) -> Result<()> {
+        let width = self.width();
+        match (&mut self.data, value.as_bytes()) {
+            (Data::Fixed(lanes), None) => lanes.bytes_mut()[scaled(row..row + 1, width)].fill(0),
+            (Data::Fixed(lanes), Some(bytes)) if bytes.len() == width => {
+                lanes.bytes_mut()[scaled(row..row + 1, width)].copy_from_slice(bytes);
+            }
+            _ => return Err(Error::wrong_type(&self.dtype, value.kind())),
+        }
+        if value.is_na() || self.na.is_some() {
+            self.na_mut().set(row, value.is_na());
+        }
+        Ok(())
+    }
+
+    /// Keeps the first `len` rows, and drops what a failed push has left behind them.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        let width = self.width();
+        match &mut self.data {
+            Data::Fixed(lanes) => lanes.resize(len * width),
+            Data::Bytes { offsets, data } => {
+                offsets.to_mut().truncate(len + 1);
+                data.to_mut().truncate(last(offsets));
+            }
+            Data::Lists { offsets, children } => {
+                offsets.to_mut().truncate(len + 1);
+                children.iter_mut().for_each(|child| child.truncate(last(offsets)));
+            }
+            Data::Records { repeat, children } => children.iter_mut().for_each(|child| child.truncate(len * *repeat)),
+        }
+        self.na.iter_mut().for_each(|na| na.to_mut().truncate(len));
+        self.len = len;
+    }
+
+    /// Appends rows of another vector of the same type.
+    pub(crate) fn extend(&mut self, source: &Vector<'_>, rows: Range<usize>) -> Result<()> {
+        if let (Some(ours), Some(theirs)) = (&mut self.labels, &source.labels)
+            && !ours.same(theirs)
+        {
+            let codes = ours.adopt(theirs)?;
+            return self.extend_data(&source.slice(rows.clone()).recoded(codes.as_deref())?, 0..rows.len());
+        }
+        self.extend_data(source, rows)
+    }
+
+    /// As [`Vector::extend`], but takes the codes of a categorical as they are.
+    pub(in crate::frame) fn extend_data(&mut self, source: &Vector<'_>, rows: Range<usize>) -> Result<()> {
+        let extend_children = |ours: &mut [Self], theirs: &[Vector<'_>], items: Range<usize>| {
+            ours.iter_mut().zip(theirs).try_for_each(|(ours, theirs)| ours.extend_data(theirs, items.clone()))
+        };
+        match (&mut self.data, &source.data) {
+            (Data::Fixed(lanes), Data::Fixed(theirs)) => {
+                lanes.extend(&theirs.bytes()[scaled(rows.clone(), source.width())]);
+            }
+            (Data::Bytes { offsets, data }, Data::Bytes { offsets: their_offsets, data: theirs }) => {
+                extend_offsets(offsets.to_mut(), their_offsets, rows.clone())?;
+                data.to_mut().extend_from_slice(&theirs[span(their_offsets, rows.clone())]);
+            }
+            (Data::Lists { offsets, children }, Data::Lists { offsets: their_offsets, children: theirs }) => {
+                extend_offsets(offsets.to_mut(), their_offsets, rows.clone())?;
+                extend_children(children, theirs, span(their_offsets, rows.clone()))?;
+            }
+            (Data::Records { repeat, children }, Data::Records { children: theirs, .. }) => {
+                extend_children(children, theirs, scaled(rows.clone(), *repeat))?;
+            }
+            _ => return Err(Error::wrong_type(&self.dtype, &source.dtype)),
+        }
+        self.count_rows(rows.len(), source.na.as_ref().map(|na| Cow::Borrowed(&na[rows])));
+        Ok(())
+    }
+
+    /// A copy of the given rows, in that order.
+    pub(crate) fn gather(&self, rows: &[u32]) -> Result<Vector<'static>> {
+        if let Some(&row) = rows.iter().max().filter(|&&row| row as usize >= self.len) {
+            return Err(Error::out_of_range(row, self.len));
+        }
+        let mut out = Self::without_labels(&self.dtype);
+        out.labels = self.labels.clone();
+        out.reserve(rows.len())?;
+        match (&mut out.data, &self.data) {
+            (Data::Fixed(lanes), Data::Fixed(source)) => lanes.gather(source.bytes(), self.width(), rows),
+            (Data::Bytes { offsets, data }, _) => {
+                let size = check_size(rows.iter().map(|&row| self.bytes_at(row as usize).len()).sum())?;
+                let (offsets, data) = (offsets.to_mut(), data.to_mut());
+                data.reserve(size as usize);
+                for &row in rows {
+                    data.extend_from_slice(self.bytes_at(row as usize));
+                    offsets.push(data.len() as u32);
+                }
+            }
+            _ => {
+                for run in rows.chunk_by(|a, b| a + 1 == *b) {
+                    out.extend_data(self, run[0] as usize..run[0] as usize + run.len())?;
+                }
+                return Ok(out);
+            }
+        }
+        let na = self.na_words().map(|words| {
+            let bit = |row: u32| words[row as usize / 64] >> (row % 64) & 1;
+            let word = |rows: &[u32]| rows.iter().rev().fold(0, |word, &row| word << 1 | bit(row));
+            let mut mask = BitVec::from_vec(rows.chunks(64).map(word).collect());
+            mask.truncate(rows.len());
+            Cow::Owned(mask)
+        });
+        out.count_rows(rows.len(), na);
+        Ok(out)
+    }
+
+    /// Decodes rows of a chunk of the same flat type onto the end.
+    pub(in crate::frame) fn append_chunk(&mut self, chunk: &Chunk, rows: &Rows<'_>) -> Result<()> {
+        match &mut self.data {
+            Data::Fixed(lanes) => lanes.append_chunk(chunk, rows)?,
+            Data::Bytes { offsets, data } => {
+                let mut strings = StringBuf::from_parts(take(offsets.to_mut()), take(data.to_mut()));
+                let outcome = chunk.read_strings(rows, &mut strings);
+                (*offsets, *data) = (strings.offsets.into(), strings.data.into());
+                outcome?;
+                check_size(data.len())?;
+            }
+            _ => return Err(Error::wrong_type(&self.dtype, chunk.dtype())),
+        }
+        self.count_rows(rows.len(), chunk.read_na(rows)?.map(Cow::Owned));
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Fixed-width values in a buffer that is aligned for them.
+
+use std::borrow::Cow;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut, pod_collect_to_vec, try_cast_slice};
+
+use crate::Result;
+use crate::chunk::{Chunk, Rows};
+
+/// Little-endian values, one after another. An owned buffer can be handed to Arrow as it is.
+#[derive(Debug, Clone)]
+pub(crate) enum Lanes<'a> {
+    Borrowed(&'a [u8]),
+    U8(Vec<u8>),
+    U16(Vec<u16>),
+    U32(Vec<u32>),
+    U64(Vec<u64>),
+    U128(Vec<u128>),
+}
+
+/// Evaluates `$body` with `$vec` bound to the owned buffer, copying a borrowed one first.
+macro_rules! with_vec {
+    ($lanes:expr, $vec:ident => $body:expr) => {{
+        if let Lanes::Borrowed(bytes) = *$lanes {
+            *$lanes = Lanes::U8(bytes.to_vec());
+        }
+        match $lanes {
+            Lanes::Borrowed(_) => unreachable!("copied above"),
+            Lanes::U8($vec) => $body,
+            Lanes::U16($vec) => $body,
+            Lanes::U32($vec) => $body,
+            Lanes::U64($vec) => $body,
+            Lanes::U128($vec) => $body,
+        }
+    }};
+}
+
+impl Lanes<'_> {
+    /// An empty buffer of the widest lane that divides `width`.
+    pub(crate) fn new(width: usize) -> Self {
+        match width.max(1).trailing_zeros() {
+            0 => Self::U8(Vec::new()),
+            1 => Self::U16(Vec::new()),
+            2 => Self::U32(Vec::new()),
+            3 => Self::U64(Vec::new()),
+            _ => Self::U128(Vec::new()),
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Borrowed(bytes) => bytes,
+            Self::U8(values) => values,
+            Self::U16(values) => cast_slice(values),
+            Self::U32(values) => cast_slice(values),
+            Self::U64(values) => cast_slice(values),
+            Self::U128(values) => cast_slice(values),
+        }
+    }
+
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        with_vec!(self, values => cast_slice_mut(values))
+    }
+
+    pub(super) fn extend(&mut self, bytes: &[u8]) {
+        with_vec!(self, values => extend(values, bytes));
+    }
+
+    pub(super) fn reserve(&mut self, bytes: usize) {
+        with_vec!(self, values => values.reserve(bytes / lane_size(values)));
+    }
+
+    /// Cuts the buffer, or fills it with zeros, to `bytes` bytes.
+    pub(super) fn resize(&mut self, bytes: usize) {
+        with_vec!(self, values => values.resize(bytes / lane_size(values), 0));
+    }
+
+    pub(super) fn append_chunk(&mut self, chunk: &Chunk, rows: &Rows<'_>) -> Result<()> {
+        with_vec!(self, values => chunk.append_fixed(rows, values))
+    }
+
+    /// Appends the given rows of `source`, whose values take `width` bytes.
+    pub(super) fn gather(&mut self, source: &[u8], width: usize, rows: &[u32]) {
+        with_vec!(self, values => gather(values, source, width, rows));
+    }
+}
+
+/// Bytes as values, copied only if they are misaligned.
+pub(in crate::frame) fn typed<T: Pod>(bytes: &[u8]) -> Cow<'_, [T]> {
+    try_cast_slice(bytes).map_or_else(|_| pod_collect_to_vec(bytes).into(), Cow::Borrowed)
+}
+
+fn lane_size<T>(_: &[T]) -> usize {
+    size_of::<T>()
+}
+
+fn extend<T: Pod>(values: &mut Vec<T>, bytes: &[u8]) {
+    match try_cast_slice(bytes) {
+        Ok(aligned) => values.extend_from_slice(aligned),
+        Err(_) => values.extend(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>)),
+    }
+}
+
+fn gather<T: Pod>(values: &mut Vec<T>, source: &[u8], width: usize, rows: &[u32]) {
+    match try_cast_slice::<u8, T>(source) {
+        Ok(source) if width == size_of::<T>() => values.extend(rows.iter().map(|&row| source[row as usize])),
+        _ => rows.iter().for_each(|&row| extend(values, &source[row as usize * width..][..width])),
+    }
+}
