@@ -124,6 +124,12 @@ impl Scan {
         Ok(plan.map_steps(0..plan.steps(), &|rows| rows.len as u64)?.iter().sum())
     }
 
+    /// How many rows the scan gives, if that takes no reading.
+    #[cfg(feature = "arrow-60")]
+    pub(crate) fn known_len(&self) -> Option<u64> {
+        self.filter.is_none().then(|| self.count().ok())?
+    }
+
     /// Copies the result into one frame of full row groups.
     pub fn to_frame(&self) -> Result<Frame> {
         let mut builder = FrameBuilder::new(self.schema()?).with_options(self.source.options());

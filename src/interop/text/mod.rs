@@ -31,6 +31,17 @@ pub(crate) enum Syntax {
     JsonLines,
 }
 
+impl Syntax {
+    pub(crate) fn of(format: super::Format) -> Option<Self> {
+        match format {
+            super::Format::Csv => Some(Self::Csv),
+            super::Format::Tsv => Some(Self::Tsv),
+            super::Format::JsonLines => Some(Self::JsonLines),
+            _ => None,
+        }
+    }
+}
+
 /// `1 row` or `2 rows`.
 fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

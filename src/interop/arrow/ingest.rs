@@ -1,0 +1,182 @@
+//! Record batches into frames, in parallel and in bounded memory.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::DataType;
+use rayon::prelude::*;
+
+use super::windows::{Part, Window, Windows};
+use super::{borrow, schema_from_arrow};
+use crate::frame::{Column, Frame, FrameBuilder, Labels, Vector};
+use crate::{CompressOptions, DType, Error, Field, Result, Schema, Value};
+
+/// Compresses record batches, which may have any sizes, into a frame.
+pub fn frame_from_batches(
+    schema: &arrow_schema::Schema,
+    batches: &[RecordBatch],
+    options: &CompressOptions,
+) -> Result<Frame> {
+    let schema = schema_from_arrow(schema)?;
+    let mut ingest = Ingest::new(&schema, options);
+    let mut frames = Vec::new();
+    let mut keep = |frame| Ok(frames.push(frame));
+    let supplies = Supplies::new(&schema, &schema, &[]);
+    ingest.feed(&supplies, &mut batches.iter().cloned().map(Ok), true, &mut keep)?;
+    ingest.flush(&mut keep)?;
+    if frames.is_empty() { Ok(Frame::empty(schema)) } else { Frame::concat(&frames) }
+}
+
+/// Compresses the arrays, one after the other, into a column with the name and type of `field`.
+pub fn column_from_arrays(
+    field: &arrow_schema::Field,
+    arrays: &[ArrayRef],
+    options: &CompressOptions,
+) -> Result<Column> {
+    let schema = Arc::new(arrow_schema::Schema::new(vec![field.clone()]));
+    let loosely = RecordBatchOptions::new().with_match_field_names(false);
+    let batch = |array: &ArrayRef| RecordBatch::try_new_with_options(schema.clone(), vec![array.clone()], &loosely);
+    let batches = arrays.iter().map(batch).collect::<Result<Vec<_>, _>>();
+    let batches = batches.map_err(|error| Error::from(error).in_column(field.name()))?;
+    frame_from_batches(&schema, &batches, options)?.column(field.name())
+}
+
+/// Where each column of a table gets its values from, for the batches of one input.
+pub(crate) struct Supplies {
+    columns: Vec<(Field, Supply)>,
+    /// The number of arrays in a batch.
+    width: usize,
+}
+
+enum Supply {
+    Array(usize),
+    Constant(Value),
+}
+
+impl Supplies {
+    /// Matches by name. A column that neither `input` nor `constants` has is NA.
+    pub(crate) fn new(table: &Schema, input: &Schema, constants: &[(Field, Value)]) -> Self {
+        let supply = |field: &Field| match input.position(field.name()) {
+            Some(index) => (input.fields()[index].clone(), Supply::Array(index)),
+            None => {
+                let constant = constants.iter().find(|(constant, _)| constant.name() == field.name());
+                (field.clone(), Supply::Constant(constant.map_or(Value::Na, |(_, value)| value.clone())))
+            }
+        };
+        Self { columns: table.fields().iter().map(supply).collect(), width: input.len() }
+    }
+}
+
+/// Takes the batches of one input after another, and hands on frames of whole row groups.
+pub(crate) struct Ingest {
+    builder: FrameBuilder,
+    /// For each column, the last Arrow dictionary and its labels, since batch after batch tends to share one.
+    dictionaries: Vec<Option<(ArrayRef, Labels)>>,
+}
+
+pub(crate) type Sink<'a> = dyn FnMut(Frame) -> Result<()> + 'a;
+
+impl Ingest {
+    pub(crate) fn new(table: &Schema, options: &CompressOptions) -> Self {
+        let builder = FrameBuilder::new(table.clone()).with_options(options.clone());
+        Self { builder, dictionaries: vec![None; table.len()] }
+    }
+
+    /// Compresses one input. Unless `is_last`, rows that do not fill a group wait for the next.
+    ///
+    /// `batches` and `sink` run on the calling thread, while other threads compress the window between them.
+    pub(crate) fn feed(
+        &mut self,
+        supplies: &Supplies,
+        batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+        is_last: bool,
+        sink: &mut Sink<'_>,
+    ) -> Result<()> {
+        let mut windows = Windows::new(batches);
+        let mut window = windows.read()?;
+        let mut ready = None;
+        loop {
+            let more = !window.is_last;
+            let mut exchange = || {
+                ready.take().map_or(Ok(()), &mut *sink)?;
+                more.then(|| windows.read()).transpose()
+            };
+            let mut compressed = Ok(None);
+            let compress = || compressed = self.compress(supplies, window, is_last);
+            let next = if rayon::current_num_threads() > 1 {
+                rayon::in_place_scope(|scope| {
+                    scope.spawn(|_| compress());
+                    exchange()
+                })
+            } else {
+                compress();
+                exchange()
+            };
+            ready = compressed?;
+            match next? {
+                Some(next) => window = next,
+                None => return ready.map_or(Ok(()), sink),
+            }
+        }
+    }
+
+    /// Hands on the rows that are waiting, as a short group.
+    pub(crate) fn flush(&mut self, sink: &mut Sink<'_>) -> Result<()> {
+        self.builder.extend_parts(&[] as &[Vec<Vector<'_>>], true)?;
+        self.finished()?.map_or(Ok(()), sink)
+    }
+
+    fn compress(&mut self, supplies: &Supplies, window: Window, is_last_input: bool) -> Result<Option<Frame>> {
+        if let Some(Part { batch, .. }) = window.parts.iter().find(|part| part.batch.num_columns() != supplies.width) {
+            let (found, width) = (batch.num_columns(), supplies.width);
+            return Err(Error::invalid(format_args!("a batch has {found} columns, but its schema has {width}")));
+        }
+        let columns = supplies.columns.par_iter().zip(&mut self.dictionaries).map(|((field, supply), dictionary)| {
+            let vectors = window.parts.iter().map(|part| supplied(part, field, supply, dictionary));
+            vectors.collect::<Result<Vec<_>>>().map_err(|error| error.in_column(field.name()))
+        });
+        let mut parts: Vec<Vec<Vector<'_>>> = window.parts.iter().map(|_| Vec::new()).collect();
+        for column in columns.collect::<Vec<_>>() {
+            parts.iter_mut().zip(column?).for_each(|(part, vector)| part.push(vector));
+        }
+        self.builder.extend_parts(&parts, is_last_input && window.is_last)?;
+        self.finished()
+    }
+
+    fn finished(&mut self) -> Result<Option<Frame>> {
+        Ok(Some(self.builder.drain()?).filter(|frame| !frame.is_empty()))
+    }
+}
+
+fn supplied<'a>(
+    part: &'a Part,
+    field: &Field,
+    supply: &Supply,
+    dictionary: &mut Option<(ArrayRef, Labels)>,
+) -> Result<Vector<'a>> {
+    let (dtype, rows) = (field.dtype(), part.rows.clone());
+    let array = match supply {
+        Supply::Array(index) => part.batch.column(*index),
+        Supply::Constant(Value::Na) => return Vector::nas(dtype, rows.len()),
+        Supply::Constant(value) => {
+            return Vector::from_values(dtype, std::slice::from_ref(value))?.gather(&vec![0; rows.len()]);
+        }
+    };
+    if *dtype != DType::Categorical {
+        return borrow::vector(array, dtype, rows);
+    }
+    // A null among the entries is no label, so such a dictionary is read as text.
+    let has_entries = matches!(array.data_type(), DataType::Dictionary(..));
+    let Some(entries) =
+        has_entries.then(|| array.as_any_dictionary().values()).filter(|entries| entries.null_count() == 0)
+    else {
+        return borrow::vector(array, &DType::Utf8, rows);
+    };
+    let labels = match dictionary.take() {
+        Some((known, labels)) if known.to_data().ptr_eq(&entries.to_data()) => labels,
+        _ => Labels::from_flat(borrow::vector(entries, &DType::Utf8, 0..entries.len())?.flat())?,
+    };
+    *dictionary = Some((entries.clone(), labels.clone()));
+    borrow::categorical(array, labels, rows)
+}

@@ -1,0 +1,128 @@
+//! Scans as record batches.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
+use arrow_schema::{ArrowError, Fields, SchemaRef};
+
+use super::plan::{Plan, Target};
+use crate::Result;
+use crate::frame::{self, Batch, Cells, Column, Scan};
+
+/// How columns come out as Arrow arrays.
+#[derive(Debug, Clone, Default)]
+pub struct ArrowOptions {
+    string_view: bool,
+}
+
+impl ArrowOptions {
+    /// Gives columns of text and bytes as views, whatever type they were written with. Repeated values are then
+    /// decoded once rather than copied into every row. Nested and categorical text keeps its type.
+    #[must_use]
+    pub fn with_string_view(self, string_view: bool) -> Self {
+        Self { string_view }
+    }
+}
+
+/// A [`Scan`] whose rows come out as record batches, with the Arrow types that were written.
+///
+/// It can be read any number of times, and clones are cheap. Keeping one saves working out the types for each take.
+#[derive(Clone)]
+pub struct ToArrow {
+    scan: Scan,
+    schema: SchemaRef,
+    plans: Arc<[Plan]>,
+}
+
+impl ToArrow {
+    /// Works out the Arrow types of the scan's columns.
+    pub fn new(scan: Scan, options: &ArrowOptions) -> Result<Self> {
+        Self::for_target(scan, if options.string_view { Target::Views } else { Target::Exact })
+    }
+
+    pub(crate) fn for_target(scan: Scan, target: Target) -> Result<Self> {
+        let source = scan.source();
+        let plan = |position| Plan::new(&Column::from_source(source.clone(), position), target);
+        let plans: Arc<[Plan]> = scan.positions()?.into_iter().map(plan).collect::<Result<_>>()?;
+        let fields: Fields = plans.iter().map(|plan| plan.field.clone()).collect();
+        let schema = arrow_schema::Schema::new_with_metadata(fields, BTreeMap::clone(source.schema().metadata()));
+        Ok(Self { scan, schema: Arc::new(schema), plans })
+    }
+
+    /// The schema of every batch.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// Decodes all the rows, in parallel: one batch for each row group that has any.
+    pub fn read_all(&self) -> Result<Vec<RecordBatch>> {
+        self.read(self.scan.clone())
+    }
+
+    /// Decodes the rows with these numbers, in this order, as [`Scan::take`] picks them. They come as one batch unless
+    /// their text is too long for one.
+    pub fn take(&self, rows: &[u64]) -> Result<Vec<RecordBatch>> {
+        self.read(self.scan.clone().take(rows.iter().copied()))
+    }
+
+    /// Decodes the rows as they are asked for, a few row groups at a time.
+    pub fn batches(&self) -> Result<Batches> {
+        let plans = self.plans.clone();
+        let arrays = self.scan.clone().batches(move |cells: &Cells<'_>| plans[cells.position()].read(cells))?;
+        Ok(Batches { schema: self.schema.clone(), arrays })
+    }
+
+    fn read(&self, scan: Scan) -> Result<Vec<RecordBatch>> {
+        let batches = scan.all_batches(|cells: &Cells<'_>| self.plans[cells.position()].read(cells))?;
+        batches.into_iter().map(|batch| record_batch(&self.schema, batch)).collect()
+    }
+}
+
+fn record_batch(schema: &SchemaRef, batch: Batch<ArrayRef>) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.len));
+    Ok(RecordBatch::try_new_with_options(schema.clone(), batch.columns, &options)?)
+}
+
+impl fmt::Debug for ToArrow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToArrow").field("schema", &self.schema).finish_non_exhaustive()
+    }
+}
+
+/// The record batches of a scan, from [`ToArrow::batches`]. It ends after an error.
+pub struct Batches {
+    schema: SchemaRef,
+    arrays: frame::Batches<ArrayRef>,
+}
+
+impl Batches {
+    /// The schema of every batch.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// The same batches for Arrow's own interfaces. An [`Error`](crate::Error) becomes an `ExternalError`.
+    pub fn into_reader(self) -> impl RecordBatchReader + Send + 'static {
+        let schema = self.schema.clone();
+        RecordBatchIterator::new(
+            self.map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into()))),
+            schema,
+        )
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.arrays.next()?.and_then(|batch| record_batch(&self.schema, batch)))
+    }
+}
+
+impl fmt::Debug for Batches {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batches").field("schema", &self.schema).finish_non_exhaustive()
+    }
+}

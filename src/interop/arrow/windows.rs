@@ -1,0 +1,73 @@
+//! A stream of batches of any sizes, cut into windows: enough rows to keep every thread busy, and no more.
+
+use std::iter::Peekable;
+use std::ops::Range;
+
+use arrow_array::RecordBatch;
+
+use super::weight::weight_of_all;
+use crate::Result;
+use crate::limits::DEFAULT_CHUNK_ROWS;
+
+/// A larger batch is taken in parts, which bounds what converting it may copy and keeps offsets within 32 bits.
+const PART_BYTES: usize = 128 << 20;
+const WINDOW_BYTES_PER_THREAD: usize = 16 << 20;
+/// About what one array costs apart from its values, which is most of a batch of a few rows.
+const ARRAY_BYTES: usize = 256;
+
+/// Some rows of a batch.
+pub(super) struct Part {
+    pub(super) batch: RecordBatch,
+    pub(super) rows: Range<usize>,
+}
+
+pub(super) struct Window {
+    pub(super) parts: Vec<Part>,
+    pub(super) is_last: bool,
+}
+
+pub(super) struct Windows<'a> {
+    batches: Peekable<&'a mut dyn Iterator<Item = Result<RecordBatch>>>,
+    /// What is left of a batch that did not fit one part.
+    rest: Option<Part>,
+}
+
+impl<'a> Windows<'a> {
+    pub(super) fn new(batches: &'a mut dyn Iterator<Item = Result<RecordBatch>>) -> Self {
+        Self { batches: batches.peekable(), rest: None }
+    }
+
+    pub(super) fn read(&mut self) -> Result<Window> {
+        let wanted = (WINDOW_BYTES_PER_THREAD * rayon::current_num_threads()).min(PART_BYTES);
+        let (mut parts, mut bytes) = (Vec::new(), 0usize);
+        while bytes < wanted {
+            let whole = |batch: RecordBatch| Part { rows: 0..batch.num_rows(), batch };
+            let next = self.rest.take().map(Ok).or_else(|| Some(self.batches.next()?.map(whole)));
+            let Some(Part { batch, rows }) = next.transpose()? else { return Ok(Window { parts, is_last: true }) };
+            let (end, weight) = part_end(&batch, rows.clone());
+            if end < rows.end {
+                self.rest = Some(Part { batch: batch.clone(), rows: end..rows.end });
+            }
+            bytes = bytes.saturating_add(weight).saturating_add(ARRAY_BYTES * (batch.num_columns() + 1));
+            parts.push(Part { batch, rows: rows.start..end });
+        }
+        Ok(Window { parts, is_last: self.rest.is_none() && self.batches.peek().is_none() })
+    }
+}
+
+/// Where the first part of `rows` ends, and its size. It is a whole number of row groups if one fits.
+fn part_end(batch: &RecordBatch, rows: Range<usize>) -> (usize, usize) {
+    let (mut end, mut bytes, mut step) = (rows.start, 0usize, DEFAULT_CHUNK_ROWS);
+    while end < rows.end {
+        let next = end..rows.end.min(end + step);
+        let grown = bytes.saturating_add(weight_of_all(batch.columns(), next.clone()));
+        if grown <= PART_BYTES || (end == rows.start && step == 1) {
+            (end, bytes) = (next.end, grown);
+        } else if end == rows.start {
+            step = next.len().div_ceil(2);
+        } else {
+            break;
+        }
+    }
+    (end, bytes)
+}
