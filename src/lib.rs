@@ -9,6 +9,7 @@ mod error;
 mod frame;
 pub mod interop;
 pub mod limits;
+mod store;
 pub mod tensor;
 mod types;
 
@@ -18,6 +19,9 @@ pub use frame::{
     Col, Column, ColumnBuilder, ColumnChunk, Filter, Frame, FrameBuilder, Frames, Histogram, Operand, Rollups,
     RowGroup, Scan, ScanCounter, col,
 };
+#[doc(hidden)]
+pub use store::fs as store_fs;
+pub use store::{CompactOptions, Progress, Snapshot, SnapshotId, Store, StoreOptions, Transaction, Upserted};
 pub use tensor::{Shape, Slice, Tensor, TensorOptions};
 pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};
 

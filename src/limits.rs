@@ -50,3 +50,13 @@ pub const MAX_JSON_COLUMNS: usize = 1 << 14;
 
 /// Different keys in the nested JSON objects that make a struct. With more, they make a map.
 pub const MAX_JSON_FIELDS: usize = 1 << 9;
+
+/// Bytes in one chunk body, index or commit record of a store.
+pub const MAX_RECORD_BYTES: usize = 1 << 29;
+
+/// Bytes in a store's schema, with its metadata.
+pub const MAX_SCHEMA_BYTES: usize = 1 << 28;
+
+/// Bytes in the masks of a store's deleted rows: a bit for each row of each row group that has any. Compaction clears
+/// them.
+pub const MAX_DELETE_MASK_BYTES: usize = 1 << 28;

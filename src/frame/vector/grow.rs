@@ -45,7 +45,7 @@ impl Vector<'_> {
     }
 
     /// As [`Vector::new`], except that a categorical holds bare codes.
-    pub(in crate::frame) fn without_labels(dtype: &DType) -> Vector<'static> {
+    pub(crate) fn without_labels(dtype: &DType) -> Vector<'static> {
         let children = || child_types(dtype).into_iter().map(Self::without_labels).collect();
         let data = match (dtype.width(), child_repeat(dtype)) {
             (Some(width), _) => Data::Fixed(Lanes::new(width)),
@@ -134,7 +134,7 @@ impl Vector<'_> {
     }
 
     /// Appends a value that has the vector's type. For a categorical that is a code.
-    pub(in crate::frame) fn push_exact(&mut self, value: &Value) -> Result<()> {
+    pub(crate) fn push_exact(&mut self, value: &Value) -> Result<()> {
         let width = self.width();
         match (&mut self.data, value, value.as_bytes()) {
             (_, Value::Na, _) => return self.push_nas(1),

@@ -1,0 +1,18 @@
+//! XXH3, the one hash of the file.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+pub(super) fn hash(bytes: &[u8], seed: u64) -> u64 {
+    xxh3_64_with_seed(bytes, seed)
+}
+
+/// The checksum of a blob: the low half of its hash.
+pub(super) fn short_hash(bytes: &[u8]) -> u32 {
+    hash(bytes, 0) as u32
+}
+
+/// Whether a checksum is right. A fuzzer could not get past one to the parsers, so in its builds all are.
+#[allow(unexpected_cfgs, reason = "cargo-fuzz sets it")]
+pub(super) fn agrees<T: Eq>(stored: T, computed: T) -> bool {
+    stored == computed || cfg!(fuzzing)
+}

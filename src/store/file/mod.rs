@@ -1,0 +1,12 @@
+//! The file as bytes: a header, then a chain of commits. Nothing here knows what a commit's record says.
+
+mod checksum;
+mod commits;
+mod header;
+mod reader;
+mod writer;
+
+pub(super) use commits::{Commits, Head, RecordKind, Tip};
+pub(super) use header::{HEADER_LEN, Header, random_id};
+pub(super) use reader::{Blob, Bytes, Extent, StoreFile};
+pub(super) use writer::{Existing, Lock, Writer};

@@ -1,0 +1,204 @@
+//! Checked reads of an open store file, through a map or into owned buffers.
+
+use std::io::ErrorKind;
+use std::ops::{Deref, Range};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use bytemuck::pod_read_unaligned;
+
+use super::checksum::{agrees, short_hash};
+use super::{HEADER_LEN, Header};
+use crate::chunk::Buffer;
+use crate::limits::MAX_RECORD_BYTES;
+use crate::store::StoreOptions;
+use crate::store::fs::{File, FileIdentity, Mapping};
+use crate::types::wire::{put_varint, take, take_varint};
+use crate::{CompressOptions, Error, Result};
+
+/// Committed bytes past the map's end are read into buffers until there are this many, so that small commits do not
+/// each cost a new map.
+const MIN_REMAP_BYTES: u64 = 1 << 20;
+
+/// Where a blob lies, and its checksum.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Extent {
+    pub offset: u64,
+    pub len: u32,
+    pub checksum: u32,
+}
+
+impl Extent {
+    pub fn write(self, out: &mut Vec<u8>) {
+        put_varint(out, self.len.into());
+        if self.len > 0 {
+            put_varint(out, self.offset);
+            out.extend(self.checksum.to_le_bytes());
+        }
+    }
+
+    pub fn read(input: &mut &[u8]) -> Result<Self> {
+        match take_varint(input)? {
+            0 => Ok(Self::default()),
+            len => Ok(Self { len, offset: take_varint(input)?, checksum: pod_read_unaligned(take(input, 4)?) }),
+        }
+    }
+}
+
+/// An extent that is read often, and remembers that its mapped bytes were checked.
+#[derive(Debug)]
+pub struct Blob {
+    pub extent: Extent,
+    checked: AtomicBool,
+}
+
+impl From<Extent> for Blob {
+    fn from(extent: Extent) -> Self {
+        Self { extent, checked: AtomicBool::new(false) }
+    }
+}
+
+/// Bytes of the file, mapped or copied.
+#[derive(Clone)]
+pub struct Bytes {
+    owner: Mapping,
+    range: Range<usize>,
+    mapped: bool,
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { range: 0..bytes.len(), owner: Arc::new(bytes), mapped: false }
+    }
+}
+
+impl From<Bytes> for Buffer {
+    fn from(bytes: Bytes) -> Self {
+        Buffer::shared(bytes.owner, bytes.range)
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &(*self.owner).as_ref()[self.range.clone()]
+    }
+}
+
+/// One open file, shared by every snapshot that was read from it. It stays readable after it has been replaced.
+pub struct StoreFile {
+    pub header: Header,
+    /// The caller's codecs, with the preset for new chunks.
+    pub compression: CompressOptions,
+    pub(super) file: Arc<dyn File>,
+    pub(super) identity: FileIdentity,
+    path: PathBuf,
+    may_map: bool,
+    map: RwLock<Option<Mapping>>,
+    /// Bytes before this never change again.
+    committed: AtomicU64,
+    /// Bytes before this exist: those, and the ones of this process's transaction.
+    written: AtomicU64,
+}
+
+impl StoreFile {
+    pub(super) fn new(
+        file: Arc<dyn File>,
+        identity: FileIdentity,
+        header: Header,
+        path: &Path,
+        options: &StoreOptions,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            header,
+            compression: options.compression_for(header.preset),
+            file,
+            identity,
+            path: path.to_owned(),
+            may_map: options.mapped,
+            map: RwLock::default(),
+            committed: AtomicU64::new(0),
+            written: AtomicU64::new(0),
+        })
+    }
+
+    /// The name by which the caller knows the store.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn note_committed(&self, end: u64) {
+        self.committed.fetch_max(end, Ordering::AcqRel);
+        self.note_written(end);
+    }
+
+    pub(super) fn note_written(&self, end: u64) {
+        self.written.fetch_max(end, Ordering::AcqRel);
+    }
+
+    /// Reads a blob and checks it.
+    pub fn read(&self, extent: Extent) -> Result<Bytes> {
+        self.read_blob(&extent.into())
+    }
+
+    /// Reads a blob, and checks it unless these very bytes have been.
+    pub fn read_blob(&self, blob: &Blob) -> Result<Bytes> {
+        let Extent { offset, len, checksum } = blob.extent;
+        if len == 0 {
+            return Ok(Vec::new().into());
+        }
+        let end = offset.saturating_add(len.into());
+        if offset < HEADER_LEN || end > self.written.load(Ordering::Acquire) {
+            return Err(Error::corrupt(format_args!("bytes {offset} to {end} lie outside the committed file")));
+        }
+        let bytes = self.unchecked(offset..end)?;
+        if !(bytes.mapped && blob.checked.load(Ordering::Relaxed)) {
+            if !agrees(checksum, short_hash(&bytes)) {
+                return Err(Error::corrupt(format_args!("the checksum of bytes {offset} to {end} is wrong")));
+            }
+            blob.checked.fetch_or(bytes.mapped, Ordering::Relaxed);
+        }
+        Ok(bytes)
+    }
+
+    /// Bytes that the caller knows to exist, and will check.
+    pub(super) fn unchecked(&self, range: Range<u64>) -> Result<Bytes> {
+        Error::check_limit("the size of a stored record", range.end - range.start, MAX_RECORD_BYTES)?;
+        if let Some(owner) = self.map_through(range.end) {
+            return Ok(Bytes { owner, range: range.start as usize..range.end as usize, mapped: true });
+        }
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        match self.file.read_at(&mut bytes, range.start) {
+            Ok(()) => Ok(bytes.into()),
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                Err(Error::corrupt(format_args!("the file ends before byte {}", range.end)))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// A map that reaches `end`, if there is one or it is time for a new one.
+    fn map_through(&self, end: u64) -> Option<Mapping> {
+        let committed = self.committed.load(Ordering::Acquire);
+        if !self.may_map || end > committed {
+            return None;
+        }
+        let map = self.map.read().unwrap_or_else(PoisonError::into_inner).clone();
+        if let Some(map) = map {
+            let mapped = (*map).as_ref().len() as u64;
+            if end <= mapped {
+                return Some(map);
+            }
+            // Open chunks keep old maps alive, so each new one must be a good deal larger.
+            if committed.saturating_sub(mapped) < MIN_REMAP_BYTES.max(mapped / 16) {
+                return None;
+            }
+        }
+        // Where a file cannot be mapped, it can still be read.
+        let map = self.file.map(committed.try_into().ok()?).ok()?;
+        let _unmapped_outside_the_lock = self.map.write().unwrap_or_else(PoisonError::into_inner).replace(map.clone());
+        Some(map)
+    }
+}

@@ -1,0 +1,256 @@
+//! The one writer: its lock, its appends, and the syncs that make them a commit.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::checksum::{hash, short_hash};
+use super::commits::PREFIX_LEN;
+use super::header::SLOTS;
+use super::{Extent, Head, Header, RecordKind, StoreFile, Tip};
+use crate::limits::MAX_RECORD_BYTES;
+use crate::store::fs::{File, FileIdentity, FileSystem};
+use crate::store::{Progress, StoreOptions};
+use crate::{Error, Place, Result};
+
+/// Blobs are gathered into writes of about this size.
+const WRITE_BYTES: usize = 1 << 18;
+
+const FIRST_PAUSE: Duration = Duration::from_micros(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(2);
+
+/// The right to write to a store, held through a descriptor of its own.
+pub struct Lock {
+    file: Arc<dyn File>,
+    pub identity: FileIdentity,
+    /// A forked child inherits the descriptor, but not the right.
+    process: u32,
+}
+
+impl Lock {
+    /// Waits for the lock of whichever file is at `location` by then.
+    pub fn acquire(location: &Path, writable: bool, options: &StoreOptions) -> Result<Self> {
+        let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+        loop {
+            if let Some(lock) = Self::try_take(options.file_system.open(location, writable)?.into())?
+                && options.file_system.identity(location)? == lock.identity
+            {
+                return Ok(lock);
+            }
+            if started.elapsed() >= options.busy_timeout {
+                return Err(Error::Busy { place: Place::default() });
+            }
+            options.report(Progress::WAITING)?;
+            std::thread::sleep(pause);
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    fn try_take(file: Arc<dyn File>) -> Result<Option<Self>> {
+        let identity = file.status()?.0;
+        Ok(file.try_lock()?.then(|| Self { file, identity, process: std::process::id() }))
+    }
+
+    fn is_ours(&self) -> bool {
+        self.process == std::process::id()
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if self.is_ours() {
+            // If this fails, closing the descriptor releases the lock.
+            let _ = self.file.unlock();
+        }
+    }
+}
+
+/// What a new file does about one that has its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Existing {
+    Refuse,
+    /// Wait for its writer, then replace it.
+    Replace,
+    /// Replace the file of this id, whose lock the caller holds.
+    Succeed(u64),
+}
+
+/// A new file that has yet to take the store's name.
+struct Draft {
+    temporary: PathBuf,
+    existing: Existing,
+}
+
+/// Writes one commit. Dropping it before that takes back what it wrote.
+pub struct Writer {
+    pub file: Arc<StoreFile>,
+    lock: Lock,
+    file_system: Arc<dyn FileSystem>,
+    location: PathBuf,
+    draft: Option<Draft>,
+    last: Head,
+    blob_bytes: u64,
+    /// Whether there may be bytes after `last` that no slot can name.
+    has_tail: bool,
+}
+
+fn directory_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+impl Writer {
+    /// Continues a file, after clearing up behind a writer that died.
+    pub fn resume(lock: Lock, file: Arc<StoreFile>, tip: Tip, location: &Path, options: &StoreOptions) -> Result<Self> {
+        if let Some(slot) = tip.bad_slot {
+            lock.file.write_at(&file.header.slot_bytes(tip.head), SLOTS[slot] as u64)?;
+            lock.file.sync()?;
+        }
+        if tip.file_len > tip.head.end {
+            lock.file.truncate(tip.head.end)?;
+        }
+        let (file_system, location) = (options.file_system.clone(), location.to_owned());
+        Ok(Self { file, lock, file_system, location, draft: None, last: tip.head, blob_bytes: 0, has_tail: false })
+    }
+
+    /// Starts a file that takes the name `location` at its commit, and that errors call `path`.
+    pub fn start(
+        header: Header,
+        location: &Path,
+        path: &Path,
+        existing: Existing,
+        options: &StoreOptions,
+    ) -> Result<Self> {
+        // The successors of one file take turns, so they share a name, and each removes what a dead one left.
+        let seed = if let Existing::Succeed(file_id) = existing { file_id } else { header.file_id };
+        let file_system = options.file_system.clone();
+        let location = file_system.follow_links(location)?;
+        let name = location.file_name().unwrap_or_default().as_encoded_bytes();
+        let temporary = location.with_file_name(format!(".newchunk-{:016x}.tmp", hash(name, seed)));
+        let created = match file_system.create(&temporary, &location) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                file_system.remove(&temporary)?;
+                file_system.create(&temporary, &location)?
+            }
+            created => created?,
+        };
+        let lock = Lock::try_take(created.into()).and_then(|lock| lock.ok_or(Error::Busy { place: Place::default() }));
+        let lock = lock.inspect_err(|_| drop(file_system.remove(&temporary)))?;
+        let file = StoreFile::new(lock.file.clone(), lock.identity, header, path, options);
+        let draft = Some(Draft { temporary, existing });
+        Ok(Self { file, lock, file_system, location, draft, last: Head::ORIGIN, blob_bytes: 0, has_tail: false })
+    }
+
+    /// Where the next blob goes.
+    fn position(&self) -> u64 {
+        self.last.end + PREFIX_LEN + self.blob_bytes
+    }
+
+    fn write_tail(&mut self, bytes: &[u8], offset: u64) -> Result<()> {
+        if !self.lock.is_ours() {
+            return Err(Error::invalid("a transaction cannot be used in a forked child"));
+        }
+        self.has_tail = true;
+        Ok(self.lock.file.write_at(bytes, offset)?)
+    }
+
+    /// Writes blobs, which can be read back at once.
+    pub fn append<'a>(&mut self, blobs: &mut dyn Iterator<Item = &'a [u8]>) -> Result<Vec<Extent>> {
+        let (mut extents, mut gathered) = (Vec::new(), Vec::new());
+        for blob in blobs {
+            Error::check_limit("the size of a stored record", blob.len(), MAX_RECORD_BYTES)?;
+            let offset = self.position() + gathered.len() as u64;
+            extents.push(Extent { offset, len: blob.len() as u32, checksum: short_hash(blob) });
+            if gathered.len() + blob.len() > WRITE_BYTES {
+                self.append_bytes(&gathered)?;
+                gathered.clear();
+            }
+            if blob.len() > WRITE_BYTES / 2 && gathered.is_empty() {
+                self.append_bytes(blob)?;
+            } else {
+                gathered.extend_from_slice(blob);
+            }
+        }
+        self.append_bytes(&gathered)?;
+        Ok(extents)
+    }
+
+    /// Writes one blob.
+    pub fn append_one(&mut self, blob: &[u8]) -> Result<Extent> {
+        Ok(self.append(&mut std::iter::once(blob))?[0])
+    }
+
+    fn append_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        if !bytes.is_empty() {
+            self.write_tail(bytes, self.position())?;
+            self.blob_bytes += bytes.len() as u64;
+            self.file.note_written(self.position());
+        }
+        Ok(())
+    }
+
+    /// Ends the commit with a record and makes it durable. The writer keeps the lock, and can do nothing more.
+    pub fn commit(&mut self, kind: RecordKind, ops: &[u8], options: &StoreOptions) -> Result<Head> {
+        Error::check_limit("the size of a stored record", ops.len() + 64, MAX_RECORD_BYTES)?;
+        let had_tail = self.has_tail;
+        let mut bytes = self.blob_bytes.to_le_bytes().to_vec();
+        let head = self.last.frame(self.file.header.file_id, self.blob_bytes, kind, ops, &mut bytes);
+        if self.blob_bytes == 0 {
+            self.write_tail(&bytes, self.last.end)?;
+        } else {
+            let (prefix, record) = bytes.split_at(PREFIX_LEN as usize);
+            self.write_tail(prefix, self.last.end)?;
+            self.write_tail(record, self.position())?;
+        }
+        // An append that failed may have left bytes beyond the record, which recovery would take for damage.
+        if had_tail && self.lock.file.status()?.1 > head.end {
+            self.lock.file.truncate(head.end)?;
+        }
+        if self.draft.is_some() { self.publish(head, options) } else { self.write_slot(head) }?;
+        self.file.note_committed(head.end);
+        Ok(head)
+    }
+
+    fn write_slot(&mut self, head: Head) -> Result<()> {
+        // The file's maker may have died before its name was durable, and a commit is lost with the name.
+        if self.last.sequence == 1 {
+            self.file_system.sync_directory(directory_of(&self.file_system.follow_links(&self.location)?))?;
+        }
+        let file = &self.lock.file;
+        file.sync()?;
+        self.has_tail = false;
+        let written = file.write_at(&self.file.header.slot_bytes(head), SLOTS[(head.sequence % 2) as usize] as u64);
+        written.and_then(|()| file.sync()).map_err(|cause| Error::CommitUnknown { place: Place::default(), cause })
+    }
+
+    /// Nobody can see a draft, so one sync serves its commit and its slots.
+    fn publish(&mut self, head: Head, options: &StoreOptions) -> Result<()> {
+        self.write_tail(&self.file.header.to_bytes(head), 0)?;
+        self.lock.file.sync()?;
+        let Some(Draft { temporary, existing }) = &self.draft else { return Ok(()) };
+        let _old = match (*existing == Existing::Replace).then(|| Lock::acquire(&self.location, false, options)) {
+            Some(Err(Error::Io { cause, .. })) if cause.kind() == ErrorKind::NotFound => None,
+            old => old.transpose()?,
+        };
+        self.file_system.rename(temporary, &self.location, *existing != Existing::Refuse).map_err(
+            |error| match error.kind() {
+                ErrorKind::AlreadyExists => Error::AlreadyExists { place: Place::default() },
+                _ => error.into(),
+            },
+        )?;
+        (self.draft, self.has_tail) = (None, false);
+        let synced = self.file_system.sync_directory(directory_of(&self.location));
+        synced.map_err(|cause| Error::CommitUnknown { place: Place::default(), cause })
+    }
+}
+
+impl Drop for Writer {
+    /// If this fails, the next writer discards the tail.
+    fn drop(&mut self) {
+        let _ = match &self.draft {
+            Some(draft) if self.lock.is_ours() => self.file_system.remove(&draft.temporary),
+            None if self.has_tail && self.lock.is_ours() => self.lock.file.truncate(self.last.end),
+            _ => Ok(()),
+        };
+    }
+}

@@ -1,0 +1,176 @@
+//! The handle on a store: opening, catching up, and starting a transaction.
+
+use std::fmt;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::file::{Existing, Head, Header, Lock, StoreFile, Tip, Writer, random_id};
+use super::fs::FileIdentity;
+use super::state::State;
+use super::{Snapshot, SnapshotId, StoreOptions, Transaction};
+use crate::{Error, Place, Result, Schema};
+
+/// A table, or named tensors, in one file. Any number of threads and processes read it while one at a time writes.
+///
+/// Clones are the same handle, and share its snapshot.
+///
+/// ```
+/// # use newchunk::{DType, Field, Schema, Store, Value};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("readings.nck");
+/// let store = Store::create(&path, Schema::new([Field::new("temp", DType::F64)])?)?;
+/// let mut tx = store.begin()?;
+/// tx.push_row(&[21.5.into()])?;
+/// tx.push_row(&[Value::Na])?;
+/// tx.set("temp", 1, 22.0)?;
+/// tx.commit()?;
+///
+/// assert_eq!(Store::open(&path)?.snapshot().column("temp")?.get::<f64>(1)?, Some(22.0));
+/// # Ok::<(), newchunk::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Store(pub(super) Arc<Handle>);
+
+pub(super) struct Handle {
+    path: PathBuf,
+    /// The path made absolute, so that a change of the working directory does not lose the store.
+    pub location: PathBuf,
+    pub options: StoreOptions,
+    snapshot: Mutex<Snapshot>,
+    /// After an automatic compaction has failed, the file size at which to try again.
+    pub retry_compaction_at: AtomicU64,
+}
+
+impl Store {
+    /// Creates a store with no rows. An existing file is [`Error::AlreadyExists`].
+    pub fn create(path: impl AsRef<Path>, schema: Schema) -> Result<Self> {
+        StoreOptions::new().create(path, schema)
+    }
+
+    /// Opens a store at its last commit. [`StoreOptions`] has more ways.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        StoreOptions::new().open(path)
+    }
+
+    /// The path that the store was opened by.
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    /// The store as of this handle's last open, refresh, commit or compaction. It does no I/O.
+    pub fn snapshot(&self) -> Snapshot {
+        self.0.snapshot.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Catches up with other writers, and returns the new snapshot. It never waits for them.
+    pub fn refresh(&self) -> Result<Snapshot> {
+        let known = self.snapshot();
+        let (latest, _) = self.locating_errors(|| {
+            let identity = self.0.options.file_system.identity(&self.0.location)?;
+            self.catch_up(&known, identity)
+        })?;
+        // Another thread may have committed meanwhile, and the handle must not go back behind that.
+        let mut current = self.0.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
+        let same_file = current.state().file().header == latest.state().file().header;
+        if current.id() == known.id() || (same_file && current.head().end < latest.head().end) {
+            *current = latest.clone();
+        }
+        Ok(latest)
+    }
+
+    /// Starts a transaction on the last commit, after waiting a bounded time for another writer.
+    pub fn begin(&self) -> Result<Transaction> {
+        self.locating_errors(|| {
+            let (writer, latest) = self.lock()?;
+            let rows_of = |snapshot: &Snapshot| (snapshot.state().file().header.store_id, snapshot.state().moves);
+            let rows_moved = rows_of(&self.snapshot()) != rows_of(&latest);
+            Ok(Transaction::new(self.clone(), writer, latest, rows_moved))
+        })
+    }
+
+    /// Becomes the one writer. The handle's own snapshot stays, since row numbers refer to it.
+    pub(super) fn lock(&self) -> Result<(Writer, Snapshot)> {
+        let Handle { location, options, .. } = &*self.0;
+        if options.read_only {
+            return Err(Error::ReadOnly { place: Place::default() });
+        }
+        let lock = Lock::acquire(location, true, options)?;
+        let (latest, tip) = self.catch_up(&self.snapshot(), lock.identity)?;
+        Ok((Writer::resume(lock, latest.state().file().clone(), tip, location, options)?, latest))
+    }
+
+    fn catch_up(&self, known: &Snapshot, identity: FileIdentity) -> Result<(Snapshot, Tip)> {
+        match known.state().file().tip(identity)? {
+            Some(tip) if tip.head == known.head() => Ok((known.clone(), tip)),
+            Some(tip) => Ok((Snapshot::new(known.state().advanced(known.head(), tip.head)?, tip.head), tip)),
+            None => self.reopen(),
+        }
+    }
+
+    /// Reads the last commit, sharing nothing with what has been read before.
+    pub(super) fn reopen(&self) -> Result<(Snapshot, Tip)> {
+        let (file, tip) = StoreFile::open(&self.0.location, &self.0.path, &self.0.options)?;
+        Ok((Snapshot::new(State::load(&file, tip.head)?, tip.head), tip))
+    }
+
+    pub(super) fn publish(&self, snapshot: Snapshot) {
+        let _dropped_outside_the_lock =
+            std::mem::replace(&mut *self.0.snapshot.lock().unwrap_or_else(PoisonError::into_inner), snapshot);
+    }
+
+    pub(super) fn locating_errors<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        work().map_err(|error| error.in_file(self.path()))
+    }
+
+    fn new(path: &Path, location: PathBuf, options: &StoreOptions, snapshot: Snapshot) -> Self {
+        let (path, options, snapshot) = (path.to_owned(), options.clone(), Mutex::new(snapshot));
+        Self(Arc::new(Handle { path, location, options, snapshot, retry_compaction_at: AtomicU64::new(0) }))
+    }
+
+    pub(super) fn open_at(path: &Path, options: &StoreOptions, id: Option<SnapshotId>) -> Result<Self> {
+        let open = || {
+            let location = std::path::absolute(path)?;
+            let (file, Tip { head: last, .. }) = StoreFile::open(&location, path, options)?;
+            let (file_id, head) = id.map_or((file.header.file_id, last), SnapshotId::parts);
+            if file_id != file.header.file_id || (id.is_some() && !file.has_commit(head, last)?) {
+                return Err(Error::SnapshotExpired { place: Place::default() });
+            }
+            Ok(Self::new(path, location, options, Snapshot::new(State::load(&file, head)?, head)))
+        };
+        open().map_err(|error| error.in_file(path))
+    }
+
+    /// A handle on a store that does not exist until the transaction commits.
+    pub(super) fn draft(path: &Path, options: &StoreOptions, schema: Schema) -> Result<(Self, Transaction)> {
+        let draft = || {
+            if options.read_only {
+                return Err(Error::ReadOnly { place: Place::default() });
+            }
+            // Checked again by the rename, but a caller should not fill a store only to hear this.
+            let location = std::path::absolute(path)?;
+            match options.file_system.identity(&location) {
+                Ok(_) if !options.replace => return Err(Error::AlreadyExists { place: Place::default() }),
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+                _ => {}
+            }
+            let preset = options.preset.unwrap_or_default();
+            let header = Header { file_id: random_id(), store_id: random_id(), preset };
+            let existing = if options.replace { Existing::Replace } else { Existing::Refuse };
+            let writer = Writer::start(header, &location, path, existing, options)?;
+            let empty = Snapshot::new(State::empty(writer.file.clone()), Head::ORIGIN);
+            let store = Self::new(path, location, options, empty.clone());
+            let mut transaction = Transaction::new(store.clone(), writer, empty, false);
+            transaction.start_table(schema);
+            Ok((store, transaction))
+        };
+        draft().map_err(|error| error.in_file(path))
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Store").field(&self.0.path).finish()
+    }
+}

@@ -1,0 +1,188 @@
+//! How a store is opened or created.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::fs::{FileSystem, Os};
+use super::{SnapshotId, Store, Transaction};
+use crate::{CompressOptions, Preset, Registry, Result, Schema};
+
+/// How far a long piece of work has come, in rows or tiles.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    done: u64,
+    total: u64,
+}
+
+impl Progress {
+    pub(super) const WAITING: Self = Self::new(0, 0);
+
+    pub(super) const fn new(done: u64, total: u64) -> Self {
+        Self { done, total }
+    }
+
+    /// How much of the current step is done.
+    pub fn done(self) -> u64 {
+        self.done
+    }
+
+    /// How much the current step has in all, or 0 while waiting for another writer.
+    pub fn total(self) -> u64 {
+        self.total
+    }
+}
+
+/// Options for opening or creating a [`Store`].
+///
+/// ```
+/// # use newchunk::{DType, Field, Preset, Schema, StoreOptions};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("readings.nck");
+/// let schema = Schema::new([Field::new("temp", DType::F64)])?;
+/// StoreOptions::new().preset(Preset::Small).create_with(&path, schema, |tx| tx.push_row(&[21.5.into()]))?;
+///
+/// let store = StoreOptions::new().read_only(true).open(&path)?;
+/// assert_eq!(store.snapshot().len(), 1);
+/// # Ok::<(), newchunk::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct StoreOptions {
+    pub(super) read_only: bool,
+    pub(super) mapped: bool,
+    pub(super) replace: bool,
+    pub(super) auto_compact: bool,
+    pub(super) busy_timeout: Duration,
+    pub(super) preset: Option<Preset>,
+    pub(super) file_system: Arc<dyn FileSystem>,
+    registry: Option<Registry>,
+    progress: Option<Arc<dyn Fn(Progress) -> Result<()> + Send + Sync>>,
+}
+
+impl Default for StoreOptions {
+    fn default() -> Self {
+        Self {
+            read_only: false,
+            mapped: true,
+            replace: false,
+            auto_compact: true,
+            busy_timeout: Duration::from_secs(10),
+            preset: None,
+            file_system: Arc::new(Os),
+            registry: None,
+            progress: None,
+        }
+    }
+}
+
+impl StoreOptions {
+    /// The defaults: writable, mapped, compacting by itself, and waiting ten seconds for another writer.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Refuses every write with [`Error::ReadOnly`](crate::Error::ReadOnly). Reading never needs write permission.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// Whether chunks are read where they lie, through a map. Turn this off for network file systems and for files that
+    /// another program may change: every read then copies the bytes and checks the copy.
+    pub fn mapped(self, mapped: bool) -> Self {
+        Self { mapped, ..self }
+    }
+
+    /// Lets a new store take the place of an existing file, atomically. Readers of the old one keep their snapshots.
+    pub fn replace(self, replace: bool) -> Self {
+        Self { replace, ..self }
+    }
+
+    /// Whether a commit goes on to compact the store once dead bytes outweigh live ones.
+    pub fn auto_compact(self, auto_compact: bool) -> Self {
+        Self { auto_compact, ..self }
+    }
+
+    /// How long to wait for another writer before [`Error::Busy`](crate::Error::Busy).
+    pub fn busy_timeout(self, busy_timeout: Duration) -> Self {
+        Self { busy_timeout, ..self }
+    }
+
+    /// The preset for the chunks that this handle compresses. A new store records it, as the default for later handles.
+    pub fn preset(self, preset: Preset) -> Self {
+        Self { preset: Some(preset), ..self }
+    }
+
+    /// The codecs with which to read and write, if they include the caller's own.
+    pub fn registry(self, registry: Registry) -> Self {
+        Self { registry: Some(registry), ..self }
+    }
+
+    /// Calls `report` between the steps of long work and while waiting for another writer, on the calling thread. If it
+    /// returns an error, such as [`Error::cancelled`](crate::Error::cancelled), the work stops and changes nothing.
+    pub fn progress(self, report: Arc<dyn Fn(Progress) -> Result<()> + Send + Sync>) -> Self {
+        Self { progress: Some(report), ..self }
+    }
+
+    /// Sends every call that touches the disk to a test's file system.
+    #[doc(hidden)]
+    pub fn file_system(self, file_system: Arc<dyn FileSystem>) -> Self {
+        Self { file_system, ..self }
+    }
+
+    /// Opens a store at its last commit.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
+        Store::open_at(path.as_ref(), self, None)
+    }
+
+    /// Opens a store at the snapshot with this id, or fails with
+    /// [`Error::SnapshotExpired`](crate::Error::SnapshotExpired) if the store has since been compacted or replaced.
+    pub fn open_snapshot(&self, path: impl AsRef<Path>, id: SnapshotId) -> Result<Store> {
+        Store::open_at(path.as_ref(), self, Some(id))
+    }
+
+    /// Creates a store with no rows.
+    pub fn create(&self, path: impl AsRef<Path>, schema: Schema) -> Result<Store> {
+        self.create_with(path, schema, |_| Ok(()))
+    }
+
+    /// Creates a store whose first commit is what `fill` writes. The file gets its name only when it is whole and
+    /// durable, so a failure leaves nothing behind, and leaves a file that it was to replace as it was.
+    pub fn create_with(
+        &self,
+        path: impl AsRef<Path>,
+        schema: Schema,
+        fill: impl FnOnce(&mut Transaction) -> Result<()>,
+    ) -> Result<Store> {
+        let (store, mut transaction) = Store::draft(path.as_ref(), self, schema)?;
+        fill(&mut transaction)?;
+        transaction.commit()?;
+        Ok(store)
+    }
+
+    pub(super) fn compression_for(&self, recorded: Preset) -> CompressOptions {
+        let options = CompressOptions::new(self.preset.unwrap_or(recorded));
+        match &self.registry {
+            Some(registry) => options.with_registry(registry.clone()),
+            None => options,
+        }
+    }
+
+    pub(super) fn report(&self, progress: Progress) -> Result<()> {
+        self.progress.as_ref().map_or(Ok(()), |report| report(progress))
+    }
+}
+
+impl fmt::Debug for StoreOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StoreOptions")
+            .field("read_only", &self.read_only)
+            .field("mapped", &self.mapped)
+            .field("replace", &self.replace)
+            .field("auto_compact", &self.auto_compact)
+            .field("busy_timeout", &self.busy_timeout)
+            .field("preset", &self.preset)
+            .finish_non_exhaustive()
+    }
+}

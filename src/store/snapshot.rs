@@ -1,0 +1,122 @@
+//! One commit of a store, as its readers see it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Deref;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::file::Head;
+use super::state::{State, TileSets};
+use crate::{CompressOptions, Error, Frame, Preset, Result};
+
+/// A store as of one commit. It never changes, and stays readable whatever writers do, compaction included.
+///
+/// It dereferences to its table, a [`Frame`] whose chunks are read from the file as they are needed. Clones are cheap.
+#[derive(Clone)]
+pub struct Snapshot(Arc<Inner>);
+
+struct Inner {
+    state: State,
+    head: Head,
+    table: Frame,
+}
+
+impl Snapshot {
+    pub(super) fn new(state: State, head: Head) -> Self {
+        Self(Arc::new(Inner { table: Frame::from_source(Arc::new(state.table.clone())), state, head }))
+    }
+
+    /// The table. A store of tensors has one with no columns.
+    pub fn table(&self) -> &Frame {
+        &self.0.table
+    }
+
+    /// The id by which [`StoreOptions::open_snapshot`](super::StoreOptions::open_snapshot) finds this snapshot, in any
+    /// process.
+    pub fn id(&self) -> SnapshotId {
+        let Head { sequence, end, checkpoint, hash } = self.0.head;
+        SnapshotId([self.0.state.file().header.file_id, sequence, end, checkpoint, hash])
+    }
+
+    /// The keys and values of [`Transaction::set_metadata`](super::Transaction::set_metadata).
+    pub fn metadata(&self) -> &BTreeMap<String, String> {
+        &self.0.state.metadata
+    }
+
+    /// The preset that the store was created or last compacted with.
+    pub fn preset(&self) -> Preset {
+        self.0.state.file().header.preset
+    }
+
+    /// How this handle compresses. A frame that is built with these options is appended as it is.
+    pub fn compression(&self) -> &CompressOptions {
+        &self.0.state.file().compression
+    }
+
+    /// The size of the file as of this commit.
+    pub fn file_len(&self) -> u64 {
+        self.0.head.end
+    }
+
+    pub(crate) fn tile_sets(&self) -> &TileSets {
+        &self.0.state.tile_sets
+    }
+
+    pub(super) fn state(&self) -> &State {
+        &self.0.state
+    }
+
+    pub(super) fn head(&self) -> Head {
+        self.0.head
+    }
+}
+
+impl Deref for Snapshot {
+    type Target = Frame;
+
+    fn deref(&self) -> &Frame {
+        self.table()
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let table = &self.0.state.table;
+        f.debug_struct("Snapshot")
+            .field("path", &table.file.path())
+            .field("rows", &table.layout.len())
+            .field("columns", &table.schema.len())
+            .finish_non_exhaustive()
+    }
+}
+
+/// Names one commit of one file. It prints as a short text, and parses from that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SnapshotId([u64; 5]);
+
+impl SnapshotId {
+    /// The file's id, and the commit.
+    pub(super) fn parts(self) -> (u64, Head) {
+        let [file_id, sequence, end, checkpoint, hash] = self.0;
+        (file_id, Head { sequence, end, checkpoint, hash })
+    }
+}
+
+impl fmt::Display for SnapshotId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.map(|part| format!("{part:x}")).join("-"))
+    }
+}
+
+impl FromStr for SnapshotId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts: Option<Vec<u64>> = text.splitn(5, '-').map(|part| u64::from_str_radix(part, 16).ok()).collect();
+        let parts = parts.and_then(|parts| parts.try_into().ok());
+        parts.map(Self).ok_or_else(|| Error::parse(format_args!("{text:?} is not a snapshot id")))
+    }
+}

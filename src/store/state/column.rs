@@ -1,0 +1,232 @@
+//! A column's index, read when the column is first used, and the edits of the log on top of it.
+//!
+//! An index is itself a list of edits, applied to an empty column.
+
+use std::sync::{Arc, OnceLock};
+
+use super::cells::take_raw_cell;
+use super::get_or_try_init;
+use super::piece::{ChunkList, Part, put_chunks, take_chunks};
+use crate::frame::Labels;
+use crate::store::file::{Extent, StoreFile};
+use crate::types::wire::{put_bytes, put_varint, take_byte, take_bytes, take_str, take_varint};
+use crate::{Chunk, DType, Error, Result};
+
+const PIECE: u8 = 1;
+const PATCHES: u8 = 2;
+const CELL: u8 = 3;
+const TRUNCATE: u8 = 4;
+const LABEL: u8 = 5;
+const LABEL_CHUNKS: u8 = 6;
+
+/// One change to a column.
+pub enum Edit<'a> {
+    /// Replaces a group's piece and patches, or adds the next group's.
+    Piece { group: usize, record: &'a [u8] },
+    /// Sets cells: a row and a cell for each.
+    Patches { group: usize, count: u32, patches: &'a [u8] },
+    /// Adds a row to the tail.
+    Cell(&'a [u8]),
+    /// Keeps only this many groups.
+    Truncate(usize),
+    /// Adds one label.
+    Label(&'a str),
+    /// Adds chunks of labels, which start with those that were added one by one.
+    LabelChunks(ChunkList),
+}
+
+impl<'a> Edit<'a> {
+    pub fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Piece { group, record } => {
+                out.push(PIECE);
+                put_varint(out, *group as u64);
+                put_bytes(out, record);
+            }
+            Self::Patches { group, count, patches } => {
+                out.push(PATCHES);
+                put_varint(out, *group as u64);
+                put_varint(out, (*count).into());
+                put_bytes(out, patches);
+            }
+            Self::Cell(cell) => {
+                out.push(CELL);
+                out.extend_from_slice(cell);
+            }
+            Self::Truncate(groups) => {
+                out.push(TRUNCATE);
+                put_varint(out, *groups as u64);
+            }
+            Self::Label(text) => {
+                out.push(LABEL);
+                put_bytes(out, text.as_bytes());
+            }
+            Self::LabelChunks(chunks) => {
+                out.push(LABEL_CHUNKS);
+                put_chunks(out, chunks, 0);
+            }
+        }
+    }
+
+    pub fn read(input: &mut &'a [u8]) -> Result<Self> {
+        Ok(match take_byte(input)? {
+            PIECE => Self::Piece { group: take_varint(input)?, record: take_bytes(input)? },
+            PATCHES => {
+                Self::Patches { group: take_varint(input)?, count: take_varint(input)?, patches: take_bytes(input)? }
+            }
+            CELL => Self::Cell(take_raw_cell(input)?),
+            TRUNCATE => Self::Truncate(take_varint(input)?),
+            LABEL => Self::Label(take_str(input)?),
+            LABEL_CHUNKS => Self::LabelChunks(take_chunks(input, 0)?),
+            tag => return Err(Error::unsupported(format_args!("column record {tag} is from a newer release"))),
+        })
+    }
+}
+
+/// The labels of a categorical column.
+#[derive(Clone, Default)]
+pub struct StoredLabels {
+    pub chunks: ChunkList,
+    /// Labels after those of the chunks.
+    pub recent: Vec<String>,
+    opened: OnceLock<Labels>,
+}
+
+impl StoredLabels {
+    /// How many labels the chunks hold.
+    pub fn chunked(&self) -> usize {
+        self.chunks.iter().map(|&(rows, _)| rows as usize).sum()
+    }
+
+    pub fn get(&self, file: &StoreFile) -> Result<&Labels> {
+        get_or_try_init(&self.opened, || {
+            let open = |&(rows, extent): &(u32, Extent)| {
+                Chunk::from_body(&DType::Utf8, rows as usize, file.read(extent)?.into(), &file.compression)
+            };
+            let mut labels = Labels::from_chunks(&self.chunks.iter().map(open).collect::<Result<Vec<_>>>()?)?;
+            self.recent.iter().try_for_each(|text| labels.intern(text).map(drop))?;
+            Ok(labels)
+        })
+    }
+
+    /// Saves reading back the labels that were just written.
+    pub fn remember(&self, labels: Labels) {
+        let _ = self.opened.set(labels);
+    }
+}
+
+/// A column with all its edits applied.
+#[derive(Clone, Default)]
+pub struct Index {
+    pub parts: Vec<Arc<Part>>,
+    pub labels: Arc<StoredLabels>,
+}
+
+impl Index {
+    fn apply_all(&mut self, mut edits: &[u8]) -> Result<()> {
+        while !edits.is_empty() {
+            self.apply(&Edit::read(&mut edits)?)?;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, edit: &Edit<'_>) -> Result<()> {
+        match *edit {
+            Edit::Piece { group, record } if group == self.parts.len() => self.parts.push(Part::stored(record).into()),
+            Edit::Piece { group, record } => {
+                *self.parts.get_mut(group).ok_or_else(no_group)? = Part::stored(record).into()
+            }
+            Edit::Patches { group, count, patches } => {
+                Arc::make_mut(self.parts.get_mut(group).ok_or_else(no_group)?).add_patches(count, patches);
+            }
+            Edit::Cell(cell) => match self.parts.last_mut() {
+                Some(tail) if tail.record().is_none() => Arc::make_mut(tail).push_cell(cell),
+                _ => self.parts.push(Part::tail(cell).into()),
+            },
+            Edit::Truncate(groups) => self.parts.truncate(groups),
+            Edit::Label(text) => {
+                let labels = Arc::make_mut(&mut self.labels);
+                labels.opened.get_mut().map(|opened| opened.intern(text)).transpose()?;
+                labels.recent.push(text.to_owned());
+            }
+            Edit::LabelChunks(ref chunks) => {
+                let chunks = [&self.labels.chunks[..], chunks].concat();
+                self.labels = Arc::new(StoredLabels { chunks, ..StoredLabels::default() });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn part(&self, group: usize) -> Result<&Part> {
+        self.parts.get(group).map(Arc::as_ref).ok_or_else(no_group)
+    }
+
+    /// The bytes of the chunks in the file.
+    pub fn byte_len(&self) -> u64 {
+        let labels = self.labels.chunks.iter().map(|(_, extent)| u64::from(extent.len));
+        self.parts.iter().map(|part| part.byte_len()).chain(labels).sum()
+    }
+
+    /// The shortest list of edits that makes this column, which must have no tail.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        if !self.labels.chunks.is_empty() {
+            Edit::LabelChunks(self.labels.chunks.clone()).write(&mut out);
+        }
+        self.labels.recent.iter().for_each(|text| Edit::Label(text).write(&mut out));
+        for (group, part) in self.parts.iter().enumerate() {
+            Edit::Piece { group, record: part.record().unwrap_or_default() }.write(&mut out);
+            if let (count @ 1.., patches) = part.patches() {
+                Edit::Patches { group, count: count.try_into().unwrap_or(u32::MAX), patches }.write(&mut out);
+            }
+        }
+        out
+    }
+}
+
+fn no_group() -> Error {
+    Error::corrupt("the column's index lacks a row group")
+}
+
+/// A column as a snapshot holds it. Edits wait as bytes until it is used, so that replaying the log reads no index.
+#[derive(Clone, Default)]
+pub struct StoredColumn {
+    /// The index as of the last checkpoint.
+    pub extent: Extent,
+    pub is_edited: bool,
+    waiting: Option<Arc<Vec<u8>>>,
+    index: OnceLock<Arc<Index>>,
+}
+
+impl StoredColumn {
+    pub fn at(extent: Extent) -> Self {
+        Self { extent, ..Self::default() }
+    }
+
+    pub fn index(&self, file: &StoreFile) -> Result<&Index> {
+        let index = get_or_try_init(&self.index, || {
+            let mut index = Index::default();
+            index.apply_all(&file.read(self.extent)?)?;
+            index.apply_all(self.waiting.as_deref().map_or(&[], Vec::as_slice))?;
+            Ok(Arc::new(index))
+        });
+        index.map(Arc::as_ref)
+    }
+
+    pub fn apply(&mut self, edit: &Edit<'_>) -> Result<()> {
+        self.is_edited = true;
+        match self.index.get_mut() {
+            Some(index) => {
+                self.waiting = None;
+                Arc::make_mut(index).apply(edit)?;
+            }
+            None => edit.write(Arc::make_mut(self.waiting.get_or_insert_default())),
+        }
+        Ok(())
+    }
+
+    /// Notes that the index, with every edit, has been written.
+    pub fn move_to(&mut self, extent: Extent) {
+        (self.extent, self.is_edited, self.waiting) = (extent, false, None);
+    }
+}

@@ -1,0 +1,136 @@
+//! What a store holds as of one commit. Readers and writers change it in the same way: by applying operations.
+
+mod cells;
+mod column;
+mod deleted;
+mod ops;
+mod piece;
+mod schema;
+mod table;
+mod tiles;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+pub(super) use cells::put_cell;
+pub(super) use column::{Edit, StoredColumn};
+pub(super) use deleted::encode_rows;
+pub(super) use ops::Op;
+pub(super) use piece::{ChunkList, put_chunks};
+pub(super) use schema::encode_schema;
+pub(super) use table::Table;
+pub(crate) use tiles::{TileSet, TileSets};
+
+use super::file::{Commits, Head, RecordKind, StoreFile};
+use crate::{Error, Result};
+
+/// Clones are cheap, and share what has been read from the file.
+#[derive(Clone)]
+pub(super) struct State {
+    pub table: Table,
+    pub tile_sets: TileSets,
+    pub metadata: Arc<BTreeMap<String, String>>,
+    /// The bytes of all the blobs that this state refers to.
+    pub live_bytes: u64,
+    /// A number that changes whenever rows move.
+    pub moves: u64,
+    pub log: LogSize,
+}
+
+/// The last checkpoint and the commits since.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LogSize {
+    pub checkpoint_bytes: u64,
+    pub commits: u64,
+    pub bytes: u64,
+}
+
+impl LogSize {
+    pub fn add(&mut self, kind: RecordKind, ops: &[u8]) {
+        match kind {
+            RecordKind::Checkpoint => *self = Self { checkpoint_bytes: ops.len() as u64, ..Self::default() },
+            RecordKind::Changes => (self.commits, self.bytes) = (self.commits + 1, self.bytes + ops.len() as u64),
+        }
+    }
+}
+
+impl State {
+    pub fn empty(file: Arc<StoreFile>) -> Self {
+        let (tile_sets, metadata, log) = Default::default();
+        Self { table: Table::empty(file), tile_sets, metadata, live_bytes: 0, moves: 0, log }
+    }
+
+    /// Reads the checkpoint and the commits after it.
+    pub fn load(file: &Arc<StoreFile>, head: Head) -> Result<Self> {
+        Self::empty(file.clone()).replay(Commits::since_checkpoint(file, head)?, head)
+    }
+
+    /// The state at `head`, from this one at `from`.
+    pub fn advanced(&self, from: Head, head: Head) -> Result<Self> {
+        if head.checkpoint != from.checkpoint {
+            return Self::load(self.file(), head);
+        }
+        self.clone().replay(Commits::after(self.file(), from, head.end), head)
+    }
+
+    pub fn file(&self) -> &Arc<StoreFile> {
+        &self.table.file
+    }
+
+    fn replay(mut self, mut commits: Commits<'_>, head: Head) -> Result<Self> {
+        while let Some((kind, mut ops)) = commits.next_record()? {
+            if kind == RecordKind::Checkpoint {
+                self = Self::empty(self.table.file);
+            }
+            self.log.add(kind, ops);
+            while !ops.is_empty() {
+                self.apply(&Op::read(&mut ops)?)?;
+            }
+        }
+        commits.expect(head)?;
+        Ok(self)
+    }
+
+    pub fn apply(&mut self, op: &Op<'_>) -> Result<()> {
+        let table = &mut self.table;
+        match *op {
+            Op::Table { schema, next_id, ref indexes } => {
+                table.schema = schema::decode_schema(&table.file.read(schema)?)?;
+                if indexes.len() != table.schema.len() {
+                    return Err(Error::corrupt("the schema and the checkpoint differ in their number of columns"));
+                }
+                table.columns = Arc::new(indexes.iter().copied().map(StoredColumn::at).collect());
+                (table.schema_extent, table.next_id) = (Some(schema), next_id);
+            }
+            Op::Groups { keep, open_from, ref added } => {
+                table.truncate(keep)?;
+                added.iter().try_for_each(|&rows| table.push_group(rows))?;
+                table.open_from = open_from.min(table.group_count());
+            }
+            Op::Delete { group, rows } => {
+                table.delete(group, |mask| deleted::mark_rows(rows, mask))?;
+                self.moves = self.moves.wrapping_add(1);
+            }
+            Op::Row(cells) => table.push_row(cells)?,
+            Op::Column(column, ref edit) => table.edit(column, edit)?,
+            Op::SetMetadata(key, value) => drop(Arc::make_mut(&mut self.metadata).insert(key.into(), value.into())),
+            Op::RemoveMetadata(key) => drop(Arc::make_mut(&mut self.metadata).remove(key)),
+            Op::Counters { live_bytes, moves } => (self.live_bytes, self.moves) = (live_bytes, moves),
+            Op::TileSet { name, descriptor } => self.tile_sets.describe(&table.file, name, descriptor),
+            Op::TileIndex { set, index } => self.tile_sets.at_mut(set)?.move_to(index),
+            Op::PutTile { set, tile, body } => self.tile_sets.at_mut(set)?.put(tile, Some(body)),
+            Op::RemoveTile { set, tile } => self.tile_sets.at_mut(set)?.put(tile, None),
+            Op::DropTileSet(set) => self.tile_sets.remove(set)?,
+        }
+        Ok(())
+    }
+}
+
+/// Unlike `get_or_init`, this holds no lock while it works: a failure is not kept, a rayon worker cannot come to wait
+/// for itself, and a fork leaves no lock that nobody will release.
+fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

@@ -1,0 +1,166 @@
+//! The operations that a commit's record lists, and their bytes.
+
+use super::column::Edit;
+use crate::limits::MAX_COLUMNS;
+use crate::store::file::Extent;
+use crate::types::wire::{put_bytes, put_varint, take_byte, take_bytes, take_str, take_varint};
+use crate::{Error, Result};
+
+const TABLE: u8 = 1;
+const GROUPS: u8 = 2;
+const DELETE: u8 = 3;
+const ROW: u8 = 4;
+const COLUMN: u8 = 5;
+const SET_METADATA: u8 = 16;
+const REMOVE_METADATA: u8 = 17;
+const COUNTERS: u8 = 18;
+const TILE_SET: u8 = 32;
+const TILE_INDEX: u8 = 33;
+const PUT_TILE: u8 = 34;
+const REMOVE_TILE: u8 = 35;
+const DROP_TILE_SET: u8 = 36;
+
+/// One change to a store. Columns and tile sets are named by their positions.
+pub enum Op<'a> {
+    /// The schema and each column's index. Only a checkpoint has it, first.
+    Table {
+        schema: Extent,
+        next_id: u32,
+        indexes: Vec<Extent>,
+    },
+    /// Keeps the first groups, and adds some with the given numbers of rows.
+    Groups {
+        keep: usize,
+        open_from: usize,
+        added: Vec<u32>,
+    },
+    Delete {
+        group: usize,
+        rows: &'a [u8],
+    },
+    /// Adds a row to the tail: a cell for each column.
+    Row(&'a [u8]),
+    Column(usize, Edit<'a>),
+    SetMetadata(&'a str, &'a str),
+    RemoveMetadata(&'a str),
+    Counters {
+        live_bytes: u64,
+        moves: u64,
+    },
+    /// Creates a tile set, or replaces its descriptor.
+    TileSet {
+        name: &'a str,
+        descriptor: &'a [u8],
+    },
+    TileIndex {
+        set: usize,
+        index: Extent,
+    },
+    PutTile {
+        set: usize,
+        tile: u64,
+        body: Extent,
+    },
+    RemoveTile {
+        set: usize,
+        tile: u64,
+    },
+    DropTileSet(usize),
+}
+
+fn start(out: &mut Vec<u8>, tag: u8, numbers: &[u64]) {
+    out.push(tag);
+    numbers.iter().for_each(|&number| put_varint(out, number));
+}
+
+fn take_list<T>(input: &mut &[u8], take: fn(&mut &[u8]) -> Result<T>) -> Result<Vec<T>> {
+    let count: usize = take_varint(input)?;
+    let mut items = Vec::with_capacity(count.min(input.len()).min(MAX_COLUMNS));
+    for _ in 0..count {
+        items.push(take(input)?);
+    }
+    Ok(items)
+}
+
+impl<'a> Op<'a> {
+    pub fn write(&self, out: &mut Vec<u8>) {
+        match *self {
+            Self::Table { schema, next_id, ref indexes } => {
+                start(out, TABLE, &[next_id.into()]);
+                schema.write(out);
+                put_varint(out, indexes.len() as u64);
+                indexes.iter().for_each(|index| index.write(out));
+            }
+            Self::Groups { keep, open_from, ref added } => {
+                start(out, GROUPS, &[keep as u64, open_from as u64, added.len() as u64]);
+                added.iter().for_each(|&rows| put_varint(out, rows.into()));
+            }
+            Self::Delete { group, rows } => {
+                start(out, DELETE, &[group as u64]);
+                put_bytes(out, rows);
+            }
+            Self::Row(cells) => {
+                out.push(ROW);
+                put_bytes(out, cells);
+            }
+            Self::Column(column, ref edit) => {
+                start(out, COLUMN, &[column as u64]);
+                edit.write(out);
+            }
+            Self::SetMetadata(key, value) => {
+                out.push(SET_METADATA);
+                put_bytes(out, key.as_bytes());
+                put_bytes(out, value.as_bytes());
+            }
+            Self::RemoveMetadata(key) => {
+                out.push(REMOVE_METADATA);
+                put_bytes(out, key.as_bytes());
+            }
+            Self::Counters { live_bytes, moves } => start(out, COUNTERS, &[live_bytes, moves]),
+            Self::TileSet { name, descriptor } => {
+                out.push(TILE_SET);
+                put_bytes(out, name.as_bytes());
+                put_bytes(out, descriptor);
+            }
+            Self::TileIndex { set, index } => {
+                start(out, TILE_INDEX, &[set as u64]);
+                index.write(out);
+            }
+            Self::PutTile { set, tile, body } => {
+                start(out, PUT_TILE, &[set as u64, tile]);
+                body.write(out);
+            }
+            Self::RemoveTile { set, tile } => start(out, REMOVE_TILE, &[set as u64, tile]),
+            Self::DropTileSet(set) => start(out, DROP_TILE_SET, &[set as u64]),
+        }
+    }
+
+    pub fn read(input: &mut &'a [u8]) -> Result<Self> {
+        Ok(match take_byte(input)? {
+            TABLE => Self::Table {
+                next_id: take_varint(input)?,
+                schema: Extent::read(input)?,
+                indexes: take_list(input, Extent::read)?,
+            },
+            GROUPS => Self::Groups {
+                keep: take_varint(input)?,
+                open_from: take_varint(input)?,
+                added: take_list(input, take_varint)?,
+            },
+            DELETE => Self::Delete { group: take_varint(input)?, rows: take_bytes(input)? },
+            ROW => Self::Row(take_bytes(input)?),
+            COLUMN => Self::Column(take_varint(input)?, Edit::read(input)?),
+            SET_METADATA => Self::SetMetadata(take_str(input)?, take_str(input)?),
+            REMOVE_METADATA => Self::RemoveMetadata(take_str(input)?),
+            COUNTERS => Self::Counters { live_bytes: take_varint(input)?, moves: take_varint(input)? },
+            TILE_SET => Self::TileSet { name: take_str(input)?, descriptor: take_bytes(input)? },
+            TILE_INDEX => Self::TileIndex { set: take_varint(input)?, index: Extent::read(input)? },
+            PUT_TILE => {
+                Self::PutTile { set: take_varint(input)?, tile: take_varint(input)?, body: Extent::read(input)? }
+            }
+            REMOVE_TILE => Self::RemoveTile { set: take_varint(input)?, tile: take_varint(input)? },
+            DROP_TILE_SET => Self::DropTileSet(take_varint(input)?),
+            tag => return Err(Error::unsupported(format_args!("record {tag} is from a newer release"))),
+        })
+    }
+}

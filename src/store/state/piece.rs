@@ -1,0 +1,175 @@
+//! A column's part of one row group: its chunks in the file, or the rows of the log, and the cells set since.
+
+use std::sync::{Arc, OnceLock};
+
+use super::cells::take_cell;
+use super::get_or_try_init;
+use crate::frame::{ChunkLoader, Piece, Stats, Vector};
+use crate::store::file::{Blob, Extent, StoreFile};
+use crate::types::wire::{put_varint, take_varint};
+use crate::{Chunk, CompressOptions, DType, Error, Result, Value};
+
+/// What a patch is taken to cost, in bytes of a piece that could be written again instead. This bounds the bytes that
+/// folding adds to a commit on average, and keeps patches too sparse to slow a scan.
+const PATCH_WEIGHT: u64 = 256;
+
+/// A piece smaller than this is folded as if it had this size, since folding also takes time.
+const MIN_FOLD_WEIGHT: u64 = 4096;
+
+/// A list of chunks: the rows of each, and where its body lies.
+pub type ChunkList = Vec<(u32, Extent)>;
+
+/// Appends a list of chunks. The `usual` number of rows is written as 0, which no chunk has.
+pub fn put_chunks(out: &mut Vec<u8>, chunks: &[(u32, Extent)], usual: u32) {
+    put_varint(out, chunks.len() as u64);
+    for &(rows, extent) in chunks {
+        put_varint(out, if rows == usual { 0 } else { rows.into() });
+        extent.write(out);
+    }
+}
+
+pub fn take_chunks(input: &mut &[u8], usual: u32) -> Result<ChunkList> {
+    let count: usize = take_varint(input)?;
+    let mut take_chunk = || {
+        let rows = take_varint(input)?;
+        Ok((if rows == 0 { usual } else { rows }, Extent::read(input)?))
+    };
+    (0..count).map(|_| take_chunk()).collect()
+}
+
+/// Reads a piece's record: its statistics, then the chunks of each leaf.
+fn parse(mut record: &[u8], rows: u32) -> Result<(Stats, Vec<ChunkList>)> {
+    let (stats, mut leaves) = (Stats::read(&mut record)?, Vec::new());
+    while !record.is_empty() {
+        leaves.push(take_chunks(&mut record, rows)?);
+    }
+    Ok((stats, leaves))
+}
+
+struct Loader {
+    file: Arc<StoreFile>,
+    bodies: Vec<Blob>,
+}
+
+impl ChunkLoader for Loader {
+    fn load(&self, index: usize, dtype: &DType, rows: usize) -> Result<Chunk> {
+        let body = self.file.read_blob(&self.bodies[index]);
+        let chunk = body.and_then(|body| Chunk::from_body(dtype, rows, body.into(), &self.file.compression));
+        chunk.map_err(|error| error.in_file(self.file.path()))
+    }
+}
+
+/// A piece in the file. Snapshots share it, and with it the chunks that they have opened.
+struct Stored {
+    record: Vec<u8>,
+    piece: OnceLock<Piece>,
+}
+
+#[derive(Clone)]
+enum Base {
+    Stored(Arc<Stored>),
+    /// The cells of rows that were pushed one by one.
+    Tail(Vec<u8>),
+}
+
+/// A piece and its patches, opened on first use.
+#[derive(Clone)]
+pub struct Part {
+    base: Base,
+    /// A row and a cell for each, oldest first.
+    patches: Vec<u8>,
+    patch_count: u64,
+    patched: OnceLock<Piece>,
+}
+
+impl Part {
+    pub fn stored(record: &[u8]) -> Self {
+        Self::new(Base::Stored(Arc::new(Stored { record: record.to_vec(), piece: OnceLock::new() })))
+    }
+
+    pub fn tail(cell: &[u8]) -> Self {
+        Self::new(Base::Tail(cell.to_vec()))
+    }
+
+    fn new(base: Base) -> Self {
+        Self { base, patches: Vec::new(), patch_count: 0, patched: OnceLock::new() }
+    }
+
+    /// The piece's record, or `None` for the tail.
+    pub fn record(&self) -> Option<&[u8]> {
+        if let Base::Stored(stored) = &self.base { Some(&stored.record) } else { None }
+    }
+
+    pub fn patches(&self) -> (u64, &[u8]) {
+        (self.patch_count, &self.patches)
+    }
+
+    pub fn push_cell(&mut self, cell: &[u8]) {
+        if let Base::Tail(cells) = &mut self.base {
+            cells.extend_from_slice(cell);
+            self.patched.take();
+        }
+    }
+
+    pub fn add_patches(&mut self, count: u32, patches: &[u8]) {
+        self.patches.extend_from_slice(patches);
+        self.patch_count += u64::from(count);
+        self.patched.take();
+    }
+
+    /// The bytes of the chunks in the file.
+    pub fn byte_len(&self) -> u64 {
+        let leaves = self.record().and_then(|record| parse(record, 0).ok()).map(|(_, leaves)| leaves);
+        leaves.iter().flatten().flatten().map(|(_, extent)| u64::from(extent.len)).sum()
+    }
+
+    /// Whether, with `more` patches, the piece is better written again.
+    pub fn is_due_to_fold(&self, more: usize) -> bool {
+        let weight = (self.patch_count + more as u64) * PATCH_WEIGHT + 2 * self.patches.len() as u64;
+        weight >= MIN_FOLD_WEIGHT && self.record().is_some() && weight >= self.byte_len()
+    }
+
+    pub fn piece(&self, file: &Arc<StoreFile>, dtype: &DType, rows: u32) -> Result<&Piece> {
+        get_or_try_init(&self.patched, || {
+            let mut piece = match &self.base {
+                Base::Stored(stored) => {
+                    get_or_try_init(&stored.piece, || open(file, &stored.record, dtype, rows))?.clone()
+                }
+                Base::Tail(cells) => gather(cells, dtype, rows)?,
+            };
+            for (row, value) in self.sorted_patches(dtype, rows)? {
+                piece.patch(row, value);
+            }
+            Ok(piece)
+        })
+    }
+
+    /// By row, and for one row by age.
+    fn sorted_patches(&self, dtype: &DType, rows: u32) -> Result<Vec<(u32, Value)>> {
+        let (mut input, mut patches) = (&self.patches[..], Vec::new());
+        while !input.is_empty() {
+            let row = take_varint(&mut input)?;
+            if row >= rows {
+                return Err(Error::corrupt("a patch lies outside its row group"));
+            }
+            patches.push((row, take_cell(&mut input, dtype)?));
+        }
+        patches.sort_by_cached_key(|(row, _)| *row);
+        Ok(patches)
+    }
+}
+
+fn open(file: &Arc<StoreFile>, record: &[u8], dtype: &DType, rows: u32) -> Result<Piece> {
+    let (stats, leaves) = parse(record, rows)?;
+    let bodies = leaves.iter().flatten().map(|&(_, extent)| extent.into()).collect();
+    let lengths = leaves.iter().map(|chunks| chunks.iter().map(|&(rows, _)| rows).collect()).collect();
+    Piece::lazy(dtype, rows as usize, stats, lengths, Arc::new(Loader { file: file.clone(), bodies }))
+}
+
+fn gather(mut cells: &[u8], dtype: &DType, rows: u32) -> Result<Piece> {
+    let mut vector = Vector::without_labels(dtype);
+    for _ in 0..rows {
+        vector.push_exact(&take_cell(&mut cells, dtype)?)?;
+    }
+    Piece::build(&vector, &CompressOptions::uncompressed())
+}

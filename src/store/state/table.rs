@@ -1,0 +1,156 @@
+//! The table of a store: its schema, its row groups and its columns.
+
+use std::sync::Arc;
+
+use bitvec::vec::BitVec;
+
+use super::cells::take_raw_cell;
+use super::column::{Edit, Index, StoredColumn};
+use crate::frame::{ChunkSource, Labels, Layout, Piece};
+use crate::limits::{MAX_CHUNK_ROWS, MAX_DELETE_MASK_BYTES};
+use crate::store::file::{Extent, StoreFile};
+use crate::{CompressOptions, DType, Error, Result, Schema};
+
+#[derive(Clone)]
+pub struct Table {
+    pub file: Arc<StoreFile>,
+    pub schema: Schema,
+    /// Where the schema lies, or `None` if it has changed since the last checkpoint.
+    pub schema_extent: Option<Extent>,
+    /// The id of the next new column.
+    pub next_id: u32,
+    pub columns: Arc<Vec<StoredColumn>>,
+    pub layout: Arc<Layout>,
+    /// The first of the short groups at the end that later appends may be merged with.
+    pub open_from: usize,
+    /// If the last group is the tail, whose rows are in the log and not yet in chunks, the bytes that they take there.
+    pub tail_bytes: Option<usize>,
+    mask_bytes: usize,
+}
+
+impl Table {
+    pub fn empty(file: Arc<StoreFile>) -> Self {
+        Self {
+            file,
+            schema: Schema::default(),
+            schema_extent: Some(Extent::default()),
+            next_id: 0,
+            columns: Arc::default(),
+            layout: Arc::default(),
+            open_from: 0,
+            tail_bytes: None,
+            mask_bytes: 0,
+        }
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.layout.groups().len()
+    }
+
+    /// The live rows from the start of a group to the end of the table.
+    pub fn rows_from(&self, group: usize) -> u64 {
+        self.layout.len() - self.layout.start(group)
+    }
+
+    pub fn is_categorical(&self, column: usize) -> bool {
+        *self.schema.fields()[column].dtype() == DType::Categorical
+    }
+
+    /// Names the file and a column in an error.
+    pub fn blame(&self, column: usize) -> impl Fn(Error) -> Error {
+        move |error| error.in_column(self.schema.fields()[column].name()).in_file(self.file.path())
+    }
+
+    pub fn index(&self, column: usize) -> Result<&Index> {
+        self.columns[column].index(&self.file).map_err(self.blame(column))
+    }
+
+    pub(super) fn edit(&mut self, column: usize, edit: &Edit<'_>) -> Result<()> {
+        let columns = Arc::make_mut(&mut self.columns);
+        columns.get_mut(column).ok_or_else(|| Error::corrupt("an edit names no column"))?.apply(edit)
+    }
+
+    /// Drops the groups from `keep` on, which must include the tail.
+    pub(super) fn truncate(&mut self, keep: usize) -> Result<()> {
+        if keep > self.group_count() - usize::from(self.tail_bytes.is_some()) {
+            return Err(Error::corrupt("a record keeps row groups that do not exist"));
+        }
+        if keep < self.group_count() {
+            let dropped = self.layout.groups()[keep..].iter().filter_map(|group| group.deleted());
+            self.mask_bytes = self.mask_bytes.saturating_sub(dropped.map(|mask| mask.len() / 8).sum());
+            Arc::make_mut(&mut self.layout).truncate(keep);
+            Arc::make_mut(&mut self.columns).iter_mut().try_for_each(|column| column.apply(&Edit::Truncate(keep)))?;
+            self.tail_bytes = None;
+        }
+        Ok(())
+    }
+
+    pub(super) fn push_group(&mut self, rows: u32) -> Result<()> {
+        if !(1..=MAX_CHUNK_ROWS).contains(&(rows as usize)) {
+            return Err(Error::corrupt(format_args!("a row group has {rows} rows")));
+        }
+        Arc::make_mut(&mut self.layout).push(rows);
+        Ok(())
+    }
+
+    /// Adds a row to the tail, from one cell for each column.
+    pub(super) fn push_row(&mut self, mut cells: &[u8]) -> Result<()> {
+        let (mut rows, mut deleted) = (0, None);
+        if let (Some(_), Some(tail)) = (self.tail_bytes, self.layout.groups().last()) {
+            (rows, deleted) = (tail.stored(), tail.deleted().map(BitVec::from_bitslice));
+            Arc::make_mut(&mut self.layout).pop();
+        }
+        self.push_group(rows + 1)?;
+        if let Some(mut deleted) = deleted {
+            deleted.push(false);
+            let group = self.group_count() - 1;
+            Arc::make_mut(&mut self.layout).set_deleted(group, deleted)?;
+        }
+        *self.tail_bytes.get_or_insert_default() += cells.len();
+        let mut columns = Arc::make_mut(&mut self.columns).iter_mut();
+        columns.try_for_each(|column| column.apply(&Edit::Cell(take_raw_cell(&mut cells)?)))
+    }
+
+    /// Lets `mark` set more bits in a group's mask of deleted rows.
+    pub(super) fn delete(&mut self, group: usize, mark: impl FnOnce(&mut BitVec<u64>) -> Result<()>) -> Result<()> {
+        let old = self.layout.groups().get(group).ok_or_else(|| Error::corrupt("a deletion names no row group"))?;
+        let mut mask = match old.deleted() {
+            Some(mask) => mask.to_bitvec(),
+            None => {
+                self.mask_bytes += old.stored() as usize / 8;
+                Error::check_limit("the size of the masks of deleted rows", self.mask_bytes, MAX_DELETE_MASK_BYTES)?;
+                BitVec::repeat(false, old.stored() as usize)
+            }
+        };
+        mark(&mut mask)?;
+        Arc::make_mut(&mut self.layout).set_deleted(group, mask)
+    }
+}
+
+impl ChunkSource for Table {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn layout(&self) -> &Arc<Layout> {
+        &self.layout
+    }
+
+    fn piece(&self, column: usize, group: usize) -> Result<Piece> {
+        let (dtype, rows) = (self.schema.fields()[column].dtype(), self.layout.groups()[group].stored());
+        let piece = self.index(column)?.part(group).and_then(|part| part.piece(&self.file, dtype, rows));
+        piece.cloned().map_err(self.blame(column))
+    }
+
+    fn labels(&self, column: usize) -> Result<Labels> {
+        self.index(column)?.labels.get(&self.file).cloned().map_err(self.blame(column))
+    }
+
+    fn options(&self) -> CompressOptions {
+        self.file.compression.clone()
+    }
+
+    fn locate_error(&self, error: Error) -> Error {
+        error.in_file(self.file.path())
+    }
+}

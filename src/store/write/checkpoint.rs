@@ -1,0 +1,136 @@
+//! Checkpoints: commits that state the whole store, so that opening it need not read the log before them.
+
+use std::sync::Arc;
+
+use super::Transaction;
+use super::groups::Encoded;
+use crate::frame::{ChunkSource, groups_in_flight, try_map};
+use crate::store::state::{Op, State, encode_rows, encode_schema};
+use crate::{Error, Result};
+
+/// The bytes of checkpoint that each commit earns, beside half of its own. A checkpoint is written only once it has
+/// been earned, so its share of a commit's cost does not grow with the table.
+const CREDIT_PER_COMMIT: u64 = 96;
+
+/// The least credit for a checkpoint: a few hundred small commits, which take microseconds to replay.
+const MIN_CREDIT: u64 = 36 << 10;
+
+/// An index holds at most this many labels as plain text.
+const MAX_RECENT_LABELS: usize = 64;
+
+impl State {
+    /// About what a checkpoint would write again, unchanged.
+    fn checkpoint_cost(&self) -> u64 {
+        let columns = self.table.columns.iter().filter(|column| column.is_edited).map(|column| column.extent);
+        let sets = self.tile_sets.iter().filter(|(_, set)| set.is_edited()).map(|(_, set)| set.extent());
+        self.log.checkpoint_bytes + columns.chain(sets).map(|index| u64::from(index.len)).sum::<u64>()
+    }
+
+    /// The operations that make this state from nothing, once every index has been written.
+    fn to_ops(&self) -> Vec<u8> {
+        let (table, mut out) = (&self.table, Vec::new());
+        let (schema, groups) = (table.schema_extent.unwrap_or_default(), table.layout.groups());
+        let indexes = table.columns.iter().map(|column| column.extent).collect();
+        Op::Table { schema, next_id: table.next_id, indexes }.write(&mut out);
+        let added = groups.iter().map(|group| group.stored()).collect();
+        Op::Groups { keep: 0, open_from: table.open_from, added }.write(&mut out);
+        for (group, deleted) in groups.iter().enumerate().filter_map(|(index, group)| Some((index, group.deleted()?))) {
+            Op::Delete { group, rows: &encode_rows(deleted) }.write(&mut out);
+        }
+        self.metadata.iter().for_each(|(key, value)| Op::SetMetadata(key, value).write(&mut out));
+        for (position, (name, set)) in self.tile_sets.iter().enumerate() {
+            Op::TileSet { name, descriptor: set.descriptor() }.write(&mut out);
+            Op::TileIndex { set: position, index: set.extent() }.write(&mut out);
+        }
+        Op::Counters { live_bytes: self.live_bytes, moves: self.moves }.write(&mut out);
+        out
+    }
+}
+
+/// Whether an error lies in data that the commit could leave alone.
+fn is_unreadable_data(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::Corrupt { .. } | Error::UnknownCodec { .. } | Error::Unsupported { .. } | Error::Limit { .. }
+    )
+}
+
+impl Transaction {
+    /// Writes the blobs of a checkpoint and returns its operations, if one is needed or has been earned.
+    pub(super) fn checkpoint_if_due(&mut self) -> Result<Option<Vec<u8>>> {
+        if self.needs_checkpoint {
+            return self.checkpoint().map(Some);
+        }
+        let log = self.state.log;
+        let credit = log.commits * CREDIT_PER_COMMIT + (log.bytes + self.log.len() as u64) / 2;
+        if credit < MIN_CREDIT || credit < self.state.checkpoint_cost() {
+            return Ok(None);
+        }
+        match self.atomically(Self::checkpoint) {
+            Err(error) if is_unreadable_data(&error) => Ok(None),
+            ops => ops.map(Some),
+        }
+    }
+
+    fn checkpoint(&mut self) -> Result<Vec<u8>> {
+        self.needs_checkpoint = true;
+        self.seal_tail()?;
+        let columns = &self.state.table.columns;
+        let edited: Vec<usize> = (0..columns.len()).filter(|&column| columns[column].is_edited).collect();
+        self.fold_patches(&edited)?;
+        for &column in &edited {
+            if self.state.table.index(column)?.labels.recent.len() > MAX_RECENT_LABELS {
+                self.write_labels(column, self.state.table.labels(column)?)?;
+            }
+        }
+        self.write_column_indexes(&edited)?;
+        self.write_tile_indexes()?;
+        if self.state.table.schema_extent.is_none() {
+            let extent = self.writer.append_one(&encode_schema(self.schema())?)?;
+            self.count_bytes(extent.len.into(), 0);
+            self.state.table.schema_extent = Some(extent);
+        }
+        Ok(self.state.to_ops())
+    }
+
+    /// Encodes again the pieces that have gathered many patches. One that cannot be read keeps them.
+    fn fold_patches(&mut self, columns: &[usize]) -> Result<()> {
+        let mut due = Vec::new();
+        for &column in columns {
+            let parts = self.state.table.index(column)?.parts.iter().enumerate();
+            due.extend(parts.filter(|(_, part)| part.is_due_to_fold(0)).map(|(group, _)| (column, group)));
+        }
+        for wave in due.chunks(groups_in_flight(1)) {
+            let (table, options) = (&self.state.table, self.compression());
+            let folded = try_map(wave.len(), 0, &|index| {
+                let (column, group) = wave[index];
+                match table.piece(column, group).and_then(|piece| Encoded::new(&piece.folded(options)?)) {
+                    Err(error) if is_unreadable_data(&error) => Ok(None),
+                    piece => Ok(Some((column, group, piece?))),
+                }
+            })?;
+            self.replace_pieces(folded.into_iter().flatten().collect())?;
+        }
+        Ok(())
+    }
+
+    fn write_column_indexes(&mut self, columns: &[usize]) -> Result<()> {
+        let indexes = columns.iter().map(|&column| Ok(self.state.table.index(column)?.to_bytes()));
+        let indexes = indexes.collect::<Result<Vec<_>>>()?;
+        for (&column, extent) in columns.iter().zip(self.writer.append(&mut indexes.iter().map(Vec::as_slice))?) {
+            self.count_bytes(extent.len.into(), self.state.table.columns[column].extent.len.into());
+            Arc::make_mut(&mut self.state.table.columns)[column].move_to(extent);
+        }
+        Ok(())
+    }
+
+    fn write_tile_indexes(&mut self) -> Result<()> {
+        let sets = self.state.tile_sets.clone();
+        for (position, (_, set)) in sets.iter().enumerate().filter(|(_, (_, set))| set.is_edited()) {
+            let index = self.writer.append_one(&set.index_bytes()?)?;
+            self.count_bytes(index.len.into(), set.extent().len.into());
+            self.record(&Op::TileIndex { set: position, index })?;
+        }
+        Ok(())
+    }
+}

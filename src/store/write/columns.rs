@@ -1,0 +1,156 @@
+//! Adding, replacing, casting, dropping and renaming columns. Each ends in a checkpoint, which writes the new schema.
+
+use std::sync::Arc;
+
+use super::Transaction;
+use super::groups::Encoded;
+use crate::frame::{Labels, Piece, cell_value, try_map};
+use crate::store::state::StoredColumn;
+use crate::{Column, DType, Error, Field, Frame, Result, Schema, Value};
+
+impl Transaction {
+    /// Adds a column after the others, with a value for each row, cast to the field's type if that loses nothing.
+    pub fn add_column(&mut self, field: Field, values: &Column) -> Result<()> {
+        self.atomically(|tx| {
+            tx.check_row_numbers()?;
+            let values = values.clone().with_name(field.name());
+            match tx.push_field(field)? {
+                0 => tx.append(&Frame::new([values])?),
+                column => tx.write_column(column, &values),
+            }
+        })
+    }
+
+    /// Adds a column after the others, with the same value, or NA, in every row.
+    pub fn add_filled_column(&mut self, field: Field, value: impl Into<Value>) -> Result<()> {
+        let value =
+            cell_value(&field, value.into(), None).map_err(|error| self.in_file(error.in_column(field.name())))?;
+        self.atomically(|tx| {
+            let (dtype, column) = (field.dtype().clone(), tx.push_field(field)?);
+            let layout = tx.state.table.layout.clone();
+            let value = tx.encode_label(column, value)?;
+            for (group, rows) in layout.groups().iter().enumerate() {
+                tx.report(layout.start(group), layout.len())?;
+                let piece = Piece::filled(&dtype, &value, rows.stored() as usize, tx.compression())?;
+                tx.write_pieces(vec![(column, group, Encoded::new(&piece)?)])?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Replaces every value of a column. It takes the type of the new values, and keeps its place, id and metadata.
+    pub fn replace_column(&mut self, name: &str, values: &Column) -> Result<()> {
+        self.atomically(|tx| {
+            tx.check_row_numbers()?;
+            tx.seal_tail()?;
+            tx.rewrite_column(tx.position(name)?, values)
+        })
+    }
+
+    /// Changes a column's type, if every value survives, by the rules of [`Column::cast`].
+    pub fn cast_column(&mut self, name: &str, dtype: DType) -> Result<()> {
+        let column = self.position(name)?;
+        if *self.schema().fields()[column].dtype() == dtype {
+            return Ok(());
+        }
+        self.atomically(|tx| {
+            tx.seal_tail()?;
+            tx.rewrite_column(column, &Column::from_source(tx.source(), column).cast(&dtype)?)
+        })
+    }
+
+    /// Removes a column, which must not be the only one. Its bytes stay in the file until a compaction.
+    pub fn drop_column(&mut self, name: &str) -> Result<()> {
+        let (column, mut fields) = (self.position(name)?, self.schema().fields().to_vec());
+        if fields.len() == 1 {
+            return Err(self.state.table.blame(column)(Error::invalid("a table's only column cannot be dropped")));
+        }
+        fields.remove(column);
+        let schema = self.schema_of(fields)?;
+        self.clear_column(column);
+        Arc::make_mut(&mut self.state.table.columns).remove(column);
+        self.set_schema(schema);
+        Ok(())
+    }
+
+    /// Gives a column another name.
+    pub fn rename_column(&mut self, name: &str, new_name: &str) -> Result<()> {
+        self.change_field(self.position(name)?, |field| field.with_name(new_name))
+    }
+
+    /// Gives a new file its columns, which keep their ids.
+    pub(in crate::store) fn start_table(&mut self, schema: Schema) {
+        let table = &mut self.state.table;
+        table.columns = Arc::new(vec![StoredColumn::default(); schema.len()]);
+        table.next_id = schema.fields().iter().map(|field| field.id().saturating_add(1)).max().unwrap_or(0);
+        self.set_schema(schema);
+    }
+
+    fn schema_of(&self, fields: Vec<Field>) -> Result<Schema> {
+        let schema = Schema::keeping_ids(fields).map_err(|error| self.in_file(error))?;
+        Ok(schema.with_metadata(self.schema().metadata().clone()))
+    }
+
+    fn set_schema(&mut self, schema: Schema) {
+        let old = self.state.table.schema_extent.take().unwrap_or_default();
+        self.count_bytes(0, old.len.into());
+        (self.state.table.schema, self.needs_checkpoint) = (schema, true);
+    }
+
+    fn change_field(&mut self, column: usize, change: impl FnOnce(Field) -> Field) -> Result<()> {
+        let mut fields = self.schema().fields().to_vec();
+        fields[column] = change(fields[column].clone());
+        self.set_schema(self.schema_of(fields)?);
+        Ok(())
+    }
+
+    /// Adds a column that has no pieces yet.
+    fn push_field(&mut self, field: Field) -> Result<usize> {
+        let id = self.state.table.next_id;
+        Error::check_limit("the number of columns ever added", id, u32::MAX - 1)?;
+        let schema = self.schema_of([self.schema().fields(), &[field.with_id(id)]].concat())?;
+        self.seal_tail()?;
+        self.set_schema(schema);
+        self.state.table.next_id += 1;
+        Arc::make_mut(&mut self.state.table.columns).push(StoredColumn::default());
+        Ok(self.schema().len() - 1)
+    }
+
+    /// Forgets a column's pieces and labels. This works on a damaged column too.
+    fn clear_column(&mut self, column: usize) {
+        let table = &mut self.state.table;
+        let chunks = table.index(column).map_or(0, |index| index.byte_len());
+        let index = std::mem::take(&mut Arc::make_mut(&mut table.columns)[column]).extent;
+        self.count_bytes(0, chunks + u64::from(index.len));
+    }
+
+    fn rewrite_column(&mut self, column: usize, values: &Column) -> Result<()> {
+        self.change_field(column, |field| field.with_dtype(values.dtype().clone()))?;
+        self.clear_column(column);
+        self.write_column(column, values)
+    }
+
+    /// Values in a column's type, with codes that continue `labels`. New labels are stored.
+    pub(super) fn conform_column(&mut self, column: usize, values: &Column, labels: Option<Labels>) -> Result<Column> {
+        let field = &self.schema().fields()[column];
+        let values = values.clone().with_name(field.name()).conform(field, labels, self.compression())?;
+        if self.state.table.is_categorical(column) {
+            self.extend_labels(column, values.label_set()?)?;
+        }
+        Ok(values)
+    }
+
+    /// Writes every piece of a column that has none.
+    fn write_column(&mut self, column: usize, values: &Column) -> Result<()> {
+        let layout = self.state.table.layout.clone();
+        if values.len() != layout.len() {
+            let message = format!("{} values were given for {} rows", values.len(), layout.len());
+            return Err(self.state.table.blame(column)(Error::invalid(message)));
+        }
+        self.report(0, layout.len())?;
+        let labels = self.state.table.is_categorical(column).then(Labels::default);
+        let values = self.conform_column(column, values, labels)?.aligned(&layout, self.compression())?;
+        let encode = |group| Ok((column, group, Encoded::new(&values.piece(group)?)?));
+        self.write_pieces(try_map(layout.groups().len(), 0, &encode)?)
+    }
+}

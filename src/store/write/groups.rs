@@ -1,0 +1,170 @@
+//! Writes pieces, labels and whole row groups to the file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Transaction;
+use crate::chunk::Buffer;
+use crate::frame::{ChunkSource, Labels, Piece, groups_in_flight, try_map};
+use crate::limits::DEFAULT_CHUNK_ROWS;
+use crate::store::state::{ChunkList, Edit, Op, Table, put_chunks};
+use crate::{Chunk, Frame, FrameBuilder, Result};
+
+/// A group with this many stored bytes, or cells, counts as full however few its rows.
+pub(super) const HEAVY: u64 = 16 << 20;
+
+/// A piece that is ready to be written: its record as far as the statistics, and the rows and body of each chunk.
+pub(super) struct Encoded {
+    rows: u32,
+    record: Vec<u8>,
+    leaves: Vec<Vec<(u32, Buffer)>>,
+}
+
+fn body_of(chunk: &Chunk) -> Result<(u32, Buffer)> {
+    Ok((chunk.len() as u32, chunk.to_body()?))
+}
+
+impl Encoded {
+    /// From a piece without patches.
+    pub fn new(piece: &Piece) -> Result<Self> {
+        let mut record = Vec::new();
+        piece.stats().write(&mut record);
+        let leaves = piece.leaves().iter().map(|leaf| leaf.chunks().map(|chunk| body_of(&chunk?)).collect());
+        Ok(Self { rows: piece.len() as u32, record, leaves: leaves.collect::<Result<_>>()? })
+    }
+}
+
+impl Table {
+    /// Whether a group is short and light enough to be merged with its neighbours.
+    pub(in crate::store) fn is_short(&self, group: usize) -> Result<bool> {
+        let rows = u64::from(self.layout.groups()[group].stored());
+        if rows >= DEFAULT_CHUNK_ROWS as u64 || rows * self.schema.len() as u64 >= HEAVY {
+            return Ok(false);
+        }
+        Ok(self.bytes_of_groups(group..group + 1)? < HEAVY)
+    }
+
+    fn bytes_of_groups(&self, groups: Range<usize>) -> Result<u64> {
+        let mut bytes = 0;
+        for column in 0..self.schema.len() {
+            let parts = self.index(column)?.parts.iter().take(groups.end).skip(groups.start);
+            bytes += parts.map(|part| part.byte_len()).sum::<u64>();
+        }
+        Ok(bytes)
+    }
+
+    fn categorical_columns(&self) -> Vec<usize> {
+        (0..self.schema.len()).filter(|&column| self.is_categorical(column)).collect()
+    }
+}
+
+impl Transaction {
+    /// Writes pieces, each with its column and group. The caller counts the bytes of those that they replace.
+    pub(super) fn write_pieces(&mut self, pieces: Vec<(usize, usize, Encoded)>) -> Result<()> {
+        let bodies = pieces.iter().flat_map(|(.., piece)| piece.leaves.iter().flatten());
+        let extents = self.writer.append(&mut bodies.map(|(_, body)| &body[..]))?;
+        self.count_bytes(extents.iter().map(|extent| u64::from(extent.len)).sum(), 0);
+        let mut extents = extents.into_iter();
+        for (column, group, Encoded { rows, mut record, leaves }) in pieces {
+            for leaf in leaves {
+                let chunks: ChunkList = leaf.iter().map(|(rows, _)| *rows).zip(&mut extents).collect();
+                put_chunks(&mut record, &chunks, rows);
+            }
+            self.record(&Op::Column(column, Edit::Piece { group, record: &record }))?;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::write_pieces`], for groups that have a piece already.
+    pub(super) fn replace_pieces(&mut self, pieces: Vec<(usize, usize, Encoded)>) -> Result<()> {
+        for &(column, group, _) in &pieces {
+            self.count_bytes(0, self.state.table.index(column)?.part(group)?.byte_len());
+        }
+        self.write_pieces(pieces)
+    }
+
+    /// Stores `labels`, which start with those that the column has, if there are more.
+    pub(super) fn extend_labels(&mut self, column: usize, labels: Labels) -> Result<()> {
+        if labels.len() > self.state.table.labels(column)?.len() { self.write_labels(column, labels) } else { Ok(()) }
+    }
+
+    /// Writes the labels that are not yet in chunks.
+    pub(super) fn write_labels(&mut self, column: usize, labels: Labels) -> Result<()> {
+        let chunks = labels.to_chunks(self.state.table.index(column)?.labels.chunked(), self.compression())?;
+        let bodies = chunks.iter().map(body_of).collect::<Result<Vec<_>>>()?;
+        let extents = self.writer.append(&mut bodies.iter().map(|(_, body)| &body[..]))?;
+        self.count_bytes(extents.iter().map(|extent| u64::from(extent.len)).sum(), 0);
+        let chunks = bodies.iter().map(|(rows, _)| *rows).zip(extents).collect();
+        self.record(&Op::Column(column, Edit::LabelChunks(chunks)))?;
+        self.state.table.index(column)?.labels.remember(labels);
+        Ok(())
+    }
+
+    /// Takes the new labels of a source with this table's schema, whose labels start with this table's.
+    pub(in crate::store) fn adopt_labels(&mut self, source: &dyn ChunkSource) -> Result<()> {
+        let columns = self.state.table.categorical_columns();
+        columns.into_iter().try_for_each(|column| self.extend_labels(column, source.labels(column)?))
+    }
+
+    /// Appends one group of a source as it is, but for its patches. The source has this table's schema and codes, the
+    /// group has no deleted rows, and the table has no tail.
+    pub(in crate::store) fn copy_group(&mut self, source: &dyn ChunkSource, group: usize) -> Result<()> {
+        let (rows, target) = (source.layout().groups()[group].stored(), self.state.table.group_count());
+        if rows == 0 {
+            return Ok(());
+        }
+        let (fields, options) = (source.schema().fields(), self.compression());
+        let pieces = try_map(fields.len(), 0, &|column| {
+            let piece = source.piece(column, group).and_then(|piece| Encoded::new(&piece.folded(options)?));
+            Ok((column, target, piece.map_err(|error| source.locate_error(error.in_column(fields[column].name())))?))
+        })?;
+        self.record(&Op::Groups { keep: target, open_from: target + 1, added: vec![rows] })?;
+        self.write_pieces(pieces)
+    }
+
+    /// Appends the live rows of some groups of a source like that, cut and compressed anew.
+    pub(in crate::store) fn recut(&mut self, source: &Arc<dyn ChunkSource>, groups: Range<usize>) -> Result<()> {
+        let mut builder = self.builder_for(&**source)?;
+        let (layout, step) = (source.layout(), groups_in_flight(self.schema().len()));
+        for first in groups.clone().step_by(step) {
+            self.report(layout.start(first), layout.len())?;
+            builder.append_rows(source.clone(), layout.start(first)..layout.start(groups.end.min(first + step)))?;
+            self.copy_groups(&builder.drain()?)?;
+        }
+        self.copy_groups(&builder.finish()?)
+    }
+
+    /// A builder for rows of a source like that.
+    pub(in crate::store) fn builder_for(&self, source: &dyn ChunkSource) -> Result<FrameBuilder> {
+        let mut builder = FrameBuilder::new(self.schema().clone()).with_options(self.compression().clone());
+        for column in self.state.table.categorical_columns() {
+            builder = builder.with_labels(column, source.labels(column)?);
+        }
+        Ok(builder)
+    }
+
+    pub(in crate::store) fn copy_groups(&mut self, frame: &Frame) -> Result<()> {
+        (0..frame.layout().groups().len()).try_for_each(|group| self.copy_group(frame.as_source(), group))
+    }
+
+    /// Replaces the groups from `first` on, which include any tail, with as few as will hold their live rows.
+    pub(super) fn merge_from(&mut self, first: usize) -> Result<()> {
+        let old = self.source();
+        let (count, open_from) = (old.group_count(), old.open_from);
+        self.count_bytes(0, old.bytes_of_groups(first..count)?);
+        self.record(&Op::Groups { keep: first, open_from, added: Vec::new() })?;
+        self.recut(&(old as _), first..count)?;
+        self.reopen_last_group(first, open_from)
+    }
+
+    /// After groups have been written from `first` on, lets a short last one be merged later. If it is the only new
+    /// one, the run of such groups that began at `open_from` goes on.
+    pub(in crate::store) fn reopen_last_group(&mut self, first: usize, open_from: usize) -> Result<()> {
+        let count = self.state.table.group_count();
+        if count > first && self.state.table.is_short(count - 1)? {
+            let open_from = if count == first + 1 { open_from } else { count - 1 };
+            self.record(&Op::Groups { keep: count, open_from, added: Vec::new() })?;
+        }
+        Ok(())
+    }
+}

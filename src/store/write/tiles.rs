@@ -1,0 +1,46 @@
+//! Changing tile sets, on which tensors are built.
+
+use super::Transaction;
+use crate::Result;
+use crate::store::TileSets;
+use crate::store::state::Op;
+
+impl Transaction {
+    pub(crate) fn tile_sets(&self) -> &TileSets {
+        &self.state.tile_sets
+    }
+
+    /// Creates a tile set, or replaces its descriptor and keeps its tiles.
+    pub(crate) fn put_descriptor(&mut self, name: &str, descriptor: &[u8]) -> Result<()> {
+        self.record(&Op::TileSet { name, descriptor })
+    }
+
+    /// Writes a tile's body to the file.
+    pub(crate) fn put_tile(&mut self, name: &str, tile: u64, body: &[u8]) -> Result<()> {
+        let (set, old) = self.find_tile(name, tile)?;
+        let body = self.writer.append_one(body).map_err(|error| self.in_file(error))?;
+        self.count_bytes(body.len.into(), old.unwrap_or(0).into());
+        self.record(&Op::PutTile { set, tile, body })
+    }
+
+    /// Removes a tile, if it is stored.
+    pub(crate) fn remove_tile(&mut self, name: &str, tile: u64) -> Result<()> {
+        let (set, Some(old)) = self.find_tile(name, tile)? else { return Ok(()) };
+        self.count_bytes(0, old.into());
+        self.record(&Op::RemoveTile { set, tile })
+    }
+
+    /// Removes a tile set. This works on a damaged one too.
+    pub(crate) fn drop_tile_set(&mut self, name: &str) -> Result<()> {
+        let (position, set) = self.tile_sets().find(name).map_err(|error| self.in_file(error))?;
+        let bodies: u64 = set.tiles().unwrap_or_default().iter().map(|(_, len)| len).sum();
+        self.count_bytes(0, bodies + u64::from(set.extent().len));
+        self.record(&Op::DropTileSet(position))
+    }
+
+    /// The position of a tile set, and the size of one of its tiles.
+    fn find_tile(&self, name: &str, tile: u64) -> Result<(usize, Option<u32>)> {
+        let (position, set) = self.tile_sets().find(name).map_err(|error| self.in_file(error))?;
+        Ok((position, set.body_len(tile)?))
+    }
+}

@@ -1,0 +1,1 @@
+//! Files of this format version, which every later release must read.

@@ -1,0 +1,13 @@
+//! The store, through its public API.
+
+mod columns;
+mod damage;
+mod disk;
+mod faults;
+mod files;
+mod golden;
+mod growth;
+mod model;
+mod processes;
+mod support;
+mod transactions;

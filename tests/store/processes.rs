@@ -1,0 +1,165 @@
+//! Real processes on real files. Each child is this test binary, running [`child`].
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use newchunk::{DType, Field, Schema, Snapshot, Store, StoreOptions, Value};
+
+use crate::support::{Rng, commit, integers, names_in, numbers_store, refused, reopened, scratch};
+
+const TRANSFERS: i64 = 150;
+
+fn spawn(role: &str, path: &Path) -> Child {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["processes::child", "--exact", "--ignored", "--nocapture", "--quiet"]);
+    command.env("NEWCHUNK_TEST_ROLE", role).env("NEWCHUNK_TEST_STORE", path).stdout(Stdio::piped()).spawn().unwrap()
+}
+
+fn finish(child: Child) {
+    assert!(child.wait_with_output().unwrap().status.success());
+}
+
+#[test]
+#[ignore = "the other tests of this module run it"]
+fn child() {
+    let (Ok(role), Ok(path)) = (std::env::var("NEWCHUNK_TEST_ROLE"), std::env::var("NEWCHUNK_TEST_STORE")) else {
+        return;
+    };
+    let store = StoreOptions::new().busy_timeout(Duration::from_secs(120)).open(path).unwrap();
+    match role.as_str() {
+        "until killed" => loop {
+            println!("committed {}", transfer(&store));
+        },
+        "transfers" => (0..TRANSFERS).for_each(|_| assert!(transfer(&store) > 0)),
+        "delete" => assert_eq!(commit(&store, |tx| tx.delete(&[0])), 1),
+        "fork" => fork_in_a_transaction(&store),
+        id => assert_eq!(
+            StoreOptions::new().open_snapshot(store.path(), id.parse().unwrap()).unwrap().snapshot().len(),
+            10
+        ),
+    }
+}
+
+fn ledger(path: &Path) -> Store {
+    let schema = Schema::new(["n", "credit", "debit"].map(|name| Field::new(name, DType::I64))).unwrap();
+    StoreOptions::new().create_with(path, schema, |tx| tx.push_row(&[0.into(), 0.into(), 0.into()])).unwrap()
+}
+
+/// Reads the count in the first row, raises it there in two columns, and appends it. Now and then it compacts.
+fn transfer(store: &Store) -> i64 {
+    let count = commit(store, |tx| {
+        let count = tx.table()?.get::<i64>("credit", 0)?.unwrap() + 1;
+        tx.set("credit", 0, count)?;
+        tx.push_row(&[count.into(), Value::Na, Value::Na])?;
+        tx.set("debit", 0, -count)?;
+        Ok(count)
+    });
+    if count % 7 == 0 {
+        store.compact().unwrap();
+    }
+    count
+}
+
+/// The transfers in a snapshot, each of which must be whole.
+fn count_transfers(snapshot: &Snapshot) -> i64 {
+    let count = snapshot.get::<i64>("credit", 0).unwrap().unwrap();
+    assert_eq!(snapshot.get::<i64>("debit", 0).unwrap(), Some(-count));
+    assert!(integers(snapshot, "n").into_iter().eq(0..=count));
+    count
+}
+
+#[test]
+fn a_writer_killed_200_times_loses_no_acknowledged_commit() {
+    let ((folder, path), mut rng) = (scratch(), Rng(1));
+    let store = ledger(&path);
+    for _ in 0..200 {
+        let mut writer = spawn("until killed", &path);
+        let lines = BufReader::new(writer.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let mut counts = lines.filter_map(|line| line.strip_prefix("committed ")?.parse::<i64>().ok());
+        let first = counts.next().unwrap();
+        std::thread::sleep(Duration::from_micros(rng.below(8000) as u64));
+        writer.kill().unwrap();
+        writer.wait().unwrap();
+
+        let (acknowledged, found) = (counts.last().unwrap_or(first), count_transfers(&reopened(&store)));
+        assert!(found == acknowledged || found == acknowledged + 1, "{acknowledged} acknowledged, {found} found");
+    }
+    store.compact().unwrap();
+    store.verify().unwrap();
+    assert_eq!(names_in(&folder), ["test.nck"]);
+}
+
+#[test]
+fn two_writers_and_a_reader_lose_no_update_and_see_no_mixed_state() {
+    let (_folder, path) = scratch();
+    let reader = ledger(&path);
+    let first = reader.snapshot();
+    let mut writers = [spawn("transfers", &path), spawn("transfers", &path)];
+    let mut last = 0;
+    while writers.iter_mut().any(|writer| writer.try_wait().unwrap().is_none()) {
+        for snapshot in [reader.refresh().unwrap(), reopened(&reader)] {
+            let count = count_transfers(&snapshot);
+            assert!(count >= last);
+            last = count;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    writers.into_iter().for_each(finish);
+    assert_eq!(count_transfers(&reader.refresh().unwrap()), 2 * TRANSFERS);
+    assert_eq!(count_transfers(&first), 0);
+}
+
+#[test]
+fn an_edit_by_a_row_number_that_another_process_made_stale_is_a_conflict() {
+    let (_folder, store) = numbers_store(10);
+    finish(spawn("delete", store.path()));
+    refused!(store.begin().unwrap().set("x", 3, 0.0), Conflict);
+
+    store.refresh().unwrap();
+    commit(&store, |tx| tx.set("x", 3, 0.0));
+    assert_eq!(reopened(&store).row(3).unwrap(), [Value::I64(4), Value::F64(0.0)]);
+}
+
+#[test]
+fn another_process_opens_a_snapshot_by_its_id() {
+    let (_folder, store) = numbers_store(10);
+    let id = store.snapshot().id();
+    commit(&store, |tx| tx.delete(&[1, 2]));
+    finish(spawn(&id.to_string(), store.path()));
+}
+
+unsafe extern "C" {
+    fn fork() -> i32;
+    fn waitpid(process: i32, status: &mut i32, options: i32) -> i32;
+    safe fn _exit(status: i32) -> !;
+}
+
+/// A forked child neither commits nor rolls back its parent's transaction, and can write once the parent is done.
+fn fork_in_a_transaction(store: &Store) {
+    let mut tx = store.begin().unwrap();
+    tx.set("x", 0, 1.0).unwrap();
+    // SAFETY: this process runs one test, and its only other thread waits for it without holding a lock.
+    let child = unsafe { fork() };
+    if child == 0 {
+        let is_refused = tx.commit().is_err();
+        let mut own = store.begin().unwrap();
+        let waited = own.table().unwrap().get::<f64>("x", 1).unwrap() == Some(2.0);
+        let committed = own.set("x", 2, 3.0).is_ok() && own.commit().is_ok();
+        _exit(i32::from(!(is_refused && waited && committed)));
+    }
+    std::thread::sleep(Duration::from_millis(50));
+    tx.set("x", 1, 2.0).unwrap();
+    tx.commit().unwrap();
+    let mut status = -1;
+    // SAFETY: `status` is valid for the write.
+    assert_eq!((unsafe { waitpid(child, &mut status, 0) }, status), (child, 0));
+}
+
+#[test]
+fn a_fork_inherits_the_handle_but_not_the_transaction() {
+    let (_folder, store) = numbers_store(3);
+    finish(spawn("fork", store.path()));
+    assert_eq!(reopened(&store).column("x").unwrap().to_vec::<f64>().unwrap(), [Some(1.0), Some(2.0), Some(3.0)]);
+}
