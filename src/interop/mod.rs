@@ -5,14 +5,26 @@
 
 #[cfg(feature = "arrow-60")]
 pub mod arrow;
+#[cfg(feature = "arrow-60")]
+mod export;
 mod format;
+#[cfg(feature = "arrow-60")]
+mod import;
+#[cfg(feature = "arrow-60")]
+mod ipc;
 mod observer;
 #[cfg(any(feature = "arrow-60", feature = "tensor-files"))]
 pub(crate) mod output;
+#[cfg(feature = "parquet")]
+mod parquet;
 #[cfg(feature = "text-files")]
 mod text;
 
+#[cfg(feature = "arrow-60")]
+pub use export::{ExportOptions, Output, export};
 pub use format::{Compression, Format};
+#[cfg(feature = "arrow-60")]
+pub use import::{ImportMode, ImportOptions, Input, import, import_batches, read_frame, write_batches};
 pub use observer::{Event, Observer};
 #[cfg(feature = "text-files")]
 pub use text::{DateOrder, Quoting, TextOptions, TextWriteOptions};

@@ -161,7 +161,7 @@ impl StoreOptions {
         Ok(store)
     }
 
-    pub(super) fn compression_for(&self, recorded: Preset) -> CompressOptions {
+    pub(crate) fn compression_for(&self, recorded: Preset) -> CompressOptions {
         let options = CompressOptions::new(self.preset.unwrap_or(recorded));
         match &self.registry {
             Some(registry) => options.with_registry(registry.clone()),

@@ -1,0 +1,148 @@
+//! What an import is asked to read, as a list of files that can each be read more than once.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use tempfile::{NamedTempFile, TempPath};
+
+use super::{ImportOptions, partitions};
+use crate::interop::{Event, Format};
+use crate::{Error, Field, Result, Value};
+
+/// Folders inside folders. The bound also ends a loop of links.
+const MAX_FOLDER_DEPTH: usize = 32;
+
+/// Where a table is read from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Input {
+    /// A file, or a folder of files. A folder called `key=value` inside it adds a column.
+    Path(PathBuf),
+    /// Standard input, which is copied to a temporary file first.
+    Stdin,
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self::Path(path.as_ref().to_owned())
+    }
+}
+
+pub(super) struct InputFile {
+    /// What messages call it.
+    pub(super) name: PathBuf,
+    pub(super) format: Format,
+    pub(super) len: u64,
+    /// The columns that its folders' names give.
+    pub(super) constants: Vec<(Field, Value)>,
+    copy: Option<TempPath>,
+}
+
+impl InputFile {
+    pub(super) fn path(&self) -> &Path {
+        self.copy.as_deref().unwrap_or(&self.name)
+    }
+
+    fn new(name: PathBuf, copy: Option<TempPath>, format: Option<Format>) -> Result<Self> {
+        let path = copy.as_deref().unwrap_or(&name);
+        let examine =
+            || Ok((format.map_or_else(|| Format::of_file_named(path, &name), Ok)?, fs::metadata(path)?.len()));
+        let (format, len) = examine().map_err(|error: Error| error.in_file(&name))?;
+        Ok(Self { name, format, len, constants: Vec::new(), copy })
+    }
+
+    fn copy_of(name: &Path, mut content: impl Read, format: Option<Format>) -> Result<Self> {
+        let mut copy = NamedTempFile::with_prefix("newchunk-")?;
+        io::copy(&mut content, copy.as_file_mut())?;
+        Self::new(name.to_owned(), Some(copy.into_temp_path()), format)
+    }
+}
+
+pub(super) fn list(inputs: &[Input], options: &ImportOptions) -> Result<Vec<InputFile>> {
+    if inputs.is_empty() {
+        return Err(Error::invalid("there is no input to read"));
+    }
+    let mut files = Vec::new();
+    for input in inputs {
+        match input {
+            Input::Stdin => {
+                files.push(InputFile::copy_of("standard input".as_ref(), io::stdin().lock(), options.format)?)
+            }
+            Input::Path(path) => files.extend(at_path(path, options).map_err(|error| error.in_file(path))?),
+        }
+    }
+    Ok(files)
+}
+
+fn at_path(path: &Path, options: &ImportOptions) -> Result<Vec<InputFile>> {
+    let kind = fs::metadata(path)?.file_type();
+    Ok(if kind.is_dir() {
+        in_folder(path, options)?
+    } else if kind.is_file() {
+        vec![InputFile::new(path.to_owned(), None, options.format)?]
+    } else {
+        vec![InputFile::copy_of(path, File::open(path)?, options.format)?]
+    })
+}
+
+fn in_folder(folder: &Path, options: &ImportOptions) -> Result<Vec<InputFile>> {
+    let mut paths = Vec::new();
+    walk(folder, 0, &mut paths)?;
+    let (mut files, mut skipped) = (Vec::new(), Vec::new());
+    for path in paths {
+        let file = InputFile::new(path, None, None)?;
+        // Any text passes for CSV, so here it has to be named as such, unless the caller says what the files are.
+        let is_named = Format::from_extension(&file.name).is_some();
+        match options.format {
+            Some(format) if file.format == format || (!is_named && file.format.is_text() && format.is_text()) => {
+                files.push(InputFile { format, ..file });
+            }
+            None if !file.format.is_tensor() && (is_named || file.format != Format::Csv) => files.push(file),
+            _ => skipped.push(file.name),
+        }
+    }
+    if files.is_empty() {
+        return Err(Error::invalid("the folder holds no table files; --format says how to read files of other names"));
+    }
+    if let Some(first) = skipped.first() {
+        let more = if skipped.len() > 1 { format!(" and {} more", skipped.len() - 1) } else { String::new() };
+        options.notify(Event::Notice(&format!("skipped {}{more}: not part of a table", first.display())))?;
+    }
+    partitions::label(folder, &mut files);
+    Ok(files)
+}
+
+/// Lists the files in order. Names that start with `.` or `_` are, by convention, a writer's own bookkeeping.
+fn walk(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()> {
+    Error::check_limit("the depth of folders", depth, MAX_FOLDER_DEPTH)?;
+    let mut entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
+    entries.sort_by_cached_key(|name| (natural_key(name.as_encoded_bytes()), name.clone()));
+    for name in entries {
+        let (path, name) = (folder.join(&name), name.as_encoded_bytes());
+        if name == b"_delta_log" {
+            return Err(Error::unsupported(
+                "this is a Delta table, whose files may hold deleted rows; export it first",
+            ));
+        }
+        if name.starts_with(b".") || (name.starts_with(b"_") && !name.contains(&b'=')) {
+            continue;
+        }
+        let kind = fs::metadata(&path).map_err(|error| Error::from(error).in_file(&path))?.file_type();
+        if kind.is_dir() {
+            walk(&path, depth + 1, found).map_err(|error| error.in_file(&path))?;
+        } else if kind.is_file() {
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+/// Orders runs of digits by their value, so that `part.2` comes before `part.10`.
+fn natural_key(name: &[u8]) -> Vec<(usize, Vec<u8>)> {
+    let key = |run: &[u8]| {
+        let zeros = run.iter().take_while(|byte| **byte == b'0').count();
+        (if run[0].is_ascii_digit() { run.len() - zeros } else { usize::MAX }, run[zeros..].to_vec())
+    };
+    name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(key).collect()
+}

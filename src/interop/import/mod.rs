@@ -1,0 +1,169 @@
+//! Tables from files and batch readers into stores.
+
+mod inputs;
+mod merge;
+mod partitions;
+mod table;
+
+use std::path::Path;
+
+use arrow_array::RecordBatchReader;
+
+pub use inputs::Input;
+pub(super) use table::BatchSource;
+use table::Table;
+
+use super::{Event, Format, Observer};
+use crate::frame::Frame;
+use crate::{CompactOptions, Error, Preset, Result, Schema, StoreOptions, Transaction};
+
+/// What an import does with the store at its path.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ImportMode {
+    /// Creates a store, and refuses to replace a file.
+    #[default]
+    Create,
+    /// Creates a store, in place of any file that is there.
+    Replace,
+    /// Adds the rows to an existing store.
+    Append,
+    /// Replaces the rows of an existing store that agree in these key columns, and adds the others.
+    Upsert(Vec<String>),
+}
+
+/// Options for [`import`]. Start from the default and set what you need.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ImportOptions {
+    /// The format of every input. By default each file's follows from its content and name.
+    pub format: Option<Format>,
+    /// Whether the store is created or added to.
+    pub mode: ImportMode,
+    /// How stores are opened and created, with the preset and the codecs.
+    pub store: StoreOptions,
+    /// Columns by which the imported rows are sorted. Rows already in the store stay where they are.
+    pub sort_by: Vec<String>,
+    /// How CSV and JSON Lines are read.
+    #[cfg(feature = "text-files")]
+    pub text: super::TextOptions,
+    /// Gets progress and notices, and can stop the work.
+    pub observer: Option<Observer>,
+}
+
+impl ImportOptions {
+    fn notify(&self, event: Event<'_>) -> Result<()> {
+        self.observer.as_ref().map_or(Ok(()), |observer| observer.notify(event))
+    }
+}
+
+/// Reads the inputs as one table and writes it to the store at `path` in one commit. Returns the number of rows.
+///
+/// Columns are matched by name, and are NA in the rows of a file that lacks them. The chunks of an input that is itself
+/// a store are copied as they are. A failure leaves the store as it was, or leaves none.
+pub fn import(inputs: &[Input], path: impl AsRef<Path>, options: &ImportOptions) -> Result<u64> {
+    let files = inputs::list(inputs, options)?;
+    run(path.as_ref(), options, Box::new(|known| Table::of_files(&files, known, options)))
+}
+
+/// As [`import`], for a stream of record batches.
+pub fn import_batches(
+    mut reader: impl RecordBatchReader,
+    path: impl AsRef<Path>,
+    options: &ImportOptions,
+) -> Result<u64> {
+    run(path.as_ref(), options, Box::new(|_| Table::of_reader(&mut reader, options)))
+}
+
+/// Appends a stream of record batches within a transaction, or upserts them if there are key columns in `upsert_on`.
+/// Returns the number of rows read. A failure changes nothing.
+pub fn write_batches(
+    transaction: &mut Transaction,
+    mut reader: impl RecordBatchReader,
+    upsert_on: &[String],
+) -> Result<u64> {
+    let options = ImportOptions::default();
+    let mut table = Table::of_reader(&mut reader, &options)?;
+    transaction.atomically(|transaction| write(&mut table, transaction, upsert_on))
+}
+
+/// Reads the inputs as one table, as [`import`] does, into memory.
+pub fn read_frame(inputs: &[Input], options: &ImportOptions) -> Result<Frame> {
+    let files = inputs::list(inputs, options)?;
+    let compression = options.store.compression_for(Preset::default());
+    let frame = Table::of_files(&files, None, options)?.attempt(|table| table.to_frame(&compression))?;
+    if options.sort_by.is_empty() { Ok(frame) } else { frame.sort_by(&names(&options.sort_by)) }
+}
+
+/// Opens the input, given the schema of the store that it is added to.
+type Opener<'a> = Box<dyn FnOnce(Option<&Schema>) -> Result<Table<'a>> + 'a>;
+
+fn run(path: &Path, options: &ImportOptions, open: Opener<'_>) -> Result<u64> {
+    let keys = match &options.mode {
+        ImportMode::Create | ImportMode::Replace => {
+            let store = options.store.clone().replace(options.mode == ImportMode::Replace);
+            return open(None)?.attempt(|table| {
+                let mut rows = 0;
+                store.create_with(path, table.schema().clone(), |transaction| {
+                    table.metadata().try_for_each(|(key, value)| transaction.set_metadata(key, value))?;
+                    rows = write_sorted(table, transaction, &[], path, options)?;
+                    Ok(())
+                })?;
+                Ok(rows)
+            });
+        }
+        ImportMode::Upsert(keys) if keys.is_empty() => return Err(Error::invalid("an upsert needs a key column")),
+        ImportMode::Upsert(keys) => &keys[..],
+        ImportMode::Append => &[],
+    };
+    let store = options.store.open(path)?;
+    open(Some(store.snapshot().schema()))?.attempt(|table| {
+        let mut transaction = store.begin()?;
+        let rows = write_sorted(table, &mut transaction, keys, path, options)?;
+        transaction.commit().map(|_| rows)
+    })
+}
+
+/// Sorting goes through a temporary store beside `path`, so that the rows need not fit in memory.
+fn write_sorted(
+    table: &mut Table<'_>,
+    transaction: &mut Transaction,
+    keys: &[String],
+    path: &Path,
+    options: &ImportOptions,
+) -> Result<u64> {
+    if options.sort_by.is_empty() {
+        return write(table, transaction, keys);
+    }
+    options.sort_by.iter().try_for_each(|name| table.schema().index_of(name).map(drop))?;
+    let path = std::path::absolute(path)?;
+    let folder = tempfile::Builder::new().prefix(".newchunk-").tempdir_in(path.parent().unwrap_or(&path))?;
+    let staging = options.store.clone().preset(Preset::Fast);
+    let staged = staging.create_with(folder.path().join("unsorted"), table.schema().clone(), |staged| {
+        write(table, staged, &[]).map(drop)
+    })?;
+    let preset = transaction.compression().preset();
+    staged.compact_with(&CompactOptions::new().preset(preset).sort_by(&options.sort_by))?;
+    let sorted = staged.snapshot();
+    add(transaction, sorted.table(), keys).map(|()| sorted.len())
+}
+
+fn write(table: &mut Table<'_>, transaction: &mut Transaction, keys: &[String]) -> Result<u64> {
+    let compression = transaction.compression().clone();
+    if keys.is_empty() {
+        // With no rows there is no frame to refuse, and a column that does not belong is still a mistake.
+        table.schema().fields().iter().try_for_each(|field| transaction.schema().index_of(field.name()).map(drop))?;
+        return table.pour(&compression, &mut |frame| transaction.append(&frame));
+    }
+    // Each upsert searches the whole store, so the rows are gathered, compressed, for one.
+    let frame = table.to_frame(&compression)?;
+    add(transaction, &frame, keys).map(|()| frame.len())
+}
+
+fn add(transaction: &mut Transaction, frame: &Frame, keys: &[String]) -> Result<()> {
+    if keys.is_empty() { transaction.append(frame) } else { transaction.upsert(frame, &names(keys)).map(drop) }
+}
+
+fn names(names: &[String]) -> Vec<&str> {
+    names.iter().map(String::as_str).collect()
+}

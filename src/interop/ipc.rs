@@ -1,0 +1,95 @@
+//! Arrow IPC files and streams.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Seek, Write};
+use std::path::Path;
+
+use arrow_array::RecordBatch;
+use arrow_ipc::CompressionType;
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
+use arrow_schema::{Schema, SchemaRef};
+
+use super::arrow::guarded;
+use super::import::BatchSource;
+use super::{Compression, Format};
+use crate::{Error, Result};
+
+/// Reads either of the two formats, whatever the file is called.
+pub(super) enum IpcReader {
+    File { reader: FileReader<BufReader<File>>, batches_read: usize },
+    Stream { reader: StreamReader<BufReader<File>>, len: u64 },
+}
+
+impl IpcReader {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let mut file = File::open(path)?;
+        let mut magic = Vec::new();
+        (&mut file).take(6).read_to_end(&mut magic)?;
+        file.rewind()?;
+        if magic.starts_with(b"FEA1") {
+            return Err(Error::unsupported("this is a Feather 1 file; save it again as Feather 2, which is Arrow IPC"));
+        }
+        guarded(|| {
+            Ok(match &magic[..] {
+                b"ARROW1" => Self::File { reader: FileReader::try_new_buffered(file, None)?, batches_read: 0 },
+                _ => Self::Stream { len: file.metadata()?.len(), reader: StreamReader::try_new_buffered(file, None)? },
+            })
+        })
+    }
+}
+
+impl BatchSource for IpcReader {
+    fn schema(&self) -> SchemaRef {
+        match self {
+            Self::File { reader, .. } => reader.schema(),
+            Self::Stream { reader, .. } => reader.schema(),
+        }
+    }
+
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        guarded(|| match self {
+            Self::File { reader, batches_read } => {
+                *batches_read += 1;
+                Ok(reader.next().transpose()?)
+            }
+            Self::Stream { reader, .. } => Ok(reader.next().transpose()?),
+        })
+    }
+
+    fn fraction(&self) -> Option<f64> {
+        Some(match self {
+            Self::File { reader, batches_read } => *batches_read as f64 / reader.num_batches().max(1) as f64,
+            Self::Stream { reader, len } => reader.get_ref().get_ref().stream_position().ok()? as f64 / *len as f64,
+        })
+    }
+}
+
+/// Writes `format`, which is `ArrowFile` or `ArrowStream`. The default is no compression, so that it can be mapped.
+pub(super) fn write(
+    out: &mut dyn Write,
+    format: Format,
+    compression: Option<Compression>,
+    schema: &Schema,
+    batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    let options = IpcWriteOptions::default().try_with_compression(match compression {
+        None | Some(Compression::None) => None,
+        Some(Compression::Lz4) => Some(CompressionType::LZ4_FRAME),
+        Some(Compression::Zstd) => Some(CompressionType::ZSTD),
+        Some(other) => return Err(other.refusal(format, "none, lz4 or zstd")),
+    })?;
+    if format == Format::ArrowFile {
+        let mut writer = FileWriter::try_new_with_options(out, schema, options)?;
+        for batch in batches {
+            writer.write(&batch?)?;
+        }
+        Ok(writer.finish()?)
+    } else {
+        let mut writer = StreamWriter::try_new_with_options(out, schema, options)?;
+        for batch in batches {
+            writer.write(&batch?)?;
+        }
+        Ok(writer.finish()?)
+    }
+}

@@ -1,0 +1,117 @@
+//! The pages of a Parquet file, for several threads at once.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::RowGroups;
+use parquet::column::page::{PageIterator, PageReader};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
+
+/// An open file and its footer.
+pub(super) struct ParquetFile {
+    file: Arc<Cursor>,
+    pub(super) footer: ParquetMetaData,
+}
+
+impl ParquetFile {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path)?;
+        let file = Cursor { len: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), position: 0 };
+        Ok(Self { footer: ParquetMetaDataReader::new().parse_and_finish(&file)?, file: Arc::new(file) })
+    }
+
+    pub(super) fn pages(&self, group: usize, leaf: usize) -> Result<Box<dyn PageReader>> {
+        let group = self.footer.row_group(group);
+        let rows = usize::try_from(group.num_rows())?;
+        Ok(Box::new(SerializedPageReader::new(self.file.clone(), group.column(leaf), rows, None)?))
+    }
+}
+
+/// One row group. Reading never spans two, because their dictionaries would be merged and lose their order.
+pub(super) struct OneGroup<'a>(pub(super) &'a ParquetFile, pub(super) usize);
+
+impl RowGroups for OneGroup<'_> {
+    fn num_rows(&self) -> usize {
+        self.0.footer.row_group(self.1).num_rows() as usize
+    }
+
+    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
+        Ok(Box::new(OneChunk(Some(self.0.pages(self.1, leaf)?))))
+    }
+
+    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
+        Box::new(std::iter::once(self.0.footer.row_group(self.1)))
+    }
+
+    fn metadata(&self) -> &ParquetMetaData {
+        &self.0.footer
+    }
+}
+
+struct OneChunk(Option<Box<dyn PageReader>>);
+
+impl Iterator for OneChunk {
+    type Item = Result<Box<dyn PageReader>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.take().map(Ok)
+    }
+}
+
+impl PageIterator for OneChunk {}
+
+/// A position of its own in a shared file. The library's reader of files shares one position between its clones.
+#[derive(Clone)]
+struct Cursor {
+    file: Arc<Mutex<File>>,
+    len: u64,
+    position: u64,
+}
+
+impl Cursor {
+    fn read_with<T>(&self, start: u64, read: impl FnOnce(&mut File) -> io::Result<T>) -> io::Result<T> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(start))?;
+        read(&mut file)
+    }
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.read_with(self.position, |file| file.read(buffer))?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Length for Cursor {
+    fn len(&self) -> u64 {
+        self.len
+    }
+}
+
+impl ChunkReader for Cursor {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T> {
+        // Only page headers are read this way.
+        Ok(BufReader::with_capacity(1024, Self { position: start, ..self.clone() }))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
+        let past_the_end =
+            || ParquetError::EOF(format!("{length} bytes at offset {start} are past the end of the file"));
+        if length as u64 > self.len.saturating_sub(start) {
+            return Err(past_the_end());
+        }
+        let mut bytes = Vec::with_capacity(length);
+        self.read_with(start, |file| file.take(length as u64).read_to_end(&mut bytes))?;
+        if bytes.len() == length { Ok(bytes.into()) } else { Err(past_the_end()) }
+    }
+}
