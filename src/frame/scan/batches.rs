@@ -12,7 +12,7 @@ use crate::chunk::{Chunk, Rows};
 use crate::frame::parallel::{groups_in_flight, try_map_grid};
 use crate::frame::selection::Selection;
 use crate::frame::{Column, Frame, Group, Layout, Vector};
-use crate::{DType, Field, Result};
+use crate::{DType, Error, Field, Result};
 
 /// One column of one batch, not yet decoded.
 pub(crate) struct Cells<'a> {
@@ -38,6 +38,15 @@ impl Cells<'_> {
 
     pub(crate) fn len(&self) -> usize {
         self.rows.len
+    }
+
+    /// Tells the scan's counter, if it has one, that the cells are being read.
+    fn count(&self) -> Result<()> {
+        let Some(counter) = &self.plan.scan.counter else { return Ok(()) };
+        for (group, _) in &self.rows.runs {
+            counter.add_chunks(self.plan.source().piece(self.column(), *group)?.chunk_count());
+        }
+        Ok(())
     }
 
     /// Decodes the cells. A categorical comes with its labels, and every code has one.
@@ -75,49 +84,69 @@ impl<T> Batch<T> {
 
 type Convert<'a, T> = dyn Fn(&Cells<'_>) -> Result<T> + Send + Sync + 'a;
 
+/// How far a plan has got.
+struct Progress {
+    steps: Range<usize>,
+    /// Rows that were too many to decode together with others, or at once, and now wait for their turn.
+    deferred: VecDeque<Selection>,
+}
+
 impl Plan {
-    fn run<T: Send>(&self, steps: Range<usize>, convert: &Convert<'_, T>) -> Result<Vec<Batch<T>>> {
-        let selections = self.map_steps(steps, &|rows| rows)?;
-        if let Some(counter) = &self.scan.counter {
-            for (group, _) in selections.iter().flat_map(|rows| &rows.runs) {
-                for &column in &self.columns {
-                    counter.add_chunks(self.source().piece(column, *group)?.chunk_count());
-                }
-            }
-        }
-        self.convert(selections, convert)
+    fn start(&self) -> Progress {
+        Progress { steps: 0..self.steps(), deferred: VecDeque::new() }
     }
 
-    /// Converts each column of each selection as one task. Selections that are too large to decode are halved.
-    fn convert<T: Send>(&self, selections: Vec<Selection>, convert: &Convert<'_, T>) -> Result<Vec<Batch<T>>> {
-        let layout = self.source().layout();
+    /// The batches of up to `steps` more steps, or `None` at the end. Each column of each batch is one task.
+    fn advance<T: Send>(
+        &self,
+        progress: &mut Progress,
+        steps: usize,
+        convert: &Convert<'_, T>,
+    ) -> Result<Option<Vec<Batch<T>>>> {
+        let selections = match progress.deferred.pop_front() {
+            Some(rows) => vec![rows],
+            None if progress.steps.is_empty() => return Ok(None),
+            None => {
+                let start = progress.steps.start;
+                progress.steps.start += steps.min(progress.steps.len());
+                self.map_steps(start..progress.steps.start, &|rows| rows)?
+            }
+        };
         let values = selections.iter().map(|rows| rows.len).sum::<usize>() * self.columns.len();
         let converted = try_map_grid((selections.len(), self.columns.len()), values, &|batch, position| {
             let cells = Cells { plan: self, rows: &selections[batch], position };
-            convert(&cells).map_err(|error| self.source().locate_error(error.in_column(cells.field().name())))
+            let converted = cells.count().and_then(|()| convert(&cells));
+            converted.map_err(|error| self.source().locate_error(error.in_column(cells.field().name())))
         });
-        let smaller = match converted {
-            Ok(converted) => {
+        let layout = self.source().layout();
+        let smaller = match (converted, &selections[..]) {
+            (Ok(converted), _) => {
                 let batch =
                     |(rows, columns): (Selection, _)| Batch { len: rows.len, columns, rows, layout: layout.clone() };
-                return Ok(selections.into_iter().zip(converted).map(batch).collect());
+                return Ok(Some(selections.into_iter().zip(converted).map(batch).collect()));
             }
-            Err(error) if !Vector::is_overflow(&error) => return Err(error),
-            Err(error) => match &selections[..] {
-                [rows] if rows.len == 1 => return Err(error),
-                [rows] => {
-                    let halves = rows.row_numbers(layout);
-                    let halves = halves.chunks(rows.len.div_ceil(2)).map(|half| Selection::of_rows(layout, half));
-                    halves.collect::<Result<_>>()?
-                }
-                _ => selections,
-            },
+            (Err(Error::Limit { .. }), [rows]) if rows.len > 1 => {
+                let numbers = rows.row_numbers(layout);
+                numbers
+                    .chunks(rows.len.div_ceil(2))
+                    .map(|half| Selection::of_rows(layout, half))
+                    .collect::<Result<_>>()?
+            }
+            (Err(Error::Limit { .. }), [_, _, ..]) => selections,
+            (Err(error), _) => return Err(error),
         };
-        let mut batches = Vec::new();
-        for rows in smaller {
-            batches.extend(self.convert(vec![rows], convert)?);
+        smaller.into_iter().rev().for_each(|rows| progress.deferred.push_front(rows));
+        Ok(Some(Vec::new()))
+    }
+
+    /// How many steps keep every thread busy.
+    fn window(&self) -> usize {
+        if self.is_take() || self.steps() < 2 {
+            return 1;
         }
-        Ok(batches)
+        // A filter is one task for each group, however many columns are read.
+        let threads = rayon::current_num_threads();
+        groups_in_flight(self.columns.len()).clamp(if self.scan.filter.is_some() { threads } else { 1 }, 4 * threads)
     }
 }
 
@@ -125,40 +154,23 @@ impl Plan {
 pub(crate) struct Batches<T> {
     plan: Plan,
     convert: Box<Convert<'static, T>>,
-    steps: Range<usize>,
-    ready: VecDeque<Batch<T>>,
+    /// Absent after the end.
+    progress: Option<Progress>,
+    ready: std::vec::IntoIter<Batch<T>>,
 }
 
 impl<T: Send> Iterator for Batches<T> {
     type Item = Result<Batch<T>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while self.ready.is_empty() && !self.steps.is_empty() {
-            let steps = self.plan.window(self.steps.clone());
-            self.steps.start = steps.end;
-            match self.plan.run(steps, &*self.convert) {
-                Ok(batches) => self.ready = batches.into(),
-                Err(error) => {
-                    self.steps = 0..0;
-                    return Some(Err(error));
-                }
+        while self.ready.len() == 0 {
+            let mut progress = self.progress.take()?;
+            match self.plan.advance(&mut progress, self.plan.window(), &*self.convert).transpose()? {
+                Ok(batches) => (self.ready, self.progress) = (batches.into_iter(), Some(progress)),
+                Err(error) => return Some(Err(error)),
             }
         }
-        self.ready.pop_front().map(Ok)
-    }
-}
-
-impl Plan {
-    /// The first of `steps` that keep every thread busy.
-    fn window(&self, steps: Range<usize>) -> Range<usize> {
-        let count = if self.is_take() || steps.len() == 1 {
-            1
-        } else {
-            // A filter is one task for each group, however many columns are read.
-            let for_filter = if self.scan.filter.is_some() { rayon::current_num_threads() } else { 1 };
-            groups_in_flight(self.columns.len()).min(2 * rayon::current_num_threads()).max(for_filter)
-        };
-        steps.start..steps.end.min(steps.start + count)
+        self.ready.next().map(Ok)
     }
 }
 
@@ -169,7 +181,7 @@ impl Scan {
         convert: impl Fn(&Cells<'_>) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Batches<T>> {
         let plan = Plan::new(self)?;
-        Ok(Batches { steps: 0..plan.steps(), plan, convert: Box::new(convert), ready: VecDeque::new() })
+        Ok(Batches { progress: Some(plan.start()), plan, convert: Box::new(convert), ready: Vec::new().into_iter() })
     }
 
     /// As [`Scan::batches`], all at once.
@@ -178,7 +190,11 @@ impl Scan {
         convert: impl Fn(&Cells<'_>) -> Result<T> + Send + Sync,
     ) -> Result<Vec<Batch<T>>> {
         let plan = Plan::new(self)?;
-        plan.run(0..plan.steps(), &convert)
+        let (mut progress, mut all) = (plan.start(), Vec::new());
+        while let Some(batches) = plan.advance(&mut progress, usize::MAX, &convert)? {
+            all.extend(batches);
+        }
+        Ok(all)
     }
 }
 

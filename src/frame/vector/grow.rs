@@ -12,12 +12,9 @@ use crate::frame::Labels;
 use crate::limits::{MAX_BATCH_BYTES, MAX_CHUNK_BYTES};
 use crate::{DType, Error, Result, Value};
 
-/// How an error names the quantity that [`MAX_BATCH_BYTES`] limits.
-const BATCH_SIZE: &str = "the decoded size of a column's batch";
-
 /// Refuses a buffer whose offsets would not fit Arrow's.
 fn check_size(size: usize) -> Result<u32> {
-    Error::check_limit(BATCH_SIZE, size, MAX_BATCH_BYTES).map(|()| size as u32)
+    Error::check_limit("the decoded size of a column's batch", size, MAX_BATCH_BYTES).map(|()| size as u32)
 }
 
 fn last(offsets: &[u32]) -> usize {
@@ -33,11 +30,6 @@ fn extend_offsets(offsets: &mut Vec<u32>, source: &[u32], rows: Range<usize>) ->
 }
 
 impl Vector<'_> {
-    /// Whether fewer rows at a time could avoid this error.
-    pub(in crate::frame) fn is_overflow(error: &Error) -> bool {
-        matches!(error, Error::Limit { .. })
-    }
-
     pub(crate) fn new(dtype: &DType) -> Vector<'static> {
         let mut vector = Self::without_labels(dtype);
         vector.labels = matches!(dtype, DType::Categorical).then(Labels::default);

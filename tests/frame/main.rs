@@ -1,0 +1,11 @@
+//! Columns, frames, filters and scans, through the public API.
+
+mod building;
+mod casts;
+mod columns;
+mod filters;
+mod model;
+mod nested;
+mod rollups;
+mod scans;
+mod support;
