@@ -23,6 +23,7 @@ fn a_column_keeps_its_id_and_no_id_is_used_twice() {
 #[test]
 fn dropping_and_renaming_write_no_chunks() {
     let (_folder, store) = numbers_store(70_000);
+    store.compact().unwrap();
     let before = store.snapshot().file_len();
     commit(&store, |tx| tx.drop_column("id").and_then(|()| tx.rename_column("x", "id")));
     assert!(store.snapshot().file_len() - before < 100);

@@ -100,10 +100,9 @@ fn only_moved_rows_are_a_conflict_and_only_for_row_numbers() {
     other.compact().unwrap();
     commit(&store, |tx| tx.set("x", 0, 1.0));
 
-    let moves: [&dyn Fn(); 2] = [&|| drop(commit(&other, |tx| tx.delete_where(&col("id").eq(2)))), &|| {
-        other.compact_with(&CompactOptions::new().sort_by(["x"])).unwrap();
-    }];
-    for move_rows in moves {
+    let delete = || assert_eq!(commit(&other, |tx| tx.delete_where(&col("id").eq(2))), 1);
+    let sort = || other.compact_with(&CompactOptions::new().sort_by(["x"])).unwrap();
+    for move_rows in [&delete as &dyn Fn(), &sort] {
         move_rows();
         other.compact().unwrap();
         // A retry that has not looked at the new rows is as stale as the first try.

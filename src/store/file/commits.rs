@@ -23,7 +23,7 @@ const MAX_VARINT_LEN: u64 = 10;
 const WINDOW_BYTES: u64 = 1 << 15;
 
 /// How often a header with a bad slot is read before that is believed: a writer may be in the middle of it.
-const SLOT_READS: usize = 8;
+const SLOT_READS: usize = 3;
 
 /// A commit, as a slot names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
