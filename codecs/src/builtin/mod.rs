@@ -2,10 +2,24 @@
 
 mod bitpack;
 mod constant;
+mod decimal;
+mod delta;
 mod dict;
+mod divisor;
+mod entropy;
+mod fsst;
+mod pages;
+mod patched;
+mod pco;
+mod prefix;
 mod raw;
+mod runs;
 mod sequence;
 mod spans;
+mod sparse;
+mod split;
+mod stride;
+mod zstd;
 
 use std::sync::Arc;
 
@@ -44,7 +58,20 @@ pub(crate) fn all() -> Vec<(u8, Arc<dyn Codec>)> {
         (id::SEQUENCE, Arc::new(sequence::Sequence)),
         (id::BITPACK, Arc::new(bitpack::Bitpack)),
         (id::RAW, Arc::new(raw::Raw)),
+        (id::PATCHED, Arc::new(patched::Patched)),
+        (id::ENTROPY, Arc::new(entropy::Entropy)),
+        (id::SPARSE, Arc::new(sparse::Sparse)),
+        (id::RUNS, Arc::new(runs::Runs)),
+        (id::DECIMAL, Arc::new(decimal::Decimal)),
+        (id::DIVISOR, Arc::new(divisor::Divisor)),
+        (id::DELTA, Arc::new(delta::Delta)),
         (id::DICT, Arc::new(dict::Dict)),
+        (id::SPLIT, Arc::new(split::Split)),
+        (id::STRIDE, Arc::new(stride::Stride)),
+        (id::FSST, Arc::new(fsst::Fsst)),
+        (id::PREFIX, Arc::new(prefix::Prefix)),
+        (id::ZSTD, Arc::new(zstd::Zstd)),
+        (id::PCO, Arc::new(pco::Pco)),
     ]
 }
 

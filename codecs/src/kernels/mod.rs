@@ -15,7 +15,7 @@ pub(crate) use masks::{change_mask, count_ones, equal_mask};
 pub use masks::{compact, ones};
 pub(crate) use pack::BitWriter;
 pub use pack::pack;
-pub(crate) use text::{SymbolTable, gather_strings, split_terminated};
+pub(crate) use text::{SLACK, SymbolTable, copy_short, copy_within_short, gather_strings, split_terminated};
 pub use unpack::unpack;
 pub(crate) use unpack::{Block, unpack_blocks};
 
@@ -26,6 +26,18 @@ pub(crate) fn map_in_place(words: &mut [u64], convert: impl Fn(u64) -> u64) {
         #[inline(always)]
         move || words.iter_mut().for_each(|word| *word = convert(*word)),
     );
+}
+
+/// Replaces each word by the sum of it and all before it.
+pub(crate) fn running_sum(words: &mut [u64]) {
+    let mut sum = 0u64;
+    let (groups, rest) = words.as_chunks_mut::<8>();
+    let mut add = |word: &mut u64| {
+        sum = sum.wrapping_add(*word);
+        *word = sum;
+    };
+    groups.iter_mut().for_each(|group| group.iter_mut().for_each(&mut add));
+    rest.iter_mut().for_each(add);
 }
 
 /// Replaces each word by `combine` of it and its partner in `others`.

@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::{Result, StringBuf};
 
 /// Bytes that one copy moves, whatever the length of the string.
-const STRIDE: usize = 16;
+pub(crate) const SLACK: usize = 32;
 
 /// Appends the entries of `dictionary` that `codes` name. A code past the end stands for the last entry.
 pub(crate) fn gather_strings(dictionary: &StringBuf, codes: &[u64], out: &mut StringBuf) -> Result<()> {
@@ -26,7 +26,7 @@ pub(crate) fn gather_strings(dictionary: &StringBuf, codes: &[u64], out: &mut St
         out.offsets.truncate(first_row + 1);
         return Err(error);
     }
-    out.data.resize(end + 2 * STRIDE, 0);
+    out.data.resize(end + SLACK, 0);
     let target = &mut out.data[..];
     accelerated(
         #[inline(always)]
@@ -44,26 +44,32 @@ pub(crate) fn gather_strings(dictionary: &StringBuf, codes: &[u64], out: &mut St
 
 /// Copies `len` bytes, and may overwrite up to 32 from `at`, for which `target` must have room.
 #[inline(always)]
-fn copy_short(source: &[u8], from: usize, len: usize, target: &mut [u8], at: usize) {
-    match source.get(from..from + 2 * STRIDE) {
-        Some(wide) if len <= 2 * STRIDE => target[at..at + 2 * STRIDE].copy_from_slice(wide),
+pub(crate) fn copy_short(source: &[u8], from: usize, len: usize, target: &mut [u8], at: usize) {
+    match source.get(from..from + SLACK) {
+        Some(wide) if len <= SLACK => target[at..at + SLACK].copy_from_slice(wide),
         _ => target[at..at + len].copy_from_slice(&source[from..from + len]),
     }
 }
 
-/// Appends the strings of `text`, each of which ends in `terminator`.
-pub(crate) fn split_terminated(text: &[u8], terminator: u8, out: &mut StringBuf) -> Result<()> {
-    out.check_room(text.len())?;
+/// As [`copy_short`], from earlier in the same buffer.
+#[inline(always)]
+pub(crate) fn copy_within_short(data: &mut [u8], from: usize, len: usize, at: usize) {
+    if len <= SLACK { data.copy_within(from..from + SLACK, at) } else { data.copy_within(from..from + len, at) }
+}
+
+/// Appends the first `count` strings of `text`, each of which ends in `terminator`.
+pub(crate) fn split_terminated(text: &[u8], terminator: u8, count: usize, out: &mut StringBuf) -> Result<()> {
+    out.check_room(text.len().saturating_sub(count))?;
     let (mut from, mut at) = (0, out.data.len());
-    out.data.resize(at + text.len() + 2 * STRIDE, 0);
-    for end in memchr::memchr_iter(terminator, text) {
+    out.data.resize(at + text.len() + SLACK, 0);
+    for end in memchr::memchr_iter(terminator, text).take(count) {
         copy_short(text, from, end - from, &mut out.data, at);
         at += end - from;
         from = end + 1;
         out.offsets.push(at as u32);
     }
     out.data.truncate(at);
-    Ok(())
+    out.check_room(0)
 }
 
 /// What each FSST code stands for. The upper half is for the byte after an escape, which stands for itself.
@@ -89,9 +95,11 @@ impl SymbolTable {
     }
 
     /// Appends the text of `codes` to `data`, and stores in `ends[n]` how long `data` is after code `n`.
-    pub(crate) fn expand(&self, codes: &[u8], data: &mut Vec<u8>, ends: &mut [u32]) {
+    ///
+    /// `escaped` says whether the code before was an escape, and the result whether the last one is.
+    pub(crate) fn expand(&self, codes: &[u8], mut escaped: bool, data: &mut Vec<u8>, ends: &mut [u32]) -> bool {
         data.reserve(codes.len() * 8);
-        let (target, mut at, mut escaped) = (data.as_mut_ptr(), data.len(), false);
+        let (target, mut at) = (data.as_mut_ptr(), data.len());
         for (&code, end) in codes.iter().zip(ends) {
             let index = usize::from(code) | usize::from(escaped) << 8;
             escaped = (code == Self::ESCAPE) & !escaped;
@@ -102,5 +110,6 @@ impl SymbolTable {
         }
         // SAFETY: each step wrote 8 bytes and advanced by at most 8, so all bytes below `at` are initialised.
         unsafe { data.set_len(at) };
+        escaped
     }
 }

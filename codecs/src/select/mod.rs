@@ -9,6 +9,6 @@ mod writer;
 pub(crate) use distinct::Distinct;
 pub use selector::Selector;
 pub use strings::Strings;
-pub(crate) use words::RUN_LEN;
 pub use words::{Hint, Words};
+pub(crate) use words::{RUN_LEN, run_starts};
 pub use writer::Writer;

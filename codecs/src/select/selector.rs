@@ -127,8 +127,17 @@ impl<'a> Selector<'a> {
 
     /// For a small table of counts or gaps, which is decoded once.
     pub(crate) fn for_table(self) -> Self {
-        let fresh = Self { banned: Slots::default(), lags: &[], ..self };
-        fresh.only(&[id::PATCHED, id::ENTROPY, id::ZSTD])
+        self.for_table_with(&[id::ENTROPY, id::ZSTD])
+    }
+
+    /// For a table that may also use the codecs of `ids`.
+    pub(crate) fn for_table_with(self, ids: &[u8]) -> Self {
+        Self { banned: Slots::default(), lags: &[], ..self }.only(&[ids, &[id::PATCHED]].concat())
+    }
+
+    /// With the cost of `words` under the codecs that are still allowed as the mark to beat.
+    pub(crate) fn against(self, words: &Words<'_>) -> Self {
+        Self { to_beat: self.estimate_words(words.sample(), words.len(), words.hint()), ..self }
     }
 
     /// The selector that the codec of `entry` sees.

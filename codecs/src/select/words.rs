@@ -55,6 +55,7 @@ pub struct Words<'a> {
     sample_len: usize,
     sample: OnceCell<Scratch>,
     bounds: OnceCell<Bounds>,
+    quantiles: OnceCell<Vec<i64>>,
     changes: OnceCell<(Scratch, usize)>,
 }
 
@@ -73,6 +74,7 @@ impl<'a> Words<'a> {
             sample_len: if stands_for.is_some() { values.len() } else { sample_len },
             sample: OnceCell::new(),
             bounds: OnceCell::new(),
+            quantiles: OnceCell::new(),
             changes: OnceCell::new(),
         }
     }
@@ -165,12 +167,28 @@ impl<'a> Words<'a> {
         sample
     }
 
-    /// Up to 63 words from all over the sample, in ascending order as signed integers.
-    pub(crate) fn quantiles(&self) -> Vec<i64> {
-        let sample = self.sample();
-        let mut picks: Vec<i64> = sample.iter().step_by(sample.len() / 63 + 1).map(|&word| word as i64).collect();
-        picks.sort_unstable();
-        picks
+    /// About 64 words from all over the sample, in ascending order as signed integers.
+    pub(crate) fn quantiles(&self) -> &[i64] {
+        self.quantiles.get_or_init(|| {
+            let step = (self.sample().len() / 63) | 1;
+            let mut picks: Vec<i64> = self.sample().iter().step_by(step).map(|&word| word as i64).collect();
+            picks.sort_unstable();
+            picks
+        })
+    }
+
+    /// One or two unbroken stretches of `len` words, for a costly trial that must see long repeats.
+    ///
+    /// `None` for a sample, and where the other codecs leave too little to gain.
+    pub(crate) fn stretches(&self, len: usize, selector: &super::Selector<'_>) -> Option<Vec<u64>> {
+        if self.is_sample || selector.to_beat() < 256.0 {
+            return None;
+        }
+        Some(match self.len / len {
+            0..2 => self.values.to_vec(),
+            2..8 => self.values[(self.len - len) / 2..][..len].to_vec(),
+            _ => [&self.values[self.len / 5..][..len], &self.values[self.len / 5 * 3..][..len]].concat(),
+        })
     }
 
     fn gather_bounds(&self) -> &Bounds {
@@ -208,7 +226,7 @@ fn block_bounds(block: &[u64]) -> (i64, i64) {
 }
 
 /// Where `runs` runs start among `len` rows: one in each equal part, shifted so that a period cannot hide.
-pub(super) fn run_starts(len: usize, runs: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn run_starts(len: usize, runs: usize) -> impl Iterator<Item = usize> {
     let part = len / runs;
     (0..runs).map(move |run| run * part + (run * 0x9e37 + 0x4f1b) % (part.saturating_sub(RUN_LEN) + 1))
 }

@@ -60,6 +60,15 @@ impl StringBuf {
         Ok(())
     }
 
+    /// Appends strings, unless that passes [`MAX_BYTES`].
+    pub fn extend(&mut self, strings: &Strings<'_>) -> Result<()> {
+        self.check_room(strings.bytes().len())?;
+        let shift = (self.data.len() as u32).wrapping_sub(strings.offsets()[0]);
+        self.data.extend_from_slice(strings.bytes());
+        self.offsets.extend(strings.offsets()[1..].iter().map(|offset| offset.wrapping_add(shift)));
+        Ok(())
+    }
+
     /// Removes every string and keeps the memory.
     pub fn clear(&mut self) {
         self.truncate(0);
@@ -80,7 +89,7 @@ impl StringBuf {
 
     /// Adds slack after the last string, so that every entry of a dictionary can be copied in one wide move.
     pub(crate) fn pad(&mut self) {
-        self.data.extend([0; 32]);
+        self.data.extend([0; crate::kernels::SLACK]);
     }
 
     /// Allows [`MAX_BYTES`] more, as far as the offsets can count: one decode's worth.

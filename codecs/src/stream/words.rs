@@ -99,6 +99,16 @@ impl WordStream {
         Ok(words)
     }
 
+    /// As [`WordStream::read`], with a few arbitrary words after them, which keeps the kernels on their wide path.
+    #[doc(hidden)]
+    #[inline]
+    pub fn read_padded(&self, bytes: &[u8], start: usize, count: usize) -> Result<Scratch> {
+        check_range(start, count, self.len)?;
+        let mut words = Scratch::new(count + 4);
+        self.decode(bytes, start, &mut words[..count])?;
+        Ok(words)
+    }
+
     /// Replaces each row number in `rows` by its word.
     #[doc(hidden)]
     pub fn gather(&self, bytes: &[u8], rows: &mut [u64]) -> Result<()> {

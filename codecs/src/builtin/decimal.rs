@@ -1,0 +1,168 @@
+//! Floats that were decimals, as their digits (after ALP, by Afroozeh, Kuffo and Boncz).
+//!
+//! Whatever the digits miss, from one unit in the last place to a whole NaN, goes in a second child as a difference
+//! of bits. It is zero for true decimals, so no value needs a special case.
+
+use super::id;
+use crate::error::ensure;
+use crate::kernels::{bit_width, map_in_place, zigzag, zip_in_place};
+use crate::scratch::Scratch;
+use crate::stream::WordShape;
+use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+
+pub(super) struct Decimal;
+
+/// Powers of ten are exact as doubles up to here.
+const MAX_PLACES: u8 = 22;
+const SINGLE: u8 = 0x80;
+/// Adding this rounds a double to an integer, which then stands in the low bits.
+const MAGIC: f64 = (3u64 << 51) as f64;
+const MAX_DIGITS: f64 = (1u64 << 50) as f64;
+const BITS_PER_PLACE: f64 = std::f64::consts::LOG2_10;
+
+#[derive(Clone, Copy)]
+struct Scale {
+    places: u8,
+    power: f64,
+    is_single: bool,
+}
+
+impl Scale {
+    fn new(places: u8, is_single: bool) -> Self {
+        Self { places, power: (0..places).fold(1.0, |power, _| power * 10.0), is_single }
+    }
+
+    #[inline(always)]
+    fn scaled(self, word: u64) -> f64 {
+        self.power * if self.is_single { f32::from_bits(word as u32).into() } else { f64::from_bits(word) }
+    }
+
+    /// Zero for a NaN, an infinity or anything else too large.
+    #[inline(always)]
+    fn digits(self, word: u64) -> u64 {
+        let scaled = self.scaled(word);
+        (if scaled.abs() < MAX_DIGITS { scaled } else { 0.0 } + MAGIC).to_bits().wrapping_sub(MAGIC.to_bits())
+    }
+
+    /// Division is correctly rounded, so this is the double that parsing the decimal gives.
+    #[inline(always)]
+    fn word(self, digits: u64) -> u64 {
+        let value = (f64::from_bits(digits.wrapping_add(MAGIC.to_bits())) - MAGIC) / self.power;
+        if self.is_single { (value as f32).to_bits().into() } else { value.to_bits() }
+    }
+
+    fn split(self, values: &[u64]) -> (Scratch, Scratch) {
+        let digits = Scratch::mapped(values, |word| self.digits(word));
+        let mut misses = Scratch::mapped(&digits, |digits| self.word(digits));
+        zip_in_place(&mut misses, values, |approximate, word| word.wrapping_sub(approximate));
+        (digits, misses)
+    }
+
+    /// The number of places that suits a few of the words best, unless they do not look like decimals.
+    fn choose(words: &Words<'_>) -> Option<Self> {
+        let is_single = match words.hint() {
+            Hint::F32 => true,
+            Hint::F64 => false,
+            _ => return None,
+        };
+        let picks: Vec<u64> = words.sample().iter().step_by(words.sample().len() / 96 + 1).copied().collect();
+        let (count, mut best) = (picks.len() as f64, None::<(f64, Self, usize)>);
+        for scale in (0..=MAX_PLACES).map(|places| Self::new(places, is_single)) {
+            let floor = f64::from(scale.places) * BITS_PER_PLACE;
+            if best.is_some_and(|best| best.0 <= floor) {
+                break;
+            }
+            let widths = picks.iter().map(|&word| bit_width(zigzag(word.wrapping_sub(scale.word(scale.digits(word))))));
+            // A miss also costs its position, and a far one shares a wide field with the others.
+            let price = |width: u32| if width <= 3 { width.min(1) * 4 } else { width + 10 };
+            let (bits, near) =
+                widths.fold((0, 0), |(bits, near), width| (bits + price(width), near + usize::from(width <= 3)));
+            let cost = floor + f64::from(bits) / count;
+            if best.is_none_or(|best| cost < best.0) {
+                best = Some((cost, scale, near));
+            }
+        }
+        best.filter(|best| best.2 * 4 >= picks.len()).map(|best| best.1)
+    }
+}
+
+fn for_digits(selector: Selector<'_>) -> Selector<'_> {
+    selector.banning(&[id::SPARSE, id::RUNS, id::DICT])
+}
+
+fn for_misses(selector: Selector<'_>) -> Selector<'_> {
+    let selector = selector.with_lags(&[]).allowing(&[id::SPARSE, id::DICT]);
+    selector.only(&[id::SPARSE, id::PATCHED, id::DICT, id::ENTROPY])
+}
+
+impl Codec for Decimal {
+    fn name(&self) -> &str {
+        "decimal"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.4
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+        let (digits, misses) = Scale::choose(words)?.split(words.sample());
+        let digits = for_digits(*selector).estimate_words(&digits, words.len(), Hint::Integer);
+        Some(1.0 + digits + for_misses(*selector).estimate_words(&misses, words.len(), Hint::Integer))
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let scale = Scale::choose(words).unwrap_or(Scale::new(0, words.hint() == Hint::F32));
+        let (digits, misses) = scale.split(words.values());
+        out.byte(scale.places | if scale.is_single { SINGLE } else { 0 });
+        out.words_by(for_digits(out.selector()), &digits, Hint::Integer);
+        out.words_by(for_misses(out.selector()), &misses, Hint::Integer);
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let form = node.byte()?;
+        ensure(form & !SINGLE <= MAX_PLACES, "a decimal has too many places")?;
+        let (digits, misses) = (node.words("digits", len)?, node.words("misses", len)?);
+        let misses = (!matches!(misses.shape(), WordShape::Constant(0))).then_some(misses);
+        Ok(Box::new(Decoder { scale: Scale::new(form & !SINGLE, form & SINGLE != 0), digits, misses }))
+    }
+}
+
+struct Decoder {
+    scale: Scale,
+    digits: WordStream,
+    misses: Option<WordStream>,
+}
+
+impl Decoder {
+    #[inline]
+    fn miss(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        self.misses.as_ref().map_or(Ok(0), |misses| misses.get(bytes, row))
+    }
+}
+
+impl WordDecoder for Decoder {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        self.digits.decode(bytes, start, out)?;
+        match self.scale {
+            Scale { is_single: true, .. } => {
+                map_in_place(out, |digits| Scale { is_single: true, ..self.scale }.word(digits))
+            }
+            Scale { places: 0, .. } => map_in_place(out, |digits| Scale::new(0, false).word(digits)),
+            scale => map_in_place(out, move |digits| Scale { is_single: false, ..scale }.word(digits)),
+        }
+        if let Some(misses) = &self.misses {
+            zip_in_place(out, &misses.read(bytes, start, out.len())?, u64::wrapping_add);
+        }
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        Ok(self.scale.word(self.digits.get(bytes, row)?).wrapping_add(self.miss(bytes, row)?))
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        let digits = self.scale.digits(word);
+        self.miss(bytes, row) == Ok(word.wrapping_sub(self.scale.word(digits))) && self.digits.set(bytes, row, digits)
+    }
+}

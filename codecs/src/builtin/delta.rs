@@ -1,0 +1,157 @@
+//! Each value as its difference from the one before, with the full value kept at intervals for random access.
+
+use super::id;
+use crate::error::ensure;
+use crate::kernels::{accelerated, bit_width, zigzag};
+use crate::limits::MAX_ROWS;
+use crate::scratch::Scratch;
+use crate::select::RUN_LEN;
+use crate::stream::LONG_PAGE;
+use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
+
+pub(super) struct Delta;
+
+const SHORTEST_INTERVAL_LOG: u32 = 7;
+const LONGEST_INTERVAL_LOG: u32 = 10;
+/// Anchors lie as close together as this share of the differences' size allows.
+const ANCHOR_SHARE: f64 = 0.02;
+
+/// The difference of each value from the one before. The first is a copy of the second, so that it is no outlier.
+fn differences(values: &[u64]) -> Scratch {
+    let mut differences = Scratch::new(values.len());
+    accelerated(
+        #[inline(always)]
+        || {
+            differences[1..]
+                .iter_mut()
+                .zip(values.windows(2))
+                .for_each(|(slot, pair)| *slot = pair[1].wrapping_sub(pair[0]))
+        },
+    );
+    differences[0] = differences.get(1).copied().unwrap_or(0);
+    differences
+}
+
+/// Whether differences like these could take fewer than `to_beat` bytes: they need about the bits of their spread.
+pub(super) fn is_promising(differences: &[u64], len: usize, to_beat: f64) -> bool {
+    let spread = |center: u64| {
+        accelerated(
+            #[inline(always)]
+            || differences.iter().map(|word| bit_width(zigzag(word.wrapping_sub(center)))).sum::<u32>(),
+        )
+    };
+    let mut picks: Vec<i64> = differences.iter().step_by(differences.len() / 9 + 1).map(|&word| word as i64).collect();
+    picks.sort_unstable();
+    let bits = spread(0).min(spread(picks[picks.len() / 2] as u64));
+    f64::from(bits) / differences.len() as f64 * len as f64 / 8.0 < to_beat
+}
+
+fn for_differences(selector: Selector<'_>) -> Selector<'_> {
+    let selector = selector.allowing(&[id::SPARSE, id::RUNS]).banning(&[id::STRIDE, id::DIVISOR]);
+    if selector.preset() == Preset::Small { selector.allowing(&[id::DELTA]) } else { selector }
+}
+
+/// The interval between anchors, as a logarithm, and the bytes that they take.
+fn anchors_for(words: &Words<'_>, differences_bytes: f64, preset: Preset) -> (u32, f64) {
+    let shortest = if preset == Preset::Small { LONG_PAGE.ilog2() } else { SHORTEST_INTERVAL_LOG };
+    let bytes = |log: u32| (words.len() >> log) as f64 * f64::from(bit_width(words.range())) / 8.0 + 6.0;
+    let share = if preset == Preset::Small { ANCHOR_SHARE / 4.0 } else { ANCHOR_SHARE };
+    let log = (shortest..LONGEST_INTERVAL_LOG).find(|&log| bytes(log) <= differences_bytes * share);
+    let log = log.unwrap_or(LONGEST_INTERVAL_LOG);
+    (log, bytes(log))
+}
+
+impl Codec for Delta {
+    fn name(&self) -> &str {
+        "delta"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.5
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+        let mut differences = differences(words.sample());
+        if differences.len() < words.len() {
+            // The first word of a run of the sample has no neighbour before it.
+            differences.chunks_mut(RUN_LEN).filter(|run| run.len() > 1).for_each(|run| run[0] = run[run.len() / 2]);
+        }
+        if !is_promising(&differences, words.len(), selector.to_beat()) {
+            return None;
+        }
+        let bytes = for_differences(*selector).estimate_words(&differences, words.len(), Hint::Integer);
+        Some(bytes + anchors_for(words, bytes, selector.preset()).1)
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let start = out.len();
+        out.words_by(for_differences(out.selector()), &differences(words.values()), Hint::Integer);
+        let interval_log = anchors_for(words, (out.len() - start) as f64, out.preset()).0;
+        let anchors: Vec<u64> = words.values().iter().step_by(1 << interval_log).copied().collect();
+        out.byte(interval_log as u8);
+        out.words_by(out.selector().for_table_with(&[id::DELTA]), &anchors, Hint::Integer);
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let (differences, interval_log) = (node.words("differences", len)?, u32::from(node.byte()?));
+        ensure(interval_log <= MAX_ROWS.ilog2(), "a delta's anchors are too far apart")?;
+        let anchors = node.table("anchors", len.div_ceil(1 << interval_log))?;
+        Ok(Box::new(Decoder { differences, interval_log, anchors }))
+    }
+}
+
+struct Decoder {
+    differences: WordStream,
+    interval_log: u32,
+    anchors: Vec<u64>,
+}
+
+impl Decoder {
+    /// Decodes from the row of an anchor.
+    fn decode_from(&self, bytes: &[u8], anchor: usize, out: &mut [u64]) -> Result<()> {
+        self.differences.decode(bytes, anchor << self.interval_log, out)?;
+        out[0] = self.anchors[anchor];
+        crate::kernels::running_sum(out);
+        Ok(())
+    }
+
+    fn sum(&self, bytes: &[u8], start: usize, end: usize) -> Result<u64> {
+        let differences = self.differences.read(bytes, start, end - start)?;
+        Ok(accelerated(
+            #[inline(always)]
+            || differences.iter().fold(0u64, |sum, &difference| sum.wrapping_add(difference)),
+        ))
+    }
+}
+
+impl WordDecoder for Decoder {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        let anchor = start >> self.interval_log;
+        let skipped = start - (anchor << self.interval_log);
+        if skipped == 0 {
+            return self.decode_from(bytes, anchor, out);
+        }
+        let mut all = Scratch::new(skipped + out.len());
+        self.decode_from(bytes, anchor, &mut all)?;
+        out.copy_from_slice(&all[skipped..]);
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        let anchor = row >> self.interval_log;
+        let (before, after) = (anchor << self.interval_log, (anchor + 1) << self.interval_log);
+        match self.anchors.get(anchor + 1) {
+            // The next anchor lies in another page, if there are pages.
+            Some(next) if after - row < row - before && !self.differences.is_paged() => {
+                Ok(next.wrapping_sub(self.sum(bytes, row + 1, after + 1)?))
+            }
+            _ => Ok(self.anchors[anchor].wrapping_add(self.sum(bytes, before + 1, row + 1)?)),
+        }
+    }
+
+    fn page_len(&self) -> usize {
+        // Far anchors cost a long sum, but nothing like a page of entropy codes.
+        (1 << self.interval_log) / 4
+    }
+}

@@ -1,0 +1,108 @@
+//! Values that are all a whole number of steps from the least: timestamps in whole seconds, prices in fives.
+
+use super::{id, signed_len};
+use crate::kernels::map_in_place;
+use crate::scratch::Scratch;
+use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+
+pub(super) struct Divisor;
+
+/// Exact division by multiplying with a modular inverse.
+#[derive(Clone, Copy)]
+struct Step {
+    size: u64,
+    inverse: u64,
+    largest_quotient: u64,
+}
+
+impl Step {
+    fn new(size: u64) -> Self {
+        let odd = size >> size.trailing_zeros();
+        let inverse = (0..5).fold(odd, |inverse, _| inverse.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(inverse))));
+        Self { size, inverse, largest_quotient: u64::MAX / size }
+    }
+
+    /// The quotient if there is no remainder, and otherwise something above `largest_quotient`.
+    #[inline(always)]
+    fn divide(self, distance: u64) -> u64 {
+        distance.wrapping_mul(self.inverse).rotate_right(self.size.trailing_zeros())
+    }
+
+    /// The greatest common divisor of the distances from `base`, unless it is 1.
+    fn common(values: &[u64], base: u64) -> Option<Self> {
+        let mut distances = values.iter().map(|word| word.wrapping_sub(base));
+        let mut step = Self::new(distances.find(|&distance| distance != 0)?);
+        while step.size > 1 {
+            let Some(mut other) = distances.find(|&distance| step.divide(distance) > step.largest_quotient) else {
+                return Some(step);
+            };
+            let mut size = step.size;
+            while other != 0 {
+                (size, other) = (other, size % other);
+            }
+            step = Self::new(size);
+        }
+        None
+    }
+}
+
+fn for_quotients(selector: Selector<'_>) -> Selector<'_> {
+    selector.banning(&[id::SPARSE, id::RUNS, id::DICT])
+}
+
+impl Codec for Divisor {
+    fn name(&self) -> &str {
+        "divisor"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.2
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+        let base = words.bounds().0 as u64;
+        let step = Step::common(words.values(), base)?;
+        let quotients = Scratch::mapped(words.sample(), |word| step.divide(word.wrapping_sub(base)));
+        let quotients = for_quotients(*selector).estimate_words(&quotients, words.len(), Hint::Integer);
+        Some(signed_len(base) + signed_len(step.size) + quotients)
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let base = words.bounds().0 as u64;
+        let step = Step::common(words.values(), base).unwrap_or(Step::new(1));
+        out.signed(base);
+        out.varint(step.size);
+        let quotients = Scratch::mapped(words.values(), |word| step.divide(word.wrapping_sub(base)));
+        out.words_by(for_quotients(out.selector()), &quotients, Hint::Integer);
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let (base, step) = (node.signed()?, node.varint()?);
+        Ok(Box::new(Decoder { base, step, quotients: node.words("quotients", len)? }))
+    }
+}
+
+struct Decoder {
+    base: u64,
+    step: u64,
+    quotients: WordStream,
+}
+
+impl WordDecoder for Decoder {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        self.quotients.decode(bytes, start, out)?;
+        let (base, step) = (self.base, self.step);
+        map_in_place(out, move |quotient| quotient.wrapping_mul(step).wrapping_add(base));
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        Ok(self.quotients.get(bytes, row)?.wrapping_mul(self.step).wrapping_add(self.base))
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        let distance = word.wrapping_sub(self.base);
+        distance.checked_rem(self.step) == Some(0) && self.quotients.set(bytes, row, distance / self.step)
+    }
+}

@@ -1,0 +1,219 @@
+//! The common values in a few bits each. The highest code is an escape: that row's value is the next in a child.
+//!
+//! The child may be patched again, which gives skewed values codes of several lengths and still finds any row quickly.
+
+use super::{id, signed_len};
+use crate::error::ensure;
+use crate::kernels::{
+    bit_width, compact, count_ones, equal_mask, load_word, low_mask, map_in_place, pack, read_bits, scatter, unpack,
+    unzigzag, write_bits, zigzag,
+};
+use crate::scratch::Scratch;
+use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+
+pub(super) struct Patched;
+
+const MAX_WIDTH: u32 = 56;
+/// The escapes are counted for each block of this many rows.
+const BLOCK_LEN: usize = 512;
+/// What another level costs: bits for each value that reaches it, and bits in all.
+const LEVEL_BITS: (f64, f64) = (0.15, 200.0);
+const FOLDED: u8 = 0x80;
+
+/// How a word becomes a small unsigned number.
+#[derive(Clone, Copy)]
+struct Window {
+    base: u64,
+    /// Whether words lie on both sides of the base, and alternate in sign.
+    is_folded: bool,
+}
+
+impl Window {
+    #[inline(always)]
+    fn distance(self, word: u64) -> u64 {
+        let difference = word.wrapping_sub(self.base);
+        if self.is_folded { zigzag(difference) } else { difference }
+    }
+
+    #[inline(always)]
+    fn word(self, distance: u64) -> u64 {
+        self.base.wrapping_add(if self.is_folded { unzigzag(distance) } else { distance })
+    }
+
+    /// The best width for the first level, and the bits that all levels take for `len` words like `sample`.
+    fn price(self, sample: &[u64], len: usize, range: u64) -> Option<(u32, f64)> {
+        let widest = (bit_width(range) + u32::from(self.is_folded)).min(64) as usize;
+        let mut tallies = [[0u32; 66]; 2];
+        for (index, &word) in sample.iter().enumerate() {
+            tallies[index % 2][bit_width(self.distance(word).saturating_add(1)) as usize] += 1;
+        }
+        // `reaching[w]` words do not fit `w` bits, and `rest[w]` is the least that they can take.
+        let (mut reaching, mut rest, scale) = ([0.0; 66], [0.0; 66], len as f64 / sample.len() as f64);
+        for width in (0..65).rev() {
+            reaching[width] = reaching[width + 1] + f64::from(tallies[0][width + 1] + tallies[1][width + 1]) * scale;
+        }
+        let last = widest.saturating_sub(1).min(MAX_WIDTH as usize);
+        let widths: Vec<usize> = (1..=last).filter(|&width| reaching[width] < reaching[width - 1]).collect();
+        for (index, &width) in widths.iter().enumerate().rev() {
+            let level =
+                |next: usize, beyond: f64| reaching[width] * (next as f64 + LEVEL_BITS.0) + LEVEL_BITS.1 + beyond;
+            // The next level starts where this one ends, so the same width again covers twice as far.
+            let later =
+                widths[index + 1..].iter().map(|&next| level(if next == width + 1 { width } else { next }, rest[next]));
+            rest[width] = later.fold(reaching[width] * widest as f64, f64::min);
+        }
+        widths
+            .iter()
+            .map(|&width| (width as u32, (len * width) as f64 + rest[width]))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+}
+
+fn plan(words: &Words<'_>) -> Option<(Window, u32, f64)> {
+    let (min, picks) = (words.bounds().0, words.quantiles());
+    let (low, median, high) = (picks[0], picks[picks.len() / 2], picks[picks.len() - 1]);
+    let windows = [
+        Some((min, false)),
+        (low.abs_diff(min) > high.abs_diff(low) / 8).then_some((low, false)),
+        (median.abs_diff(min) > 1).then_some((median, true)),
+    ];
+    let priced = windows.into_iter().flatten().filter_map(|(base, is_folded)| {
+        let window = Window { base: base as u64, is_folded };
+        let (width, bits) = window.price(words.sample(), words.len(), words.range())?;
+        Some((window, width, bits / 8.0 + signed_len(window.base) + (8 + words.len() / BLOCK_LEN * 3 / 4) as f64))
+    });
+    priced.min_by(|a, b| a.2.total_cmp(&b.2))
+}
+
+impl Codec for Patched {
+    fn name(&self) -> &str {
+        "patched"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.4
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, _: &Selector<'_>) -> Option<f64> {
+        if words.range() < 4 { None } else { plan(words).map(|plan| plan.2) }
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let fallback = (Window { base: words.bounds().0 as u64, is_folded: false }, 1, 0.0);
+        let (window, width, _) = plan(words).unwrap_or(fallback);
+        let escape = low_mask(width);
+        let codes = Scratch::mapped(words.values(), |word| window.distance(word).min(escape));
+        let mut escaped = Scratch::new(codes.len().div_ceil(64));
+        equal_mask(&codes, escape, &mut escaped);
+        let mut exceptions = compact(words.values(), &escaped);
+        if window.is_folded {
+            map_in_place(&mut exceptions, |word| window.distance(word));
+        }
+        out.byte(width as u8 | if window.is_folded { FOLDED } else { 0 });
+        out.signed(window.base);
+        pack(&codes, 0, width, out.buffer());
+        let counts: Vec<u64> = escaped.chunks(BLOCK_LEN / 64).map(|block| count_ones(block) as u64).collect();
+        out.words_by(out.selector().for_table().only(&[]), &counts, Hint::Integer);
+        let selector = out.selector().allowing(&[id::PATCHED]).unpaged().only(&[id::PATCHED, id::DICT]);
+        out.words_by(selector, &exceptions, Hint::Integer);
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let form = node.byte()?;
+        let (width, window) =
+            (u32::from(form & !FOLDED), Window { base: node.signed()?, is_folded: form & FOLDED != 0 });
+        ensure((1..=MAX_WIDTH).contains(&width), "patched codes have an unknown width")?;
+        let at = node.take((len * width as usize).div_ceil(8))?.start;
+        let counts = node.table("counts", len.div_ceil(BLOCK_LEN))?;
+        ensure(counts.iter().all(|&count| count <= BLOCK_LEN as u64), "a block has more escapes than rows")?;
+        let mut total = 0;
+        let before = counts.iter().map(|&count| (total, total += count as u32).0).collect();
+        let per_word = MAX_WIDTH / width;
+        let lowest_bits = (0..per_word).fold(0, |bits, field| bits | 1 << (field * width));
+        let exceptions = node.words("exceptions", total as usize)?;
+        Ok(Box::new(Decoder { at, width, window, before, per_word: per_word as usize, lowest_bits, exceptions }))
+    }
+}
+
+struct Decoder {
+    at: usize,
+    width: u32,
+    window: Window,
+    /// The escapes before each block.
+    before: Vec<u32>,
+    /// How many codes one load holds, and the lowest bit of each.
+    per_word: usize,
+    lowest_bits: u64,
+    exceptions: WordStream,
+}
+
+impl Decoder {
+    #[inline]
+    fn bit(&self, row: usize) -> usize {
+        self.at * 8 + row * self.width as usize
+    }
+
+    fn escapes_before(&self, bytes: &[u8], row: usize) -> usize {
+        let (mut bit, end) = (self.bit(row - row % BLOCK_LEN), self.bit(row));
+        let (stride, highest) = (self.per_word * self.width as usize, self.lowest_bits << (self.width - 1));
+        let lower = highest - self.lowest_bits;
+        crate::kernels::accelerated(
+            #[inline(always)]
+            move || {
+                let mut count = self.before[row / BLOCK_LEN];
+                while bit < end {
+                    let codes = load_word(bytes, bit / 8) >> (bit % 8) & ((1 << stride.min(end - bit)) - 1);
+                    // Adding one to a code's lower bits carries into its highest only if they are all set.
+                    count += (((codes & lower) + self.lowest_bits) & codes & highest).count_ones();
+                    bit += stride;
+                }
+                count as usize
+            },
+        )
+    }
+}
+
+impl WordDecoder for Decoder {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        let base = if self.window.is_folded { 0 } else { self.window.base };
+        unpack(&bytes[self.at..], self.width, base, start, out);
+        let mut escaped = Scratch::new(out.len().div_ceil(64));
+        equal_mask(out, base.wrapping_add(low_mask(self.width)), &mut escaped);
+        let count = count_ones(&escaped);
+        if count > 0 {
+            scatter(
+                &escaped,
+                &self.exceptions.read_padded(bytes, self.escapes_before(bytes, start), count)?,
+                None,
+                out,
+            );
+        }
+        if self.window.is_folded {
+            let base = self.window.base;
+            map_in_place(out, move |distance| unzigzag(distance).wrapping_add(base));
+        }
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        let code = read_bits(bytes, self.bit(row), self.width);
+        if code != low_mask(self.width) {
+            return Ok(self.window.word(code));
+        }
+        let exception = self.exceptions.get(bytes, self.escapes_before(bytes, row))?;
+        Ok(if self.window.is_folded { self.window.word(exception) } else { exception })
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        let (distance, escape) = (self.window.distance(word), low_mask(self.width));
+        if read_bits(bytes, self.bit(row), self.width) == escape {
+            let exception = if self.window.is_folded { distance } else { word };
+            return self.exceptions.set(bytes, self.escapes_before(bytes, row), exception);
+        }
+        if distance < escape {
+            write_bits(bytes, self.bit(row), self.width, distance);
+        }
+        distance < escape
+    }
+}

@@ -1,0 +1,80 @@
+//! Run-length coding: the set of rows at which a new run starts, and one value for each run.
+
+use crate::kernels::{compact, repeat_runs};
+use crate::row_set::RowSet;
+use crate::scratch::Scratch;
+use crate::{Codec, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+
+pub(super) struct Runs;
+
+/// The first row of each run.
+fn heads(changes: &[u64]) -> Scratch {
+    let mut heads = Scratch::mapped(changes, |word| word);
+    heads[0] |= 1;
+    heads
+}
+
+impl Codec for Runs {
+    fn name(&self) -> &str {
+        "runs"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.2
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+        let (changes, count) = words.changes();
+        let starts = RowSet::estimate(changes, words.values().len(), selector.preset()) * words.scale();
+        if count * 10 > words.values().len() * 7 || starts >= selector.to_beat() {
+            return None;
+        }
+        let (sample, len) = (words.sample_of(&heads(changes), count + 1), (count as f64 * words.scale()) as usize + 1);
+        Some(starts + selector.with_lags(&[]).estimate_words(&sample, len, words.hint()))
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let changes = words.changes().0;
+        RowSet::write(changes, words.len(), out);
+        out.words_by(out.selector().with_lags(&[]), &compact(words.values(), &heads(changes)), words.hint());
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let changes = RowSet::parse(node, "starts", len)?;
+        Ok(Box::new(Decoder { values: node.words("values", changes.count() + 1)?, changes, len }))
+    }
+}
+
+struct Decoder {
+    changes: RowSet,
+    values: WordStream,
+    len: usize,
+}
+
+impl Decoder {
+    #[inline]
+    fn run_of(&self, row: usize) -> usize {
+        self.changes.locate(row + 1).0
+    }
+}
+
+impl WordDecoder for Decoder {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        let (first, last) = (self.run_of(start), self.run_of(start + out.len() - 1));
+        let values = self.values.read_padded(bytes, first, last - first + 1)?;
+        let mut changes = self.changes.mask(start, out.len());
+        changes[0] &= !1;
+        repeat_runs(&changes, &values, out);
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        self.values.get(bytes, self.run_of(row))
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        let is_boundary = |row: usize| row == 0 || row == self.len || self.changes.locate(row).1;
+        is_boundary(row) && is_boundary(row + 1) && self.values.set(bytes, self.run_of(row), word)
+    }
+}

@@ -1,0 +1,105 @@
+//! One filler, the set of rows that differ from it, and their values.
+
+use super::{id, signed_len};
+use crate::kernels::{compact, count_ones, equal_mask, scatter};
+use crate::row_set::RowSet;
+use crate::scratch::Scratch;
+use crate::stream::WordShape;
+use crate::{Codec, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+
+pub(super) struct Sparse;
+
+/// The commonest of a few words, and its share of them.
+fn filler(words: &Words<'_>) -> (u64, f64) {
+    let picks = words.quantiles();
+    let longest = picks.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).unwrap_or(picks);
+    (longest[0] as u64, longest.len() as f64 / picks.len() as f64)
+}
+
+fn others(words: &Words<'_>, filler: u64) -> Scratch {
+    let mut filled = Scratch::new(words.values().len().div_ceil(64));
+    equal_mask(words.values(), filler, &mut filled);
+    RowSet::complement(&filled, words.values().len())
+}
+
+/// A second filler is common: the ones of a column of zeros, ones and a few fractions.
+fn for_values(selector: Selector<'_>) -> Selector<'_> {
+    let selector = selector.with_lags(&[]);
+    if selector.depth() <= 1 { selector.allowing(&[id::SPARSE]) } else { selector }
+}
+
+impl Codec for Sparse {
+    fn name(&self) -> &str {
+        "sparse"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.15
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+        let (filler, share) = filler(words);
+        if share < 0.3 {
+            return None;
+        }
+        let others = others(words, filler);
+        let count = count_ones(&others);
+        let rows = RowSet::estimate(&others, words.values().len(), selector.preset()) * words.scale();
+        if rows >= selector.to_beat() {
+            return None;
+        }
+        let (sample, len) = (words.sample_of(&others, count), (count as f64 * words.scale()) as usize);
+        Some(signed_len(filler) + rows + for_values(*selector).estimate_words(&sample, len, words.hint()))
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let filler = filler(words).0;
+        let others = others(words, filler);
+        out.signed(filler);
+        RowSet::write(&others, words.len(), out);
+        out.words_by(for_values(out.selector()), &compact(words.values(), &others), words.hint());
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let (filler, rows) = (node.signed()?, RowSet::parse(node, "rows", len)?);
+        Ok(Box::new(Decoder { filler, values: node.words("values", rows.count())?, rows }))
+    }
+}
+
+struct Decoder {
+    filler: u64,
+    rows: RowSet,
+    values: WordStream,
+}
+
+impl WordDecoder for Decoder {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        let (first, end) = (self.rows.locate(start).0, self.rows.locate(start + out.len()).0);
+        if first == end {
+            out.fill(self.filler);
+        } else {
+            let values = self.values.read_padded(bytes, first, end - first)?;
+            scatter(&self.rows.mask(start, out.len()), &values, Some(self.filler), out);
+        }
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        match self.rows.locate(row) {
+            (position, true) => self.values.get(bytes, position),
+            _ => Ok(self.filler),
+        }
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        match self.rows.locate(row) {
+            (position, true) => self.values.set(bytes, position, word),
+            _ => word == self.filler,
+        }
+    }
+
+    fn shape(&self) -> WordShape<'_> {
+        WordShape::Sparse(self.filler, &self.rows, &self.values)
+    }
+}

@@ -1,0 +1,128 @@
+//! Floats of full precision, cut into predictable high bits and noisy low bits (after ALP-RD).
+//!
+//! The high part is a signed number that counts from the smallest magnitude, so that small values of either sign
+//! are neighbours.
+
+use super::id;
+use crate::error::ensure;
+use crate::kernels::{low_mask, zip_in_place};
+use crate::scratch::Scratch;
+use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
+
+pub(super) struct Split;
+
+#[derive(Clone, Copy)]
+struct Cut {
+    sign_bit: u32,
+    low_bits: u32,
+    floor: u64,
+}
+
+impl Cut {
+    fn new(values: &[u64], sign_bit: u32, low_bits: u32) -> Self {
+        let floor = crate::kernels::accelerated(
+            #[inline(always)]
+            || values.iter().map(|word| (word & low_mask(sign_bit)) as i64).min().unwrap_or(0),
+        );
+        Self { sign_bit, low_bits, floor: floor as u64 >> low_bits }
+    }
+
+    #[inline(always)]
+    fn high(self, word: u64) -> u64 {
+        ((word & low_mask(self.sign_bit)) >> self.low_bits).wrapping_sub(self.floor)
+            ^ (word >> self.sign_bit).wrapping_neg()
+    }
+
+    #[inline(always)]
+    fn join(self, high: u64, low: u64) -> u64 {
+        let sign = high >> 63;
+        sign << self.sign_bit | (high ^ sign.wrapping_neg()).wrapping_add(self.floor) << self.low_bits | low
+    }
+
+    /// The best place to cut, and what it costs.
+    fn choose(words: &Words<'_>, selector: &Selector<'_>) -> Option<(Self, f64)> {
+        let (bits, mantissa) = words.hint().float_layout()?;
+        let kept: &[u32] = if selector.preset() == Preset::Fast { &[1, 8] } else { &[3, 8, 13] };
+        let (min, max) = words.bounds();
+        if bits < 64 && (min < 0 || max >> bits != 0) {
+            return None;
+        }
+        let priced = kept.iter().filter_map(|&kept| {
+            let cut = Self::new(words.sample(), bits - 1, mantissa.saturating_sub(kept));
+            let low = (words.len() * cut.low_bits as usize / 8 + 8) as f64;
+            let highs = (low < selector.to_beat()).then(|| Scratch::mapped(words.sample(), |word| cut.high(word)))?;
+            Some((cut, low + for_highs(*selector).estimate_words(&highs, words.len(), Hint::Integer)))
+        });
+        // More bits in the high part take longer to decode, so they must pay.
+        priced.reduce(|best, next| if next.1 < best.1 * 0.998 { next } else { best })
+    }
+}
+
+fn for_highs(selector: Selector<'_>) -> Selector<'_> {
+    selector.banning(&[id::SPARSE, id::DIVISOR, id::ZSTD])
+}
+
+impl Codec for Split {
+    fn name(&self) -> &str {
+        "split"
+    }
+
+    fn decode_nanos(&self) -> f64 {
+        0.4
+    }
+
+    fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+        Cut::choose(words, selector).map(|chosen| chosen.1)
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        let chosen = Cut::choose(words, &out.selector())?.0;
+        let cut = Cut::new(words.values(), chosen.sign_bit, chosen.low_bits);
+        out.bytes(&[cut.sign_bit as u8, cut.low_bits as u8]);
+        out.varint(cut.floor);
+        out.words_by(for_highs(out.selector()), &Scratch::mapped(words.values(), |word| cut.high(word)), Hint::Integer);
+        let lows = Scratch::mapped(words.values(), |word| word & low_mask(cut.low_bits));
+        out.words_by(out.selector().only(&[id::DIVISOR]), &lows, Hint::Integer);
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        let cut = Cut { sign_bit: node.byte()?.into(), low_bits: node.byte()?.into(), floor: node.varint()? };
+        ensure(cut.low_bits <= cut.sign_bit && cut.sign_bit < 64, "a float is cut outside its bits")?;
+        Ok(Box::new(Decoder { cut, highs: node.words("high bits", len)?, lows: node.words("low bits", len)? }))
+    }
+}
+
+struct Decoder {
+    cut: Cut,
+    highs: WordStream,
+    lows: WordStream,
+}
+
+impl WordDecoder for Decoder {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        self.highs.decode(bytes, start, out)?;
+        let cut = self.cut;
+        for (part, start) in out.chunks_mut(self.lows.step()).zip((start..).step_by(self.lows.step())) {
+            zip_in_place(part, &self.lows.read(bytes, start, part.len())?, move |high, low| cut.join(high, low));
+        }
+        Ok(())
+    }
+
+    fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
+        Ok(self.cut.join(self.highs.get(bytes, row)?, self.lows.get(bytes, row)?))
+    }
+
+    fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        let (high, low) = (self.cut.high(word), word & low_mask(self.cut.low_bits));
+        let Ok(old_low) = self.lows.get(bytes, row) else { return false };
+        if self.cut.join(high, low) != word || !self.lows.set(bytes, row, low) {
+            return false;
+        }
+        let fits = self.highs.set(bytes, row, high) || self.highs.get(bytes, row) == Ok(high);
+        if !fits {
+            self.lows.set(bytes, row, old_low);
+        }
+        fits
+    }
+}
