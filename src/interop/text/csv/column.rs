@@ -27,7 +27,11 @@ impl Fields<'_> {
             || self.options.na.as_ref().map_or_else(|| words::is_na_word(word), |na| na.iter().any(|na| na == word))
     }
 
+    #[inline]
     pub(super) fn observe(self, cell: Cell, evidence: &mut Evidence) {
+        if self.options.na.is_none() && evidence.observe_quickly(&self.text.as_bytes()[cell.range()]) {
+            return;
+        }
         let word = cell.word(self.text);
         match cell.form {
             _ if !self.means_na(word) => evidence.observe(word),

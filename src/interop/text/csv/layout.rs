@@ -64,7 +64,8 @@ impl Layout {
         let given = options.delimiter.or(announced).map(delimiter_byte).transpose()?;
         let sample = head.sample(given, (syntax == Syntax::Tsv).then_some(b'\t'));
         if sample.rows.is_empty() {
-            return Ok(None);
+            let blank = || Error::parse("the start of the file is blank; --skip-lines says where the table begins");
+            return if head.is_whole_file { Ok(None) } else { Err(blank()) };
         }
         let table = &sample.rows[if options.skip_lines.is_some() { 0 } else { sample.table_start() }..];
         let (first, role) = (&table[0], sample.role(table));
@@ -92,7 +93,8 @@ impl Layout {
             title_lines: line_at(first.start) - 1,
             first_data_line: line_at(if has_header { first.end } else { first.start }) + u64::from(is_unended),
             has_header,
-            repeatable_header: (has_header && role == Role::Names).then(|| sample.line(first).to_owned()),
+            repeatable_header: (has_header && role == Role::Names && names.len() > 1)
+                .then(|| sample.line(first).to_owned()),
             trims: options.trim.unwrap_or_else(|| sample.is_padded(table)),
             quotes_everything: table.iter().flat_map(|row| &row.cells).all(|cell| cell.form != Form::Bare),
             keeps_empty_rows: options.keep_empty_rows.unwrap_or(names.len() == 1 || !has_types),
@@ -207,7 +209,11 @@ impl Sample<'_> {
                 continue;
             }
             let is_code = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
-            if is_typed(name) || is_code(name) {
+            let is_quoted_alone = || {
+                let mut others = body.iter().filter_map(|row| row.cells.get(column));
+                first.cells.iter().all(|cell| cell.form != Form::Bare) && others.all(|cell| cell.form == Form::Bare)
+            };
+            if (is_typed(name) || is_code(name)) && !is_quoted_alone() {
                 typed += 1;
                 numbers.extend(name.parse::<i64>().ok().map(|number| (number, below().next().unwrap_or_default())));
             } else if self.evidence(first, body, column).is_typed() {

@@ -49,7 +49,7 @@ struct Heading {
 #[derive(Clone)]
 pub(super) struct Findings {
     evidence: Evidence,
-    /// The line and the value that made text of a column that had another type until then.
+    /// The line and the value that made text of a column whose other values seemed to have a type.
     spoiler: Option<(u64, String)>,
 }
 
@@ -75,6 +75,9 @@ impl Csv {
             csv.columns = names
                 .map(|name| Heading { given: options.given_type(&name, known), name, may_be_margin: false })
                 .collect();
+        }
+        if !csv.columns.is_empty() {
+            options.check_types(csv.columns.iter().map(|heading| Field::new(&heading.name, DType::Utf8)).collect())?;
         }
         Ok(csv)
     }
@@ -144,13 +147,18 @@ impl Csv {
         let fields = Fields { text: &text.text, layout: &file.layout, options: &self.options };
         for (at, &column) in file.columns.iter().enumerate().filter(|(_, column)| matter(**column)) {
             let Findings { evidence, spoiler } = &mut findings[column];
-            for &cell in rows.strip.iter().skip(at).step_by(file.columns.len()) {
-                if !evidence.is_open() {
-                    break;
-                }
+            let mut cells = rows.strip.iter().skip(at).step_by(file.columns.len());
+            while evidence.is_open()
+                && let Some(&cell) = cells.next()
+            {
                 let was_typed = evidence.is_typed();
                 fields.observe(cell, evidence);
-                if was_typed && !evidence.is_open() {
+                let rest_is_typed = || {
+                    let mut rest = Evidence::new(&self.options, None);
+                    cells.clone().for_each(|&cell| fields.observe(cell, &mut rest));
+                    cells.len() > 1 && rest.is_typed()
+                };
+                if !evidence.is_open() && (was_typed || rest_is_typed()) {
                     *spoiler = Some((text.line_at(cell.range().start), excerpt(cell.word(fields.text))));
                 }
             }

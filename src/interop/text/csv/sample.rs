@@ -200,7 +200,10 @@ impl Sample<'_> {
             && mostly(&|row| self.is_regular(row))
             && !body.is_empty()
             && !body.iter().all(is_date)
-            && (start == 0 || is_headed || self.text.starts_with('#') || table[0].follows_gap)
+            && (start == 0
+                || self.text.starts_with('#')
+                || table[0].follows_gap
+                || (is_headed && body.iter().all(is_numeric)))
             && (table.iter().filter(|row| has_wide_gap(row)).count() * 2 >= table.len()
                 || (is_headed && body.iter().all(has_typed))
                 || body.iter().all(is_numeric))

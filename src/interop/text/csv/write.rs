@@ -1,6 +1,6 @@
 //! Writing rows of CSV that read back as they were.
 
-use super::sample::DELIMITERS;
+use super::sample::{DELIMITERS, is_typed};
 use crate::interop::text::blocks::END_OF_FILE;
 use crate::interop::text::infer::words;
 use crate::interop::text::options::delimiter_byte;
@@ -26,6 +26,7 @@ impl CsvRows {
         for &byte in [delimiter, b'"', b'\n', b'\r', END_OF_FILE].iter().chain(others) {
             special[usize::from(byte)] = true;
         }
+        special[usize::from(b' ')] |= fields.len() == 1;
         let reads_back_typed = |field: &Field| match field.dtype() {
             DType::Bool | DType::Date | DType::Time(_) | DType::Timestamp(..) => true,
             dtype => dtype.is_numeric(),
@@ -35,11 +36,16 @@ impl CsvRows {
     }
 
     pub(crate) fn write_header(&self, out: &mut String, fields: &[Field]) {
+        let could_mislead = |name: &str| {
+            name.starts_with(|c: char| c.is_ascii_digit() || "#/\u{feff}".contains(c))
+                || name.contains([',', ';', '|', '\t', '='])
+                || is_typed(name)
+        };
+        // A first row that is all quoted is known for a header, even if the names look like data.
+        let quote_all = fields.iter().map(Field::name).any(could_mislead);
         for (column, field) in fields.iter().enumerate() {
             out.extend((column > 0).then_some(self.delimiter));
-            let name = field.name();
-            let could_mislead = name.starts_with(['#', '/', '\u{feff}']) || name.contains([',', ';', '|', '\t']);
-            self.write_text(out, name, could_mislead || (fields.len() == 1 && name.contains(' ')));
+            self.write_text(out, field.name(), quote_all);
         }
         out.push('\n');
     }

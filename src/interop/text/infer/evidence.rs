@@ -1,9 +1,9 @@
 //! What the values of a column have in common.
 
-use super::numbers::{Needs, respell};
+use super::numbers::{Needs, Plain, respell};
 use super::{Reading, words};
 use crate::interop::text::{DateOrder, TextOptions};
-use crate::types::text::calendar::{Moment, scan_time};
+use crate::types::text::calendar::{Moment, iso_days, scan_time};
 use crate::{DType, TimeUnit};
 
 // The ways to read a value. A column keeps those that suit all of its values.
@@ -32,6 +32,9 @@ const A_DISTANT_YEAR: u16 = 1 << 8;
 const A_SHORT_YEAR: u16 = 1 << 9;
 const AN_ORDER: u16 = 1 << 10;
 const TWO_DATES: u16 = 1 << 11;
+
+/// How many days from 1970 a timestamp in nanoseconds can lie, whatever its time and offset.
+const NANOSECOND_DAYS: i64 = i64::MAX / 86_400_000_000_000 - 2;
 
 /// What the rest of the file says about decimal marks.
 #[derive(Clone, Copy)]
@@ -145,6 +148,21 @@ impl Evidence {
         self.narrow(0, 0);
     }
 
+    /// Takes note of a field if it is a plain number or date among others like it, and says whether it was.
+    #[inline]
+    pub(crate) fn observe_quickly(&mut self, field: &[u8]) -> bool {
+        let mark = match self.ways {
+            NUMBER => None,
+            POINT | COMMA => self.proven_mark(),
+            ways if ways & !DATE == 0 && self.has(NO_OFFSET) => {
+                return field.try_into().ok().and_then(iso_days).is_some_and(|days| days.abs() <= NANOSECOND_DAYS);
+            }
+            _ => return false,
+        };
+        let needs = Plain::scan(field, mark).and_then(Plain::needs).filter(|_| self.has(A_VALUE));
+        needs.map(|needs| self.needs.iter_mut().for_each(|all| all.add(needs))).is_some()
+    }
+
     /// Takes note of a value, which has no blanks around it.
     pub(crate) fn observe(&mut self, word: &str) {
         let (mut ways, mut seen) = (0, 0);
@@ -209,13 +227,13 @@ impl Evidence {
                 (moment.offset.is_some(), AN_OFFSET),
                 (moment.offset.is_none(), NO_OFFSET),
                 (moment.nanos.is_some_and(|nanos| nanos % 1000 != 0), NANOSECONDS),
-                (moment.days.abs() > i64::MAX / 86_400_000_000_000 - 2, A_DISTANT_YEAR),
+                (moment.days.abs() > NANOSECOND_DAYS, A_DISTANT_YEAR),
                 (moment.short_year, A_SHORT_YEAR),
                 (moment.needs_order, AN_ORDER),
                 (*first.get_or_insert(moment) != moment, TWO_DATES),
             ];
             *seen = facts.iter().fold(*seen, |seen, (holds, fact)| if *holds { seen | fact } else { seen });
-            if self.given.is_none() && moment.days.abs() > i64::MAX / 86_400_000_000 - 2 {
+            if self.given.is_none() && moment.days.abs() > NANOSECOND_DAYS * 1000 {
                 return 0;
             }
             if !moment.needs_order {

@@ -53,6 +53,18 @@ impl Plain {
         Some(i128::from(self.signed_digits()) * i128::from(10_i64.checked_pow(shift)?))
     }
 
+    /// What [`Needs::of`] would say, if that is quick to see.
+    #[inline]
+    pub(super) fn needs(self) -> Option<Needs> {
+        let (fraction, mut digits, mut places) = (self.places > 0, self.digits, self.places);
+        while places > 0 && digits % 10 == 0 {
+            (digits, places) = (digits / 10, places - 1);
+        }
+        let whole_digits = digits.checked_ilog10().map_or(u32::from(!fraction), |log| log + 1).saturating_sub(places);
+        let needs = Needs { fraction, negative: self.negative && !fraction, whole_digits, places, ..Needs::default() };
+        (digits < 10_u64.pow(SAFE_DIGITS as u32)).then_some(needs)
+    }
+
     /// The nearest float, if it is quick to see that it keeps every digit.
     #[inline]
     pub(crate) fn float(self, text: &[u8]) -> Option<f64> {
