@@ -9,7 +9,7 @@ use arrow_schema::SchemaRef;
 use encoding_rs::{Encoding, UTF_8};
 use rayon::prelude::*;
 
-use super::arrays::{arrow_field, from_arrow_error};
+use super::arrays::arrow_field;
 use super::blocks::{Block, Blocks, Text};
 use super::csv::{Csv, Dialect};
 use super::jsonl::JsonLines;
@@ -287,7 +287,7 @@ impl<G: Grammar> Reader<G> {
         self.options.check_types(fields.clone()).map_err(|error| self.in_first_file(error))?;
         let cells = fields.iter().fold(1, |sum: u64, field| sum.saturating_add(cells_in(field.dtype())));
         state.batch_lines = (BATCH_CELLS / cells).max(16);
-        state.schema = Arc::new(arrow_schema::Schema::new(fields.iter().map(arrow_field).collect::<Vec<_>>()));
+        state.schema = Arc::new(arrow_schema::Schema::new(fields.iter().map(arrow_field).collect::<Result<Vec<_>>>()?));
         state.plan = Some(Arc::new(plan));
         Ok(())
     }
@@ -302,7 +302,7 @@ impl<G: Grammar> Reader<G> {
             if self.sources.len() > 1 {
                 skipped.first_bad = skipped.first_bad.map(|error| error.in_file(self.sources[source].name()));
             }
-            Ok((RecordBatch::try_new(schema.clone(), columns).map_err(from_arrow_error)?, skipped))
+            Ok((RecordBatch::try_new(schema.clone(), columns).map_err(Error::invalid)?, skipped))
         })?;
         let mut state = lock(&self.state);
         if self.grammar.plan(&state.evidence)?.0 != *plan {

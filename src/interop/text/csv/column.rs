@@ -189,7 +189,7 @@ impl<'a> Column<'a> {
     pub(super) fn finish(mut self) -> Result<ArrayRef> {
         let (dtype, len) = (&self.reading.dtype, self.validity.len());
         let buffers = match dtype {
-            _ if len == 0 => return array_of(dtype, &self.values.iter().collect::<Vec<_>>()),
+            _ if len == 0 => return array_of(dtype, &mut self.values.into_iter()),
             DType::Utf8 => vec![Buffer::from_vec(self.offsets), Buffer::from_vec(self.text)],
             _ => vec![self.fixed.into()],
         };
