@@ -5,5 +5,5 @@ pub(super) mod numbers;
 mod reading;
 pub(super) mod words;
 
-pub(super) use evidence::{Doubt, Evidence, Locale};
+pub(super) use evidence::{Evidence, Locale};
 pub(super) use reading::Reading;
