@@ -15,13 +15,20 @@ use crate::{DType, Error, Field, Result, Value};
 
 pub(super) fn arrow_field(field: &Field) -> Result<arrow_schema::Field> {
     match field.dtype() {
-        DType::Categorical => Ok(arrow_schema::Field::new_dictionary(field.name(), DataType::UInt32, DataType::Utf8, true)),
+        DType::Categorical => {
+            Ok(arrow_schema::Field::new_dictionary(field.name(), DataType::UInt32, DataType::Utf8, true))
+        }
         _ => plain_field(field),
     }
 }
 
 /// An array of a flat type from its buffers, which are checked.
-pub(super) fn flat_array(dtype: &DType, len: usize, nulls: Option<NullBuffer>, buffers: Vec<Buffer>) -> Result<ArrayRef> {
+pub(super) fn flat_array(
+    dtype: &DType,
+    len: usize,
+    nulls: Option<NullBuffer>,
+    buffers: Vec<Buffer>,
+) -> Result<ArrayRef> {
     let data_type = plain_field(&Field::new("", dtype.clone()))?.data_type().clone();
     ArrayData::builder(data_type).len(len).nulls(nulls).buffers(buffers).build().map(make_array).map_err(Error::invalid)
 }

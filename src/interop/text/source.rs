@@ -20,11 +20,7 @@ pub(crate) struct TextSource {
 }
 
 impl TextSource {
-    pub(crate) fn new(path: impl AsRef<Path>) -> Self {
-        Self::named(&path, &path)
-    }
-
-    /// A file that messages call by another name, such as a copy of standard input.
+    /// Messages call it by `name`, since the file may be a copy of standard input.
     pub(crate) fn named(path: impl AsRef<Path>, name: impl AsRef<Path>) -> Self {
         Self { path: path.as_ref().into(), name: name.as_ref().into() }
     }

@@ -209,9 +209,12 @@ impl Sample<'_> {
                 continue;
             }
             let is_code = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
+            // Quotes that neither the field needs nor the column has are there to say that it is a name.
             let is_quoted_alone = || {
                 let mut others = body.iter().filter_map(|row| row.cells.get(column));
-                first.cells.iter().all(|cell| cell.form != Form::Bare) && others.all(|cell| cell.form == Form::Bare)
+                first.cells.iter().all(|cell| cell.form != Form::Bare)
+                    && !name.contains(char::from(self.dialect.delimiter))
+                    && others.any(|cell| cell.form == Form::Bare)
             };
             if (is_typed(name) || is_code(name)) && !is_quoted_alone() {
                 typed += 1;

@@ -172,8 +172,9 @@ impl Grammar for JsonLines {
         })?;
         let array = |((field, _), present): (&(Field, Target), Vec<(usize, Value)>)| {
             let mut present = present.into_iter().peekable();
-let mut values = (0..rows).map(|row| present.next_if(|(at, _)| *at == row).map_or(Value::Na, |(_, value)| value));
-array_of(field.dtype(), &mut values).map_err(|error| error.in_column(field.name()))
+            let mut values =
+                (0..rows).map(|row| present.next_if(|(at, _)| *at == row).map_or(Value::Na, |(_, value)| value));
+            array_of(field.dtype(), &mut values).map_err(|error| error.in_column(field.name()))
         };
         Ok((plan.columns.iter().zip(columns).map(array).collect::<Result<_>>()?, skipped))
     }
