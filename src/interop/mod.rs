@@ -17,6 +17,8 @@ mod observer;
 pub(crate) mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "tensor-files")]
+mod tensors;
 #[cfg(feature = "text-files")]
 mod text;
 
@@ -26,5 +28,7 @@ pub use format::{Compression, Format};
 #[cfg(feature = "arrow-60")]
 pub use import::{ImportMode, ImportOptions, Input, import, import_batches, read_frame, write_batches};
 pub use observer::{Event, Observer};
+#[cfg(feature = "tensor-files")]
+pub use tensors::{TensorFile, export_tensors};
 #[cfg(feature = "text-files")]
 pub use text::{DateOrder, Quoting, TextOptions, TextWriteOptions};

@@ -102,7 +102,7 @@ impl Store {
             tx.copy_sorted(old, &options.sort_by)?;
         }
         tx.reopen_last_group(0, 0)?;
-        tx.copy_tile_sets(state, options.preset.is_some())?;
+        tx.copy_tensors(old, options.preset.is_some())?;
         let snapshot = tx.write_commit()?;
         self.0.retry_compaction_at.store(0, Ordering::Relaxed);
         Ok(snapshot)
@@ -149,18 +149,7 @@ impl Transaction {
         self.copy_groups(&builder.finish()?)
     }
 
-    fn copy_tile_sets(&mut self, state: &State, _recompress: bool) -> Result<()> {
-        for (name, set) in state.tile_sets.iter() {
-            self.put_descriptor(name, set.descriptor())?;
-            let tiles = set.tiles()?;
-            for (done, &(tile, _)) in (0..).zip(&tiles) {
-                self.report(done, tiles.len() as u64)?;
-                // tensors: re-encode the body with self.compression() if `_recompress`.
-                if let Some(body) = set.body(tile)? {
-                    self.put_tile(name, tile, &body)?;
-                }
-            }
-        }
-        Ok(())
+    fn copy_tensors(&mut self, old: &Snapshot, recompress: bool) -> Result<()> {
+        old.tensor_names().try_for_each(|name| self.replace_tensor(name, &old.tensor(name)?, recompress))
     }
 }

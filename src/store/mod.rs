@@ -11,6 +11,7 @@ mod handle;
 mod options;
 mod snapshot;
 mod state;
+mod tensors;
 mod verify;
 mod write;
 

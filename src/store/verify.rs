@@ -21,15 +21,7 @@ impl Store {
                 let verified = try_map(table.schema.len(), table.schema.len() * rows.stored() as usize, &verify);
                 verified.map_err(|error| error.at_row(layout.start(group)))?;
             }
-            for (_name, set) in state.tile_sets.iter() {
-                let tiles = set.tiles()?;
-                for (done, &(tile, _)) in (0..).zip(&tiles) {
-                    options.report(Progress::new(done, tiles.len() as u64))?;
-                    // tensors: decode the body, and name the tensor in an error.
-                    set.body(tile)?;
-                }
-            }
-            Ok(())
+            snapshot.verify_tensors(&|progress| options.report(progress))
         })
     }
 }

@@ -143,7 +143,7 @@ pub(super) fn bytes_of(element: &Value) -> &[u8] {
 }
 
 /// A zeroed buffer of `count` times `each` items, or an error if memory cannot hold it.
-pub(super) fn zeroed<T: Zeroable>(count: u64, each: usize) -> Result<Vec<T>> {
+pub(crate) fn zeroed<T: Zeroable>(count: u64, each: usize) -> Result<Vec<T>> {
     let len = usize::try_from(count).ok().and_then(|count| count.checked_mul(each));
     len.and_then(|len| bytemuck::try_zeroed_vec(len).ok()).ok_or_else(|| too_large(count))
 }

@@ -2,7 +2,7 @@
 
 use newchunk::{Complex, DType, Native, Shape, Tensor, Value, bf16, f16};
 
-use crate::support::{assert_refused, assert_survives, round_trips};
+use crate::support::{assert_refused, assert_survives, reopened, round_trips, store_of};
 
 fn check<T: Native>(dims: &[u64], values: &[T]) {
     let raw = bytemuck::cast_slice(values);
@@ -75,6 +75,15 @@ fn extreme_values_keep_their_bits() {
     check(&[3], &[f32::from_bits(0xff80_0001), -0.0, f32::MAX]);
     check(&[2, 2], &[i64::MIN, i64::MAX, 0, -1]);
     check(&[3], &[true, false, true]);
+}
+
+#[test]
+fn a_transaction_that_does_nothing_commits() {
+    let tensor = Tensor::from_nested([1, 2]).unwrap();
+    let (_folder, store) = store_of(&[("t", &tensor)]);
+    store.begin().unwrap().commit().unwrap();
+    store.verify().unwrap();
+    assert_eq!(reopened(&store, "t").read::<i32>(&[]).unwrap(), [1, 2]);
 }
 
 #[test]

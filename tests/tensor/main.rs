@@ -2,10 +2,13 @@
 
 mod building;
 mod constants;
+#[cfg(feature = "tensor-files")]
+mod files;
 mod model;
 mod nd4j;
 mod quantize;
 mod shapes;
 mod sparse;
+mod store;
 mod support;
 mod tiles;

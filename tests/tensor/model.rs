@@ -6,6 +6,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::support::{reopened, store_of};
+
 /// A selection on one axis, before it is fitted to an extent.
 #[derive(Debug, Clone, Copy)]
 struct Pick {
@@ -192,5 +194,29 @@ proptest! {
         check(&[], &Tensor::from_bytes(&tensor.to_bytes().unwrap()).unwrap(), &model);
         let tiles = tensor.stored_tiles().unwrap();
         prop_assert_eq!(tiles, tensor.compress().unwrap().stored_tiles().unwrap(), "a tile of fill was stored");
+    }
+}
+
+proptest! {
+    #![proptest_config(config(60))]
+
+    #[test]
+    fn commits_and_compaction_match_ndarray(dtype in dtypes(), grid in grids(), steps in steps()) {
+        let (options, tensor, mut model) = start(dtype, &grid, Some(Preset::Fast));
+        let (_folder, store) = store_of(&[("t", &tensor)]);
+        for (salt, step) in steps.iter().enumerate() {
+            let mut tx = store.begin().unwrap();
+            tx.update_tensor("t", |tensor| {
+                apply(step, salt, &options, tensor, &mut model);
+                Ok(())
+            })
+            .unwrap();
+            check(&step.read, &tx.tensor("t").unwrap(), &model);
+            tx.commit().unwrap();
+        }
+        check(&[], &reopened(&store, "t"), &model);
+        store.compact().unwrap();
+        store.verify().unwrap();
+        check(&[], &reopened(&store, "t"), &model);
     }
 }

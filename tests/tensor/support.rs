@@ -1,6 +1,7 @@
 use std::fmt::Debug;
 
-use newchunk::{CompressOptions, DType, Preset, Result, Slice, Tensor, TensorOptions};
+use newchunk::{CompressOptions, DType, Preset, Result, Schema, Slice, Store, Tensor, TensorOptions};
+use tempfile::TempDir;
 
 pub fn slices(text: &str) -> Vec<Slice> {
     Slice::parse_list(text).unwrap()
@@ -21,11 +22,27 @@ pub fn counting(dims: &[u64], tile: &[u64]) -> Tensor {
     tensor
 }
 
+/// A new store in a folder of its own, with these tensors.
+pub fn store_of(tensors: &[(&str, &Tensor)]) -> (TempDir, Store) {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::create(folder.path().join("tensors.nck"), Schema::default()).unwrap();
+    let mut tx = store.begin().unwrap();
+    tensors.iter().for_each(|(name, tensor)| tx.put_tensor(name, tensor).unwrap());
+    tx.commit().unwrap();
+    (folder, store)
+}
+
+pub fn reopened(store: &Store, name: &str) -> Tensor {
+    Store::open(store.path()).unwrap().snapshot().tensor(name).unwrap()
+}
+
 /// The tensor itself, and what comes back from each preset, from serde and from a store.
 pub fn round_trips(tensor: &Tensor) -> Vec<Tensor> {
     let small = tensor.compress_with(&CompressOptions::new(Preset::Small)).unwrap();
     let through_serde = |tensor| serde_json::from_str(&serde_json::to_string::<Tensor>(tensor).unwrap()).unwrap();
-    vec![tensor.clone(), tensor.compress().unwrap(), through_serde(tensor), through_serde(&small), small]
+    let (_folder, store) = store_of(&[("t", tensor)]);
+    let stored = reopened(&store, "t");
+    vec![tensor.clone(), tensor.compress().unwrap(), through_serde(tensor), through_serde(&small), small, stored]
 }
 
 /// Asserts the type, shape and bits of every round trip.

@@ -1,5 +1,5 @@
 use newchunk::tensor::ArrayKind;
-use newchunk::{CompressOptions, DType, Tensor, TensorOptions};
+use newchunk::{CompressOptions, DType, Preset, Tensor, TensorOptions};
 
 use crate::support::{counting, round_trips, slices};
 
@@ -47,6 +47,22 @@ fn the_fill_value_is_compared_by_bits() {
     assert_eq!(masked.stored_tiles().unwrap(), 0);
     masked.set(&[3], -f32::NAN).unwrap();
     assert_eq!(masked.get::<f32>(&[3]).unwrap().to_bits(), (-f32::NAN).to_bits());
+}
+
+#[test]
+fn a_delta_is_taken_against_the_previous_row_or_plane() {
+    for dims in [&[256u64, 100][..], &[64, 10, 40]] {
+        // Each row or plane is noise, but differs only slightly from the one before.
+        let (len, lag) = (dims.iter().product::<u64>() as usize, dims[1..].iter().product::<u64>() as usize);
+        let mut values = noise(len);
+        (lag..len).for_each(|nth| values[nth] = values[nth - lag].wrapping_add(values[nth] % 4));
+        for preset in [Preset::Fast, Preset::Small] {
+            let options = CompressOptions::new(preset);
+            let tensor = Tensor::from_slice(dims, &values).unwrap().compress_with(&options).unwrap();
+            assert!(tensor.byte_len().unwrap() < len as u64, "{dims:?} {preset:?}: {:?}", tensor.byte_len());
+            assert_eq!(tensor.read::<u32>(&[]).unwrap(), values);
+        }
+    }
 }
 
 #[test]

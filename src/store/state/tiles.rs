@@ -1,6 +1,7 @@
 //! Named sets of numbered blobs, each with a descriptor. A tensor is stored as one.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::get_or_try_init;
@@ -37,6 +38,10 @@ fn put(tiles: &mut Tiles, tile: u64, body: Option<Extent>) {
 impl TileSet {
     pub(crate) fn descriptor(&self) -> &[u8] {
         &self.0.descriptor
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.0.file.path()
     }
 
     /// The number and the stored bytes of each tile, ascending.

@@ -1,0 +1,194 @@
+//! Tensors in .npy, .npz and .safetensors files, which may be larger than memory.
+
+mod array;
+mod export;
+mod npy;
+mod npz;
+mod safetensors;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+
+pub use export::export_tensors;
+
+use self::array::{Array, Data, spooled};
+use super::Format;
+use crate::tensor::region::Region;
+use crate::{Error, Result, Tensor, TensorOptions, Transaction};
+
+/// The name of the tensor of a .npy array that has no file name.
+const UNNAMED: &str = "array";
+
+/// Takes an array's name, header and elements, and the size of all the file's arrays if that is known.
+type Visit<'a> = dyn FnMut(&str, &Array, Data<'_>, Option<u64>) -> Result<()> + 'a;
+
+/// A .npy, .npz or .safetensors file to read. Its content tells which it is.
+///
+/// ```no_run
+/// # use newchunk::{Schema, StoreOptions, interop::TensorFile};
+/// let file = TensorFile::open("model.safetensors")?;
+/// StoreOptions::new().create_with("model.nck", Schema::default(), |tx| file.import(tx).map(drop))?;
+/// # Ok::<(), newchunk::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct TensorFile {
+    file: File,
+    path: Option<PathBuf>,
+    name: Option<String>,
+    options: TensorOptions,
+}
+
+impl TensorFile {
+    /// Opens a file. A pipe is first copied to a temporary file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let opened = File::open(path).map_err(Error::from).and_then(|mut file| match file.metadata()?.is_file() {
+            true => Ok(Self::new(file)),
+            false => Self::from_reader(&mut file),
+        });
+        Ok(Self { path: Some(path.to_owned()), ..opened.map_err(|error| error.in_file(path))? })
+    }
+
+    /// Copies a stream to a temporary file, and opens that.
+    pub fn from_reader(mut reader: impl Read) -> Result<Self> {
+        let start = first_bytes(&mut reader)?;
+        // Checked first, so that an endless stream of something else is refused at once.
+        format_of(&start)?;
+        spooled(&mut start.chain(reader)).map(Self::new)
+    }
+
+    fn new(file: File) -> Self {
+        Self { file, path: None, name: None, options: TensorOptions::default() }
+    }
+
+    /// Names the tensor of a .npy file, in place of the file's stem. Of another file, reads only the tensor of this name.
+    #[must_use]
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Sets how new tensors are tiled, filled and compressed. In a store, the store's compression applies.
+    #[must_use]
+    pub fn with_options(self, options: TensorOptions) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Reads the tensors into memory, with their names.
+    pub fn read(&self) -> Result<Vec<(String, Tensor)>> {
+        let mut tensors = Vec::new();
+        self.for_each(&mut |name, array, data, _| {
+            let mut tensor = array.blank(&self.options)?;
+            let (whole, tile) = (Region::whole(&array.dims), tensor.tile_shape().to_vec());
+            array.read(data, &whole, &tile, &mut |block, cells, placement| {
+                tensor.write_region(block, cells, placement)
+            })?;
+            tensors.push((name.to_owned(), tensor));
+            Ok(())
+        })?;
+        Ok(tensors)
+    }
+
+    /// Adds the tensors to a store in bounded memory, and returns their names. A name that the store has is an error.
+    /// The metadata of a .safetensors file becomes the store's. If the import fails, it changes nothing.
+    pub fn import(&self, tx: &mut Transaction) -> Result<Vec<String>> {
+        self.write_to(tx, false)
+    }
+
+    /// As [`TensorFile::import`], but a tensor that the store has grows along its first axis.
+    pub fn append(&self, tx: &mut Transaction) -> Result<Vec<String>> {
+        self.write_to(tx, true)
+    }
+
+    fn write_to(&self, tx: &mut Transaction, appends: bool) -> Result<Vec<String>> {
+        tx.atomically(|tx| {
+            let (mut names, mut done) = (Vec::new(), 0);
+            let metadata = self.for_each(&mut |name, array, data, total| {
+                let target = self.make_room(tx, name, array, appends)?;
+                let tile = tx.tensor(name)?.tile_shape().to_vec();
+                array.read(data, &target, &tile, &mut |block, cells, placement| {
+                    tx.edit_tensor(name, |tensor| tensor.write_region(block, cells, placement))?;
+                    done += block.len() * array.encoding.width as u64;
+                    tx.report(done, total.unwrap_or(done))
+                })?;
+                names.push(name.to_owned());
+                Ok(())
+            })?;
+            metadata.into_iter().try_for_each(|(key, value)| tx.set_metadata(&key, &value))?;
+            Ok(names)
+        })
+    }
+
+    /// Creates or grows the tensor for an array, and returns where its elements go.
+    fn make_room(&self, tx: &mut Transaction, name: &str, array: &Array, appends: bool) -> Result<Region> {
+        let mut target = Region::whole(&array.dims);
+        if tx.tile_sets().get(name).is_none() {
+            tx.replace_tensor(name, &array.blank(&self.options)?, false)?;
+        } else if appends {
+            tx.edit_tensor(name, |tensor| {
+                let blank = array.blank(&TensorOptions::default())?;
+                array.encoding.check_note(tensor)?;
+                target = tensor.grow(&blank)?;
+                Ok(())
+            })?;
+        } else {
+            return Err(Error::invalid("the store already has a tensor of this name").in_tensor(name));
+        }
+        Ok(target)
+    }
+
+    /// Visits the chosen arrays, and returns the file's metadata.
+    fn for_each(&self, visit: &mut Visit<'_>) -> Result<BTreeMap<String, String>> {
+        let mut found = false;
+        let visited = self.for_each_in_format(&mut |name, array, data, total| {
+            found = true;
+            visit(name, array, data, total)
+        });
+        let checked = visited.and_then(|metadata| match &self.name {
+            Some(name) if !found => Err(Error::invalid(format_args!("the file has no tensor named {name:?}"))),
+            _ => Ok(metadata),
+        });
+        checked.map_err(|error| match &self.path {
+            Some(path) => error.in_file(path),
+            None => error,
+        })
+    }
+
+    fn for_each_in_format(&self, visit: &mut Visit<'_>) -> Result<BTreeMap<String, String>> {
+        let mut file = &self.file;
+        file.rewind()?;
+        let format = format_of(&first_bytes(&mut file)?)?;
+        file.rewind()?;
+        let wanted = |name: &str| self.name.as_ref().is_none_or(|wanted| wanted == name);
+        match format {
+            Format::Npy => {
+                let (array, header_len) = npy::read_header(&mut file)?;
+                let data_len = file.metadata()?.len().saturating_sub(header_len);
+                array.check_len(data_len)?;
+                let stem = self.path.as_deref().and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
+                let name = self.name.as_deref().or(stem.as_deref()).unwrap_or(UNNAMED);
+                visit(name, &array, Data::File(file, header_len), Some(data_len))?;
+            }
+            Format::Npz => npz::read(file, &wanted, visit)?,
+            _ => return safetensors::read(file, &wanted, visit),
+        }
+        Ok(BTreeMap::new())
+    }
+}
+
+fn first_bytes(reader: &mut dyn Read) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    reader.take(safetensors::SIZE_BYTES as u64 + 1).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+/// Unlike [`Format::of_file`], this takes any ZIP archive for a .npz file, since the caller expects tensors.
+fn format_of(start: &[u8]) -> Result<Format> {
+    match start.get(4..) {
+        _ if start.starts_with(npy::MAGIC) => Ok(Format::Npy),
+        Some([0, 0, 0, 0, b'{']) => Ok(Format::Safetensors),
+        _ if npz::MAGICS.iter().any(|magic| start.starts_with(magic)) => Ok(Format::Npz),
+        _ => Err(Error::parse("not a .npy, .npz or .safetensors file")),
+    }
+}

@@ -1,0 +1,144 @@
+//! Named tensors in a store. Each is a tile set, which commits, checksums and compaction treat like any other data.
+
+use super::{Progress, Snapshot, TileSet, TileSets, Transaction};
+use crate::chunk::Buffer;
+use crate::tensor::TileSource;
+use crate::{CompressOptions, Error, Result, Tensor};
+
+/// How many tiles are encoded, or checked, between two reports of progress.
+const TILES_AT_ONCE: usize = 128;
+
+/// How many names a message about an unknown one lists.
+const LISTED_NAMES: usize = 8;
+
+struct NamedTiles {
+    name: String,
+    tiles: TileSet,
+}
+
+impl TileSource for NamedTiles {
+    fn list(&self) -> Result<Vec<(u64, u64)>> {
+        self.tiles.tiles().map_err(|error| self.blame(error))
+    }
+
+    fn body(&self, tile: u64) -> Result<Option<Buffer>> {
+        self.tiles.body(tile)
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        error.in_file(self.tiles.path()).in_tensor(&self.name)
+    }
+}
+
+fn open(sets: &TileSets, name: &str, compression: &CompressOptions) -> Result<Tensor> {
+    let Some(tiles) = sets.get(name) else {
+        let mut known: Vec<String> = sets.iter().take(LISTED_NAMES).map(|(name, _)| format!("{name:?}")).collect();
+        known.extend(sets.iter().nth(LISTED_NAMES).map(|_| "and more".to_owned()));
+        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+        return Err(Error::invalid(format_args!("no tensor named {name:?}; the store has {known}")));
+    };
+    let source = NamedTiles { name: name.to_owned(), tiles: tiles.clone() };
+    Tensor::open(tiles.descriptor(), Box::new(source), compression)
+}
+
+impl Snapshot {
+    /// The names of the store's tensors, oldest first.
+    pub fn tensor_names(&self) -> impl Iterator<Item = &str> {
+        self.tile_sets().iter().map(|(name, _)| name)
+    }
+
+    /// A tensor as of this snapshot, whose tiles are read as they are needed. Writes to it stay in memory; see
+    /// [`Transaction::update_tensor`].
+    pub fn tensor(&self, name: &str) -> Result<Tensor> {
+        open(self.tile_sets(), name, self.compression())
+    }
+
+    /// Decodes every tile of every tensor.
+    pub(super) fn verify_tensors(&self, report: &dyn Fn(Progress) -> Result<()>) -> Result<()> {
+        for name in self.tensor_names() {
+            let tensor = self.tensor(name)?;
+            let numbers = tensor.tile_numbers()?;
+            for (done, some) in (0..).step_by(TILES_AT_ONCE).zip(numbers.chunks(TILES_AT_ONCE)) {
+                report(Progress::new(done, numbers.len() as u64))?;
+                tensor.verify(some)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Transaction {
+    /// The names of the store's tensors, with this transaction's changes.
+    pub fn tensor_names(&self) -> impl Iterator<Item = &str> {
+        self.tile_sets().iter().map(|(name, _)| name)
+    }
+
+    /// A tensor with this transaction's changes so far.
+    pub fn tensor(&self, name: &str) -> Result<Tensor> {
+        open(self.tile_sets(), name, self.compression())
+    }
+
+    /// Adds a tensor, or replaces the one of that name. Plain tiles are compressed by the store's preset, and
+    /// compressed ones are copied as they are.
+    pub fn put_tensor(&mut self, name: &str, tensor: &Tensor) -> Result<()> {
+        self.atomically(|tx| tx.replace_tensor(name, tensor, !tensor.is_compressed()))
+    }
+
+    /// Lets `edit` change a tensor, and writes the tiles that it changed. If `edit` fails, nothing changes.
+    ///
+    /// ```
+    /// # use newchunk::{DType, Schema, Store, Tensor};
+    /// # let folder = tempfile::tempdir()?;
+    /// let store = Store::create(folder.path().join("grid.nck"), Schema::default())?;
+    /// let mut tx = store.begin()?;
+    /// tx.put_tensor("heat", &Tensor::zeros(DType::F32, [100_000, 100_000])?)?;
+    /// tx.update_tensor("heat", |heat| heat.set(&[7, 42], 1.5))?;
+    /// assert_eq!(tx.commit()?.tensor("heat")?.stored_tiles()?, 1);
+    /// # Ok::<(), newchunk::Error>(())
+    /// ```
+    pub fn update_tensor(&mut self, name: &str, edit: impl FnOnce(&mut Tensor) -> Result<()>) -> Result<()> {
+        self.atomically(|tx| tx.edit_tensor(name, edit))
+    }
+
+    /// Removes a tensor.
+    pub fn remove_tensor(&mut self, name: &str) -> Result<()> {
+        self.drop_tile_set(name)
+    }
+
+    /// [`Transaction::put_tensor`] for a caller that undoes a failure itself.
+    pub(crate) fn replace_tensor(&mut self, name: &str, tensor: &Tensor, recompress: bool) -> Result<()> {
+        let before = self.tile_sets().get(name).map(TileSet::tiles).transpose()?.unwrap_or_default();
+        before.into_iter().try_for_each(|(number, _)| self.remove_tile(name, number))?;
+        self.put_descriptor(name, &tensor.descriptor())?;
+        let (numbers, compression) = (tensor.tile_numbers()?, recompress.then(|| self.compression().clone()));
+        for (done, some) in (0..).step_by(TILES_AT_ONCE).zip(numbers.chunks(TILES_AT_ONCE)) {
+            self.report(done, numbers.len() as u64)?;
+            self.put_bodies(name, some, tensor.bodies(some, compression.as_ref())?)?;
+        }
+        Ok(())
+    }
+
+    /// [`Transaction::update_tensor`] for a caller that undoes a failure itself.
+    pub(crate) fn edit_tensor(&mut self, name: &str, edit: impl FnOnce(&mut Tensor) -> Result<()>) -> Result<()> {
+        let opened = self.tensor(name)?;
+        let mut tensor = opened.clone();
+        edit(&mut tensor)?;
+        let Some(numbers) = tensor.written_since(&opened) else {
+            return self.replace_tensor(name, &tensor, !tensor.is_compressed());
+        };
+        if tensor.descriptor() != opened.descriptor() {
+            self.put_descriptor(name, &tensor.descriptor())?;
+        }
+        let bodies = tensor.bodies(&numbers, None)?;
+        // They share the index of tiles, which a write would otherwise have to copy.
+        drop((opened, tensor));
+        self.put_bodies(name, &numbers, bodies)
+    }
+
+    fn put_bodies(&mut self, name: &str, numbers: &[u64], bodies: Vec<Option<Vec<u8>>>) -> Result<()> {
+        numbers.iter().zip(bodies).try_for_each(|(&number, body)| match body {
+            Some(body) => self.put_tile(name, number, &body),
+            None => self.remove_tile(name, number),
+        })
+    }
+}
