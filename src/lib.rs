@@ -4,13 +4,19 @@
 #[cfg(target_endian = "big")]
 compile_error!("newchunk supports only little-endian targets");
 
+#[cfg(feature = "bench")]
+pub mod bench;
 mod chunk;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod error;
 mod frame;
 pub mod interop;
 pub mod limits;
 mod store;
 pub mod tensor;
+#[cfg(feature = "bench")]
+mod terminal;
 mod types;
 
 pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};

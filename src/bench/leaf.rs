@@ -1,0 +1,124 @@
+//! The uncompressed values on which every method is measured.
+
+use bitvec::vec::BitVec;
+
+use crate::chunk::{Flat, FlatData, Rows, StringBuf};
+use crate::{Chunk, DType, Error, Result};
+
+/// A flat column, one leaf of a nested column, or a tensor.
+pub(super) struct Leaf {
+    pub name: String,
+    pub dtype: DType,
+    pub pieces: Vec<Piece>,
+}
+
+/// The values of one chunk.
+#[derive(Clone, Default)]
+pub(super) struct Piece {
+    pub len: usize,
+    pub na: Option<BitVec<u64>>,
+    /// For a type of fixed width there are no offsets.
+    pub values: StringBuf,
+    /// The strides of a tensor's tile.
+    pub lags: Vec<usize>,
+}
+
+impl Leaf {
+    pub fn len(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.len).sum()
+    }
+
+    pub fn raw_bytes(&self) -> usize {
+        self.pieces.iter().flat_map(Piece::parts).map(<[u8]>::len).sum()
+    }
+
+    /// Whether the values are numbers or points in time.
+    pub fn is_numeric(&self) -> bool {
+        let is_time = matches!(self.dtype, DType::Date | DType::Time(_) | DType::Timestamp(..) | DType::Duration(_));
+        self.dtype.is_numeric() || is_time
+    }
+
+    /// Buffers to decode into, with their pages touched and every bit wrong.
+    pub fn scratch(&self) -> Vec<Piece> {
+        let mut pieces = self.pieces.clone();
+        pieces.iter_mut().flat_map(Piece::parts_mut).flatten().for_each(|byte| *byte = !*byte);
+        pieces
+    }
+
+    /// An error that names the first row in which `decoded` differs.
+    pub fn check(&self, decoded: &[Piece], method: &str) -> Result<()> {
+        let mut first_row = 0;
+        for (piece, other) in self.pieces.iter().zip(decoded) {
+            if let Some(row) = piece.first_difference(other, &self.dtype) {
+                return Err(changed_value(method).at_row((first_row + row) as u64));
+            }
+            first_row += piece.len;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn changed_value(method: &str) -> Error {
+    Error::corrupt(format_args!("{method} did not return the bits that it was given"))
+}
+
+impl Piece {
+    pub fn of(chunk: &Chunk, lags: Vec<usize>) -> Result<Self> {
+        let mut piece = Self { lags, ..Self::default() };
+        piece.decode(chunk)?;
+        Ok(piece)
+    }
+
+    /// Replaces the values with the chunk's, in the same buffers.
+    pub fn decode(&mut self, chunk: &Chunk) -> Result<()> {
+        let rows = Rows::Range(0..chunk.len());
+        self.len = chunk.len();
+        self.na = chunk.read_na(&rows)?;
+        self.values.offsets.clear();
+        if let Some(width) = chunk.dtype().width() {
+            self.values.data.resize(width * self.len, 0);
+            return chunk.read_fixed(&rows, &mut self.values.data);
+        }
+        self.values.offsets.push(0);
+        self.values.data.clear();
+        chunk.read_strings(&rows, &mut self.values)
+    }
+
+    pub fn flat(&self) -> Flat<'_> {
+        let StringBuf { offsets, data, .. } = &self.values;
+        let data = if offsets.is_empty() { FlatData::Fixed(data) } else { FlatData::Bytes { offsets, data } };
+        Flat { len: self.len, na: self.na.as_deref(), data }
+    }
+
+    /// The raw bytes: values, the ends of strings, and the NA bitmap.
+    pub fn parts(&self) -> [&[u8]; 3] {
+        let ends = self.values.offsets.get(1..).unwrap_or_default();
+        let na = self.na.as_ref().map(BitVec::as_raw_slice).unwrap_or_default();
+        [&self.values.data, bytemuck::cast_slice(ends), bytemuck::cast_slice(na)]
+    }
+
+    pub fn parts_mut(&mut self) -> [&mut [u8]; 3] {
+        let ends = self.values.offsets.get_mut(1..).unwrap_or_default();
+        let na = self.na.as_mut().map(BitVec::as_raw_mut_slice).unwrap_or_default();
+        [&mut self.values.data, bytemuck::cast_slice_mut(ends), bytemuck::cast_slice_mut(na)]
+    }
+
+    /// The bytes of a row, or `None` for an NA.
+    pub fn row(&self, row: usize, dtype: &DType) -> Option<&[u8]> {
+        if self.na.as_ref().is_some_and(|na| na[row]) {
+            return None;
+        }
+        let StringBuf { offsets, data, .. } = &self.values;
+        match dtype.width() {
+            Some(width) => data.get(row * width..(row + 1) * width),
+            None => data.get(offsets[row] as usize..offsets[row + 1] as usize),
+        }
+    }
+
+    fn first_difference(&self, other: &Self, dtype: &DType) -> Option<usize> {
+        if self.na == other.na && self.parts()[..2] == other.parts()[..2] {
+            return None;
+        }
+        Some((0..self.len).find(|&row| self.row(row, dtype) != other.row(row, dtype)).unwrap_or(0))
+    }
+}

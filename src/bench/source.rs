@@ -1,0 +1,85 @@
+//! An input, cut into the leaves that are measured.
+
+use std::slice;
+
+use super::BenchOptions;
+use super::leaf::{Leaf, Piece};
+use crate::frame::{self, leaf_paths, leaf_types};
+use crate::interop::{self, Event, ImportOptions, Input, Observer};
+use crate::{Column, CompressOptions, DType, Frame, Result, StoreOptions};
+
+pub(super) struct Source {
+    pub name: String,
+    /// `None` for tensors.
+    pub rows: Option<u64>,
+    pub parts: Vec<Part>,
+}
+
+pub(super) enum Part {
+    Column(Column),
+}
+
+impl Source {
+    pub fn of_frame(name: &str, frame: &Frame) -> Self {
+        Self {
+            name: name.into(),
+            rows: Some(frame.len()),
+            parts: frame.columns().into_iter().map(Part::Column).collect(),
+        }
+    }
+
+    pub fn read(input: &Input, options: &BenchOptions) -> Result<Self> {
+        let name = match input {
+            Input::Path(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(),
+            Input::Stdin => "standard input".into(),
+        };
+        // The reference must not pass through the codecs that it is to check.
+        let mut codecs = options.registry.names().filter(|name| *name != "raw");
+        let only_raw = codecs.try_fold(options.registry.clone(), |registry, name| registry.without(name))?;
+        let reading = ImportOptions {
+            format: options.format,
+            store: StoreOptions::new().registry(only_raw),
+            text: options.text.clone(),
+            observer: options.observer.clone().map(without_fractions),
+            ..ImportOptions::default()
+        };
+        Ok(Self::of_frame(&name, &interop::read_frame(slice::from_ref(input), &reading)?))
+    }
+}
+
+/// The share of one input that is read is not the share of the run that is done.
+fn without_fractions(observer: Observer) -> Observer {
+    Observer::new(move |event| match event {
+        Event::Progress { rows, .. } => observer.notify(Event::Progress { rows, fraction: None }),
+        notice => observer.notify(notice),
+    })
+}
+
+impl Part {
+    pub fn leaves(&self) -> Result<Vec<Leaf>> {
+        match self {
+            Self::Column(column) => column_leaves(column),
+        }
+    }
+}
+
+fn column_leaves(column: &Column) -> Result<Vec<Leaf>> {
+    let leaf = |(path, dtype)| Leaf { name: format!("{}{path}", column.name()), dtype, pieces: Vec::new() };
+    let mut leaves: Vec<Leaf> =
+        leaf_paths(column.dtype()).into_iter().zip(leaf_types(column.dtype())).map(leaf).collect();
+    let plain = CompressOptions::uncompressed();
+    for group in column.chunks() {
+        let shredded = frame::Piece::build(&column.read(group?.rows())?, &plain)?;
+        for (stored, leaf) in shredded.leaves().iter().zip(&mut leaves) {
+            for index in 0..stored.chunk_count() {
+                leaf.pieces.push(Piece::of(&stored.chunk(index)?, Vec::new())?);
+            }
+        }
+    }
+    if *column.dtype() == DType::Categorical {
+        let labels = column.label_set()?.to_chunks(0, &plain)?;
+        let pieces = labels.iter().map(|chunk| Piece::of(chunk, Vec::new())).collect::<Result<_>>()?;
+        leaves.push(Leaf { name: format!("{} (labels)", column.name()), dtype: DType::Utf8, pieces });
+    }
+    Ok(leaves)
+}

@@ -1,0 +1,42 @@
+//! `newchunk compact`.
+
+use std::path::PathBuf;
+
+use super::{Console, Outcome, flags};
+use crate::terminal::size;
+use crate::{CompactOptions, Preset};
+
+const EXAMPLES: &str = "\
+Examples:
+  newchunk compact weather.nck
+  newchunk compact weather.nck --preset small --sort-by station,time";
+
+/// Rewrite a store with its edits folded in and its dead space freed
+///
+/// The new file replaces the old one in one step, and readers that have the store open keep their snapshot.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The store to rewrite
+    store: PathBuf,
+    /// Compress everything anew, and keep this preset for later writes
+    #[arg(long, value_parser = flags::preset())]
+    preset: Option<Preset>,
+    /// Sort the rows by these columns, which changes their numbers
+    #[arg(long, value_name = "A,B")]
+    sort_by: Vec<String>,
+}
+
+pub(super) fn run(args: &Args, console: &Console) -> Outcome {
+    let mut options = CompactOptions::new().sort_by(flags::names(&args.sort_by));
+    if let Some(preset) = args.preset {
+        options = options.preset(preset);
+    }
+    let progress = console.progress("Compacting");
+    let store = progress.store_options().open(&args.store)?;
+    let before = size(store.snapshot().file_len());
+    store.compact_with(&options)?;
+    let after = size(store.snapshot().file_len());
+    progress.finish(format_args!("Compacted {} from {before} to {after}.", args.store.display()));
+    Ok(())
+}

@@ -1,0 +1,40 @@
+//! `newchunk delete`.
+
+use std::path::PathBuf;
+
+use super::select::Rows;
+use super::{Console, Failure, Outcome};
+use crate::Filter;
+use crate::terminal::{count, counted};
+
+const EXAMPLES: &str = "\
+Examples:
+  newchunk delete weather.nck --rows 0..10
+  newchunk delete weather.nck --where \"temp is null\"";
+
+/// Remove rows, in one durable commit; later rows move up
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, override_usage = "newchunk delete <STORE> (--rows <ROWS> | --where <EXPR>)")]
+pub(super) struct Args {
+    /// The store to change
+    store: PathBuf,
+    /// These rows, counted from 0: a range without its end (10..20, 10.., ..20) or a list (7,3)
+    #[arg(long)]
+    rows: Option<Rows>,
+    /// The rows that match
+    #[arg(long = "where", value_name = "EXPR")]
+    filter: Option<Filter>,
+}
+
+pub(super) fn run(args: &Args, console: &Console) -> Outcome {
+    let progress = console.progress("Deleting");
+    let mut tx = progress.store_options().open(&args.store)?.begin()?;
+    let deleted = match (&args.rows, &args.filter) {
+        (Some(rows), None) => tx.delete(&rows.clone().numbers(tx.table()?.len())?)?,
+        (None, Some(filter)) => tx.delete_where(filter).map_err(Failure::of_arguments)?,
+        _ => return Err(Failure::usage("give either --rows or --where")),
+    };
+    let left = tx.commit()?.len();
+    progress.finish(format_args!("Deleted {}, leaving {}.", counted(deleted, "row"), count(left)));
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! `newchunk export`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use super::select::Select;
+use super::{Console, Failure, Outcome, flags};
+use crate::Store;
+use crate::interop::{self, Compression, ExportOptions, Format, Output, TextWriteOptions};
+use crate::terminal::counted;
+
+const EXAMPLES: &str = "\
+Examples:
+  newchunk export weather.nck weather.parquet
+  newchunk export weather.nck hot.csv --columns time,temp --where \"temp > 30\"
+  newchunk export weather.nck - --format jsonl --rows 7,3,7";
+
+/// Write a store, or a part of it, in another format
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The store to read
+    pub store: PathBuf,
+    /// The file to write; - is standard output
+    pub output: PathBuf,
+    /// The format to write [default: from the extension, or csv on standard output]
+    #[arg(long, value_parser = flags::format())]
+    pub format: Option<Format>,
+    /// none, snappy, gzip, brotli, lz4 or zstd [default: zstd for Parquet; gzip or zstd for text that ends in .gz or .zst]
+    #[arg(long, value_name = "NAME")]
+    compression: Option<Compression>,
+    /// Replace the file if it exists
+    #[arg(short, long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub select: Select,
+    #[command(flatten)]
+    text: TextFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "CSV and TSV")]
+struct TextFlags {
+    /// The separator: one character, or tab, space, comma, semicolon or bar
+    #[arg(long, value_name = "CHAR", value_parser = flags::delimiter)]
+    delimiter: Option<char>,
+    /// Leave out the names of the columns
+    #[arg(long)]
+    no_header: bool,
+    /// Keep text that starts like a formula as text in a spreadsheet
+    #[arg(long)]
+    for_spreadsheet: bool,
+}
+
+impl Args {
+    /// The format that is asked for, by flag or by extension.
+    pub fn format(&self) -> Outcome<Format> {
+        if !flags::is_dash(&self.output) {
+            return self.format.or_else(|| Format::from_extension(&self.output)).ok_or_else(|| {
+                let output = self.output.display();
+                Failure::usage(format_args!(
+                    "{output}: the extension names no format; use one such as .csv or .parquet, or --format"
+                ))
+            });
+        }
+        match self.format.unwrap_or(Format::Csv) {
+            text @ (Format::Csv | Format::Tsv | Format::JsonLines) => Ok(text),
+            binary if io::stdout().is_terminal() => {
+                Err(Failure::usage(format_args!("{binary} is not text; send it to a file or a pipe, not a terminal")))
+            }
+            binary => Ok(binary),
+        }
+    }
+}
+
+pub(super) fn run(args: &Args, console: &Console) -> Outcome {
+    let format = args.format()?;
+    let snapshot = Store::open(&args.store)?.snapshot();
+    let scan = args.select.scan(&snapshot)?;
+    let TextFlags { delimiter, no_header, for_spreadsheet } = args.text;
+    let mut options = ExportOptions {
+        format: Some(format),
+        compression: args.compression,
+        overwrite: args.force,
+        text: TextWriteOptions { delimiter, no_header, for_spreadsheet },
+        observer: None,
+    };
+    if flags::is_dash(&args.output) {
+        // A bar would be drawn across the data, or across the output of the next program in the pipe.
+        interop::export(scan, &Output::Stdout, &options)?;
+        return Ok(());
+    }
+    let progress = console.progress("Exporting");
+    options.observer = Some(progress.observer());
+    let rows = interop::export(scan, &Output::Path(args.output.clone()), &options)?;
+    progress.finish(format_args!("Exported {} to {}.", counted(rows, "row"), args.output.display()));
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! `newchunk import`.
+
+use std::path::PathBuf;
+
+use super::flags::{self, Reading};
+use super::{Console, Failure, Outcome};
+use crate::interop::{self, Format, ImportMode, ImportOptions};
+use crate::terminal::{counted, size};
+use crate::{Preset, StoreOptions};
+
+const EXAMPLES: &str = "\
+Examples:
+  newchunk import weather.csv weather.nck
+  newchunk import weather.csv sorted.nck --preset small --sort-by station,time
+  newchunk import weather.csv weather.nck --upsert-on station,time
+  newchunk import - typed.nck --type station=categorical < weather.csv";
+
+/// Make a store from files, or add their rows to one
+///
+/// Reads CSV, TSV, JSON Lines (plain, .gz or .zst), Parquet, Arrow IPC and other stores as a table, and .npy, .npz and
+/// .safetensors as tensors. All the inputs go in as one commit, or none of them does.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Files or folders; - is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
+    /// The store to write, by custom a .nck file
+    pub store: PathBuf,
+    /// How to compress [default: fast, or what the store has]
+    #[arg(long, value_parser = flags::preset())]
+    pub preset: Option<Preset>,
+    /// Sort the rows by these columns, which often makes the store smaller and filters quicker
+    #[arg(long, value_name = "A,B")]
+    pub sort_by: Vec<String>,
+    /// Add the rows to an existing store; columns match by name
+    #[arg(long, group = "mode")]
+    pub append: bool,
+    /// In an existing store, replace the rows that agree in these columns, and add the others
+    #[arg(long, value_name = "A,B", group = "mode")]
+    pub upsert_on: Vec<String>,
+    /// Replace the store if it exists
+    #[arg(short, long, group = "mode")]
+    pub force: bool,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+pub(super) fn run(args: &Args, console: &Console) -> Outcome {
+    // Without this, `import *.csv --force` would replace the last input.
+    let is_other_format = Format::from_extension(&args.store).is_some_and(|format| format != Format::Store);
+    if is_other_format || flags::is_dash(&args.store) {
+        let last = args.store.display();
+        return Err(Failure::usage(format_args!(
+            "the last argument must be the store to write, such as out.nck, not {last}"
+        )));
+    }
+    let mode = match (args.append, args.force) {
+        _ if !args.upsert_on.is_empty() => ImportMode::Upsert(flags::names(&args.upsert_on)),
+        (true, _) => ImportMode::Append,
+        (_, true) => ImportMode::Replace,
+        _ => ImportMode::Create,
+    };
+    let progress = console.progress("Importing");
+    let options = ImportOptions {
+        format: args.reading.format,
+        mode,
+        store: args.preset.map_or_else(StoreOptions::new, |preset| StoreOptions::new().preset(preset)),
+        sort_by: flags::names(&args.sort_by),
+        text: args.reading.text_options(),
+        observer: Some(progress.observer()),
+    };
+    let rows = interop::import(&args.inputs.iter().map(flags::input).collect::<Vec<_>>(), &args.store, &options)?;
+    let bytes = size(args.store.metadata()?.len());
+    progress.finish(format_args!("Imported {} into {} ({bytes}).", counted(rows, "row"), args.store.display()));
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! The `newchunk` command, as a function.
+
+mod bench;
+mod column;
+mod compact;
+mod completions;
+mod console;
+mod delete;
+mod export;
+mod failure;
+mod flags;
+mod import;
+mod info;
+mod interrupt;
+mod select;
+mod set;
+mod show;
+mod verify;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+use self::failure::{Failure, Outcome};
+
+const EXAMPLES: &str = "\
+Examples:
+  newchunk import weather.csv weather.nck
+  newchunk show weather.nck --where \"temp > 30\"
+  newchunk set weather.nck temp 42 21.5
+  newchunk export weather.nck weather.parquet
+
+Exit status: 0 for success, 1 for a fault in the data or the system, 2 for a wrong call.";
+
+/// A compressed column store that you can edit
+#[derive(Parser)]
+#[command(name = "newchunk", bin_name = "newchunk", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print no progress and no messages but errors
+    #[arg(short, long, global = true, display_order = 100)]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Bench(bench::Args),
+    Import(import::Args),
+    Export(export::Args),
+    Show(show::Args),
+    Info(info::Args),
+    Set(set::Args),
+    Delete(delete::Args),
+    Column(column::Args),
+    Verify(verify::Args),
+    Compact(compact::Args),
+    Completions(completions::Args),
+}
+
+/// Runs a command line, whose first item is the program's name, and returns its exit status: 0 for success, 1 for a
+/// fault in the data or the system, and 2 for a wrong call.
+///
+/// It is meant to be all that a process does: it takes over `SIGINT` and `SIGTERM`, to clean up before they end it.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let outcome = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
+        Ok(cli) => dispatch(&cli.command, &Console::new(cli.quiet)),
+        Err(error) => Err(Failure::Arguments(error)),
+    };
+    interrupt::obey();
+    outcome.map_or_else(Failure::report, |()| 0)
+}
+
+fn dispatch(command: &Command, console: &Console) -> Outcome {
+    match command {
+        Command::Bench(args) => bench::run(args, console),
+        Command::Import(args) => import::run(args, console),
+        Command::Export(args) => export::run(args, console),
+        Command::Show(args) => show::run(args, console),
+        Command::Info(args) => info::run(args, console),
+        Command::Set(args) => set::run(args, console),
+        Command::Delete(args) => delete::run(args, console),
+        Command::Column(args) => column::run(args, console),
+        Command::Verify(args) => verify::run(args, console),
+        Command::Compact(args) => compact::run(args, console),
+        Command::Completions(args) => completions::run(args, console),
+    }
+}

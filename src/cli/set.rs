@@ -1,0 +1,75 @@
+//! `newchunk set`.
+
+use std::path::PathBuf;
+
+use super::select::Rows;
+use super::{Console, Failure, Outcome};
+use crate::terminal::counted;
+use crate::{Field, Filter, Value};
+
+const EXAMPLES: &str = "\
+Examples:
+  newchunk set weather.nck temp 42 -3.5
+  newchunk set weather.nck temp 10..20 --na
+  newchunk set weather.nck sky --where \"rain > 0\" wet
+  newchunk set weather.nck temp 7 -- -inf";
+
+/// Change cells of one column, in one durable commit
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, override_usage = "newchunk set <STORE> <COLUMN> (<ROW> | --where <EXPR>) (<VALUE> | --na)")]
+pub(super) struct Args {
+    /// The store to change
+    pub store: PathBuf,
+    /// The column to change
+    pub column: String,
+    /// The row, counted from 0; or several, as 7,3 or 10..20
+    #[arg(allow_negative_numbers = true)]
+    row: Option<String>,
+    /// The new value, read as the column's type; put -- before text that starts with a hyphen
+    #[arg(allow_negative_numbers = true)]
+    value: Option<String>,
+    /// Change every row that matches, in place of ROW
+    #[arg(long = "where", value_name = "EXPR")]
+    pub filter: Option<Filter>,
+    /// Make the cells missing, in place of VALUE
+    #[arg(long)]
+    na: bool,
+}
+
+impl Args {
+    /// ROW, unless there is a filter, and VALUE, unless it is NA.
+    pub fn row_and_value(&self) -> Outcome<(Option<&str>, Option<&str>)> {
+        let mut words = [&self.row, &self.value].into_iter().flatten().map(String::as_str);
+        let mut word_unless = |is_flagged| if is_flagged { Some(None) } else { words.next().map(Some) };
+        match (word_unless(self.filter.is_some()), word_unless(self.na), words.next()) {
+            (Some(row), Some(value), None) => Ok((row, value)),
+            _ => Err(Failure::usage("after the column, give either ROW or --where, and either VALUE or --na")),
+        }
+    }
+}
+
+pub(super) fn run(args: &Args, console: &Console) -> Outcome {
+    let (row, value) = args.row_and_value()?;
+    let progress = console.progress("Setting");
+    let store = progress.store_options().open(&args.store)?;
+    let mut tx = store.begin()?;
+    let value = parse_value(value, tx.schema().field(&args.column)?)?;
+    let changed = match &args.filter {
+        Some(filter) => tx.set_where(&args.column, filter, value),
+        None => {
+            let rows: Rows = row.unwrap_or_default().parse().map_err(Failure::usage)?;
+            let rows = rows.numbers(tx.table()?.len())?;
+            tx.set_rows(&args.column, &rows, value).map(|()| rows.len() as u64)
+        }
+    };
+    let changed = changed.map_err(Failure::of_arguments)?;
+    tx.commit()?;
+    progress.finish(format_args!("Set {}.", counted(changed, "cell")));
+    Ok(())
+}
+
+/// An argument as a value of the field's type, or NA if there is none.
+pub(super) fn parse_value(text: Option<&str>, field: &Field) -> Outcome<Value> {
+    let Some(text) = text else { return Ok(Value::Na) };
+    Value::parse(text, field.dtype()).map_err(|error| Failure::usage(error.in_column(field.name())))
+}

@@ -1,0 +1,27 @@
+//! `newchunk verify`.
+
+use std::path::PathBuf;
+
+use super::{Console, Outcome};
+use crate::terminal::size;
+
+const EXAMPLES: &str = "\
+Examples:
+  newchunk verify weather.nck";
+
+/// Check every checksum and decode every value; name the first damaged place
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The store to check
+    store: PathBuf,
+}
+
+pub(super) fn run(args: &Args, console: &Console) -> Outcome {
+    let progress = console.progress("Verifying");
+    // The file is in doubt, and a read that fails is an error only if the file is not mapped.
+    let store = progress.store_options().read_only(true).mapped(false).open(&args.store)?;
+    store.verify()?;
+    progress.finish(format_args!("{} is sound ({}).", args.store.display(), size(store.snapshot().file_len())));
+    Ok(())
+}

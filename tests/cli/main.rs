@@ -1,0 +1,13 @@
+//! Drives the `newchunk` binary as a user would.
+
+#![cfg(feature = "cli")]
+
+mod bench;
+mod edit;
+mod export;
+mod import;
+mod inspect;
+#[cfg(unix)]
+mod manual;
+mod process;
+mod sandbox;
