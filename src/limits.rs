@@ -39,6 +39,12 @@ pub const MAX_SAFETENSORS_HEADER_BYTES: usize = 100_000_000;
 /// Columns in a table, and fields in a struct.
 pub const MAX_COLUMNS: usize = 1 << 20;
 
+/// Rows in one Arrow record batch that is read. A column of nulls can claim any number in a few bytes.
+pub const MAX_RECORD_BATCH_ROWS: usize = u32::MAX as usize;
+
+/// Levels of folders inside a folder that is imported. This also ends a loop of links.
+pub const MAX_FOLDER_DEPTH: usize = 32;
+
 /// Levels of lists, structs and maps in a type.
 pub const MAX_NESTING: usize = 64;
 

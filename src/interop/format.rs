@@ -42,7 +42,7 @@ const FORMAT_NAMES: [(Format, &[&str]); 10] = [
     (Format::ArrowStream, &["arrows"]),
     (Format::Csv, &["csv"]),
     (Format::Tsv, &["tsv", "tab"]),
-    (Format::JsonLines, &["jsonl", "ndjson"]),
+    (Format::JsonLines, &["jsonl", "ndjson", "json"]),
     (Format::Npy, &["npy"]),
     (Format::Npz, &["npz"]),
     (Format::Safetensors, &["safetensors"]),

@@ -22,11 +22,8 @@ pub(super) struct Entries {
 impl Entries {
     /// The labels of a categorical column.
     pub(super) fn labels(column: &Column, plan: &Plan) -> Result<Self> {
-        let labels = column.label_set()?;
-        let mut text = Vector::new(&DType::Utf8);
-        for code in 0..labels.len() {
-            text.push(labels.get(code as u32)?.into())?;
-        }
+        let (labels, mut text) = (column.label_set()?, Vector::new(&DType::Utf8));
+        text.extend(&labels.as_vector(), 0..labels.len())?;
         Ok(Self { values: plan.array(text)?, keys: None })
     }
 
@@ -47,14 +44,18 @@ impl Entries {
             distinct.extend(batch?.columns.into_iter().flatten());
         }
         Error::check_limit("the number of entries in a dictionary", distinct.len(), i32::MAX)?;
+        let array_of = |values: &[Value]| {
+            let mut vector = Vector::new(dtype);
+            values.iter().try_for_each(|value| vector.push_exact(value))?;
+            plan.array(vector)
+        };
         let values: Vec<Value> = distinct.into_iter().collect();
-        let unsorted = plan.array(Vector::from_values(dtype, &values)?)?;
+        let unsorted = array_of(&values)?;
         let compare = arrow_cmp::make_comparator(&unsorted, &unsorted, SortOptions::default())?;
         let mut numbered: Vec<(usize, Value)> = values.into_iter().enumerate().collect();
         numbered.sort_unstable_by(|a, b| compare(a.0, b.0));
         let values: Vec<Value> = numbered.into_iter().map(|(_, value)| value).collect();
-        let array = plan.array(Vector::from_values(dtype, &values)?)?;
-        Ok(Self { values: array, keys: Some(values.into_iter().zip(0..).collect()) })
+        Ok(Self { values: array_of(&values)?, keys: Some(values.into_iter().zip(0..).collect()) })
     }
 
     /// The type that the keys were written with, or a wider one if the entries have outgrown it.

@@ -98,13 +98,14 @@ impl Ingest {
         let mut ready = None;
         loop {
             let more = !window.is_last;
+            let overlaps = (more || ready.is_some()) && rayon::current_num_threads() > 1;
             let mut exchange = || {
                 ready.take().map_or(Ok(()), &mut *sink)?;
                 more.then(|| windows.read()).transpose()
             };
             let mut compressed = Ok(None);
             let compress = || compressed = self.compress(supplies, window, is_last);
-            let next = if rayon::current_num_threads() > 1 {
+            let next = if overlaps {
                 rayon::in_place_scope(|scope| {
                     scope.spawn(|_| compress());
                     exchange()

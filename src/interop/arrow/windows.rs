@@ -6,8 +6,8 @@ use std::ops::Range;
 use arrow_array::RecordBatch;
 
 use super::weight::weight_of_all;
-use crate::Result;
-use crate::limits::DEFAULT_CHUNK_ROWS;
+use crate::limits::{DEFAULT_CHUNK_ROWS, MAX_RECORD_BATCH_ROWS};
+use crate::{Error, Result};
 
 /// A larger batch is taken in parts, which bounds what converting it may copy and keeps offsets within 32 bits.
 const PART_BYTES: usize = 128 << 20;
@@ -44,6 +44,7 @@ impl<'a> Windows<'a> {
             let whole = |batch: RecordBatch| Part { rows: 0..batch.num_rows(), batch };
             let next = self.rest.take().map(Ok).or_else(|| Some(self.batches.next()?.map(whole)));
             let Some(Part { batch, rows }) = next.transpose()? else { return Ok(Window { parts, is_last: true }) };
+            Error::check_limit("the number of rows in a record batch", rows.end, MAX_RECORD_BATCH_ROWS)?;
             let (end, weight) = part_end(&batch, rows.clone());
             if end < rows.end {
                 self.rest = Some(Part { batch: batch.clone(), rows: end..rows.end });

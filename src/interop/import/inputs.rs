@@ -8,10 +8,8 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::{ImportOptions, partitions};
 use crate::interop::{Event, Format};
+use crate::limits::MAX_FOLDER_DEPTH;
 use crate::{Error, Field, Result, Value};
-
-/// Folders inside folders. The bound also ends a loop of links.
-const MAX_FOLDER_DEPTH: usize = 32;
 
 /// Where a table is read from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -59,7 +57,8 @@ impl InputFile {
     }
 }
 
-pub(super) fn list(inputs: &[Input], options: &ImportOptions) -> Result<Vec<InputFile>> {
+/// `store` is where the table goes, which is no part of a folder that it lies in.
+pub(super) fn list(inputs: &[Input], store: Option<&Path>, options: &ImportOptions) -> Result<Vec<InputFile>> {
     if inputs.is_empty() {
         return Err(Error::invalid("there is no input to read"));
     }
@@ -69,16 +68,16 @@ pub(super) fn list(inputs: &[Input], options: &ImportOptions) -> Result<Vec<Inpu
             Input::Stdin => {
                 files.push(InputFile::copy_of("standard input".as_ref(), io::stdin().lock(), options.format)?)
             }
-            Input::Path(path) => files.extend(at_path(path, options).map_err(|error| error.in_file(path))?),
+            Input::Path(path) => files.extend(at_path(path, store, options).map_err(|error| error.in_file(path))?),
         }
     }
     Ok(files)
 }
 
-fn at_path(path: &Path, options: &ImportOptions) -> Result<Vec<InputFile>> {
+fn at_path(path: &Path, store: Option<&Path>, options: &ImportOptions) -> Result<Vec<InputFile>> {
     let kind = fs::metadata(path)?.file_type();
     Ok(if kind.is_dir() {
-        in_folder(path, options)?
+        in_folder(path, store, options)?
     } else if kind.is_file() {
         vec![InputFile::new(path.to_owned(), None, options.format)?]
     } else {
@@ -86,20 +85,30 @@ fn at_path(path: &Path, options: &ImportOptions) -> Result<Vec<InputFile>> {
     })
 }
 
-fn in_folder(folder: &Path, options: &ImportOptions) -> Result<Vec<InputFile>> {
+fn in_folder(folder: &Path, store: Option<&Path>, options: &ImportOptions) -> Result<Vec<InputFile>> {
     let mut paths = Vec::new();
     walk(folder, 0, &mut paths)?;
+    if let Some(store) = store.and_then(|store| fs::canonicalize(store).ok()) {
+        paths.retain(|path| fs::canonicalize(path).is_ok_and(|path| path != store));
+    }
+    let found = paths.into_iter().map(|path| InputFile::new(path, None, None)).collect::<Result<Vec<_>>>()?;
+    // Any text passes for CSV, and a `.json` file beside tables tends to describe them rather than be one.
+    let is_unsure = |file: &InputFile| {
+        let is_json = file.name.extension().is_some_and(|extension| extension == "json");
+        file.format.is_text() && (is_json || Format::from_extension(&file.name).is_none())
+    };
+    let has_sure_tables = found.iter().any(|file| !file.format.is_tensor() && !is_unsure(file));
     let (mut files, mut skipped) = (Vec::new(), Vec::new());
-    for path in paths {
-        let file = InputFile::new(path, None, None)?;
-        // Any text passes for CSV, so here it has to be named as such, unless the caller says what the files are.
-        let is_named = Format::from_extension(&file.name).is_some();
-        match options.format {
-            Some(format) if file.format == format || (!is_named && file.format.is_text() && format.is_text()) => {
-                files.push(InputFile { format, ..file });
-            }
-            None if !file.format.is_tensor() && (is_named || file.format != Format::Csv) => files.push(file),
-            _ => skipped.push(file.name),
+    for file in found {
+        let is_wanted = match options.format {
+            Some(format) => file.format == format || (format.is_text() && is_unsure(&file)),
+            None if is_unsure(&file) => file.format == Format::JsonLines && !has_sure_tables,
+            None => !file.format.is_tensor(),
+        };
+        if is_wanted {
+            files.push(InputFile { format: options.format.unwrap_or(file.format), ..file });
+        } else {
+            skipped.push(file.name);
         }
     }
     if files.is_empty() {
@@ -120,10 +129,9 @@ fn walk(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()> {
     entries.sort_by_cached_key(|name| (natural_key(name.as_encoded_bytes()), name.clone()));
     for name in entries {
         let (path, name) = (folder.join(&name), name.as_encoded_bytes());
-        if name == b"_delta_log" {
-            return Err(Error::unsupported(
-                "this is a Delta table, whose files may hold deleted rows; export it first",
-            ));
+        if name == b"_delta_log" || name == b".hoodie" || name.ends_with(b".metadata.json") {
+            let message = "this is a Delta, Hudi or Iceberg table, whose files may hold deleted rows; export it first";
+            return Err(Error::unsupported(message));
         }
         if name.starts_with(b".") || (name.starts_with(b"_") && !name.contains(&b'=')) {
             continue;

@@ -62,7 +62,7 @@ impl ImportOptions {
 /// Columns are matched by name, and are NA in the rows of a file that lacks them. The chunks of an input that is itself
 /// a store are copied as they are. A failure leaves the store as it was, or leaves none.
 pub fn import(inputs: &[Input], path: impl AsRef<Path>, options: &ImportOptions) -> Result<u64> {
-    let files = inputs::list(inputs, options)?;
+    let files = inputs::list(inputs, Some(path.as_ref()), options)?;
     run(path.as_ref(), options, Box::new(|known| Table::of_files(&files, known, options)))
 }
 
@@ -89,7 +89,7 @@ pub fn write_batches(
 
 /// Reads the inputs as one table, as [`import`] does, into memory.
 pub fn read_frame(inputs: &[Input], options: &ImportOptions) -> Result<Frame> {
-    let files = inputs::list(inputs, options)?;
+    let files = inputs::list(inputs, None, options)?;
     let compression = options.store.compression_for(Preset::default());
     let frame = Table::of_files(&files, None, options)?.attempt(|table| table.to_frame(&compression))?;
     if options.sort_by.is_empty() { Ok(frame) } else { frame.sort_by(&names(&options.sort_by)) }

@@ -1,0 +1,10 @@
+//! Arrow in memory, Parquet and IPC files, and the import and export of whole tables.
+
+mod export;
+mod generate;
+mod import;
+mod large;
+mod nested;
+mod parquet_files;
+mod support;
+mod types;
