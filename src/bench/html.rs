@@ -101,8 +101,9 @@ fn bar_table(f: &mut Formatter<'_>, rows: &[Row<'_>]) -> fmt::Result {
     let bars = |measure: &Measure| {
         [Some(measure.bytes as f64), None, None, Some(measure.encode_speed()), Some(measure.decode_speed())]
     };
-    // memcpy would dwarf the others, so it does not set the scale.
-    let compared = || rows.iter().filter(|row| row.class != Method::Memcpy.name());
+    // memcpy would dwarf the others, so it has no bars.
+    let has_bars = |row: &Row<'_>| row.class != Method::Memcpy.name();
+    let compared = || rows.iter().filter(|row| has_bars(row));
     let longest = |cell: usize| compared().filter_map(|row| bars(row.measure)[cell]).fold(f64::MIN_POSITIVE, f64::max);
 
     write!(f, "<div class=scroll><table class=bars><tr><th class=name>method")?;
@@ -111,10 +112,8 @@ fn bar_table(f: &mut Formatter<'_>, rows: &[Row<'_>]) -> fmt::Result {
     for row in rows {
         write!(f, "\n<tr class={}><td class=name>{}", row.class, Text(&row.label))?;
         for (cell, text) in cells(row.measure).iter().enumerate() {
-            match bars(row.measure).get(cell).copied().flatten() {
-                Some(bar) => {
-                    write!(f, "<td class=bar style=--bar:{:.0}%>{text}", (100.0 * bar / longest(cell)).min(100.0))?
-                }
+            match bars(row.measure).get(cell).copied().flatten().filter(|_| has_bars(row)) {
+                Some(bar) => write!(f, "<td class=bar style=--bar:{:.0}%>{text}", 100.0 * bar / longest(cell))?,
                 None => write!(f, "<td>{text}")?,
             }
         }

@@ -122,3 +122,31 @@ impl Piece {
         Some((0..self.len).find(|&row| self.row(row, dtype) != other.row(row, dtype)).unwrap_or(0))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{NewChunk, Value};
+
+    fn piece(dtype: &DType, values: &[Value]) -> Piece {
+        let mut builder = NewChunk::new(dtype.clone());
+        values.iter().for_each(|value| builder.push(value).unwrap());
+        Piece::of(&builder.compress(), Vec::new()).unwrap()
+    }
+
+    #[test]
+    fn any_difference_is_found_at_its_row() {
+        let cases: [(DType, [Value; 2], [Value; 2]); 4] = [
+            (DType::F64, [1.5.into(), 0.0.into()], [1.5.into(), (-0.0).into()]),
+            (DType::I64, [1.into(), 0.into()], [1.into(), Value::Na]),
+            (DType::Utf8, ["a".into(), Value::Na], ["a".into(), "".into()]),
+            (DType::Utf8, ["a".into(), "b".into()], ["a".into(), "bc".into()]),
+        ];
+        for (dtype, given, returned) in cases {
+            let (given, returned) = (piece(&dtype, &given), piece(&dtype, &returned));
+            let leaf = Leaf { name: String::new(), dtype, pieces: vec![given.clone(), given.clone()] };
+            leaf.check(&leaf.pieces, "a codec").unwrap();
+            assert_eq!(leaf.check(&[given, returned], "a codec").unwrap_err().place().row(), Some(3));
+        }
+    }
+}

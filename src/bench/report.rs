@@ -199,14 +199,14 @@ pub(super) const HEADLINES: [Headline; 9] = [
 ];
 
 impl Report {
-    /// The geometric mean of a figure over the tables in which it is above zero.
+    /// The geometric mean of a figure over the tables to which it applies.
     pub(super) fn mean(&self, figure: impl Fn(&TableReport) -> f64) -> f64 {
         mean(self.tables.iter().map(|table| figure(table).ln())).exp()
     }
 }
 
-/// The mean of the figures that are finite.
+/// The mean of the figures that apply.
 fn mean(figures: impl Iterator<Item = f64>) -> f64 {
-    let figures: Vec<f64> = figures.filter(|figure| figure.is_finite()).collect();
+    let figures: Vec<f64> = figures.filter(|figure| !figure.is_nan()).collect();
     figures.iter().sum::<f64>() / figures.len() as f64
 }

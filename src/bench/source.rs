@@ -1,12 +1,12 @@
 //! An input, cut into the leaves that are measured.
 
-use std::slice;
+use std::{io, slice};
 
 use super::BenchOptions;
 use super::leaf::{Leaf, Piece};
 use crate::frame::{self, leaf_paths, leaf_types};
-use crate::interop::{self, Event, ImportOptions, Input, Observer};
-use crate::{Column, CompressOptions, DType, Frame, Result, StoreOptions};
+use crate::interop::{self, Event, Format, ImportOptions, Input, Observer, TensorFile};
+use crate::{Column, CompressOptions, DType, Frame, Result, StoreOptions, Tensor};
 
 pub(super) struct Source {
     pub name: String,
@@ -17,6 +17,7 @@ pub(super) struct Source {
 
 pub(super) enum Part {
     Column(Column),
+    Tensor(String, Tensor),
 }
 
 impl Source {
@@ -33,7 +34,11 @@ impl Source {
             Input::Path(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(),
             Input::Stdin => "standard input".into(),
         };
-        // The reference must not pass through the codecs that it is to check.
+        if let Some(tensors) = read_tensors(input, options)? {
+            let parts = tensors.into_iter().map(|(name, tensor)| Part::Tensor(name, tensor)).collect();
+            return Ok(Self { name: name.into(), rows: None, parts });
+        }
+        // Held plain, so that a codec's fault cannot get into the values that it is checked against.
         let mut codecs = options.registry.names().filter(|name| *name != "raw");
         let only_raw = codecs.try_fold(options.registry.clone(), |registry, name| registry.without(name))?;
         let reading = ImportOptions {
@@ -44,6 +49,24 @@ impl Source {
             ..ImportOptions::default()
         };
         Ok(Self::of_frame(&name, &interop::read_frame(slice::from_ref(input), &reading)?))
+    }
+}
+
+/// `None` if the input is a table.
+fn read_tensors(input: &Input, options: &BenchOptions) -> Result<Option<Vec<(String, Tensor)>>> {
+    let format = options.format.or_else(|| match input {
+        Input::Path(path) if path.is_file() => Format::of_file(path).ok(),
+        _ => None,
+    });
+    match (input, format) {
+        (Input::Path(path), Some(Format::Store)) if path.is_file() => {
+            let snapshot = StoreOptions::new().registry(options.registry.clone()).open(path)?.snapshot();
+            let tensors = snapshot.tensor_names().map(|name| Ok((name.to_owned(), snapshot.tensor(name)?)));
+            snapshot.schema().is_empty().then(|| tensors.collect()).transpose()
+        }
+        (Input::Path(path), Some(format)) if format.is_tensor() => TensorFile::open(path)?.read().map(Some),
+        (Input::Stdin, Some(format)) if format.is_tensor() => TensorFile::from_reader(io::stdin())?.read().map(Some),
+        _ => Ok(None),
     }
 }
 
@@ -59,6 +82,11 @@ impl Part {
     pub fn leaves(&self) -> Result<Vec<Leaf>> {
         match self {
             Self::Column(column) => column_leaves(column),
+            Self::Tensor(name, tensor) => {
+                let tiles = tensor.chunks_with_lags()?.into_iter();
+                let pieces = tiles.map(|(chunk, lags)| Piece::of(&chunk, lags)).collect::<Result<_>>()?;
+                Ok(vec![Leaf { name: name.clone(), dtype: tensor.dtype().clone(), pieces }])
+            }
         }
     }
 }

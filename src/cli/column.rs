@@ -79,7 +79,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
                 let values = read_column(path, &field, &progress)?;
                 tx.add_column(field, &values)?;
             } else {
-                let value = set::parse_value(value.as_deref(), &field)?;
+                let value = set::parse_value(value.as_deref(), &field).map_err(Failure::usage)?;
                 tx.add_filled_column(field, value).map_err(Failure::of_arguments)?;
             }
             format!("Added {name:?} as {dtype}.")

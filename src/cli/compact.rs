@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Console, Outcome, flags};
+use super::{Console, Failure, Outcome, flags};
 use crate::terminal::size;
 use crate::{CompactOptions, Preset};
 
@@ -35,7 +35,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Compacting");
     let store = progress.store_options().open(&args.store)?;
     let before = size(store.snapshot().file_len());
-    store.compact_with(&options)?;
+    store.compact_with(&options).map_err(Failure::of_arguments)?;
     let after = size(store.snapshot().file_len());
     progress.finish(format_args!("Compacted {} from {before} to {after}.", args.store.display()));
     Ok(())

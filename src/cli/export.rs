@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use super::select::Select;
 use super::{Console, Failure, Outcome, flags};
-use crate::Store;
 use crate::interop::{self, Compression, ExportOptions, Format, Output, TextWriteOptions};
 use crate::terminal::counted;
+use crate::{Error, Store};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -87,12 +87,20 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     };
     if flags::is_dash(&args.output) {
         // A bar would be drawn across the data, or across the output of the next program in the pipe.
-        interop::export(scan, &Output::Stdout, &options)?;
+        interop::export(scan, &Output::Stdout, &options).map_err(failure)?;
         return Ok(());
     }
     let progress = console.progress("Exporting");
     options.observer = Some(progress.observer());
-    let rows = interop::export(scan, &Output::Path(args.output.clone()), &options)?;
+    let rows = interop::export(scan, &Output::Path(args.output.clone()), &options).map_err(failure)?;
     progress.finish(format_args!("Exported {} to {}.", counted(rows, "row"), args.output.display()));
     Ok(())
+}
+
+/// A format that does not go with the other arguments is a wrong call. One that cannot hold a column is not.
+fn failure(error: Error) -> Failure {
+    match error {
+        Error::Unsupported { .. } | Error::Invalid { .. } if error.place().column().is_none() => Failure::usage(error),
+        _ => error.into(),
+    }
 }

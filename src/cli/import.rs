@@ -6,7 +6,7 @@ use super::flags::{self, Reading};
 use super::{Console, Failure, Outcome};
 use crate::interop::{self, Format, ImportMode, ImportOptions};
 use crate::terminal::{counted, size};
-use crate::{Preset, StoreOptions};
+use crate::{Error, Preset, StoreOptions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,8 +70,20 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         text: args.reading.text_options(),
         observer: Some(progress.observer()),
     };
-    let rows = interop::import(&args.inputs.iter().map(flags::input).collect::<Vec<_>>(), &args.store, &options)?;
+    let inputs: Vec<_> = args.inputs.iter().map(flags::input).collect();
+    let rows = interop::import(&inputs, &args.store, &options).map_err(|error| match &error {
+        Error::UnknownColumn { name, .. } if !is_named_by_a_flag(name, &options) => {
+            Failure::Fault(format!("the input has a column that {} lacks: {error}", args.store.display()))
+        }
+        _ => error.into(),
+    })?;
     let bytes = size(args.store.metadata()?.len());
     progress.finish(format_args!("Imported {} into {} ({bytes}).", counted(rows, "row"), args.store.display()));
     Ok(())
+}
+
+fn is_named_by_a_flag(column: &String, options: &ImportOptions) -> bool {
+    matches!(&options.mode, ImportMode::Upsert(keys) if keys.contains(column))
+        || options.sort_by.contains(column)
+        || options.text.types.iter().any(|(name, _)| name == column)
 }

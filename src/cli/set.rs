@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::select::Rows;
 use super::{Console, Failure, Outcome};
 use crate::terminal::counted;
-use crate::{Field, Filter, Value};
+use crate::{Field, Filter, Result, Value};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,7 +53,10 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Setting");
     let store = progress.store_options().open(&args.store)?;
     let mut tx = store.begin()?;
-    let value = parse_value(value, tx.schema().field(&args.column)?)?;
+    let means_na = value.is_some_and(|text| ["", "na", "null", "none"].contains(&&*text.to_lowercase()));
+    let value = parse_value(value, tx.schema().field(&args.column)?).map_err(|error| {
+        Failure::usage(format_args!("{error}{}", if means_na { "; --na makes a cell missing" } else { "" }))
+    })?;
     let changed = match &args.filter {
         Some(filter) => tx.set_where(&args.column, filter, value),
         None => {
@@ -69,7 +72,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
 }
 
 /// An argument as a value of the field's type, or NA if there is none.
-pub(super) fn parse_value(text: Option<&str>, field: &Field) -> Outcome<Value> {
+pub(super) fn parse_value(text: Option<&str>, field: &Field) -> Result<Value> {
     let Some(text) = text else { return Ok(Value::Na) };
-    Value::parse(text, field.dtype()).map_err(|error| Failure::usage(error.in_column(field.name())))
+    Value::parse(text, field.dtype()).map_err(|error| error.in_column(field.name()))
 }

@@ -52,7 +52,8 @@ fn all_codecs_shows_the_losers_and_without_drops_the_winner() {
     let report = sandbox.json("bench t.csv --json --all-codecs");
     let (counter, same) = (&columns(&report)[0], &columns(&report)[1]);
     assert!(counter["forced"]["constant"].is_null() && same["forced"]["constant"].is_object());
-    assert!(counter["forced"]["raw"]["bytes"].as_u64().unwrap() >= 3_000 * 8);
+    // Uncompressed, numbers up to 3,000 need two bytes each.
+    assert!(counter["forced"]["raw"]["bytes"].as_u64().unwrap() >= 3_000 * 2);
 
     let tree = |report: &Value| columns(report)[0]["methods"]["fast"]["codecs"][0]["tree"].as_str().unwrap().to_owned();
     let winner = tree(&report).split(['(', ' ']).next().unwrap().to_owned();
@@ -68,6 +69,21 @@ fn nested_columns_are_measured_by_their_leaves() {
     let leaf = |column: &Value| format!("{} {}", column["name"].as_str().unwrap(), column["methods"]["fast"]["values"]);
     let leaves: Vec<_> = columns(&report).iter().map(leaf).collect();
     assert_eq!(leaves, ["at (presence) 2", "at.x 2", "at.tags (presence) 2", "at.tags (offsets) 2", "at.tags.item 3"]);
+}
+
+#[test]
+fn tensors_are_measured_by_their_tiles() {
+    let header = "{'descr': '<u2', 'fortran_order': False, 'shape': (30, 40)}\n";
+    let mut npy = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes()].concat();
+    npy.extend((1..=1_200u16).flat_map(u16::to_le_bytes));
+    let sandbox = Sandbox::new();
+    sandbox.write("grid.npy", &npy);
+    let piped = serde_json::from_slice(&sandbox.pipe(&npy, "bench - --format npy --json").stdout).unwrap();
+    for report in [sandbox.json("bench grid.npy --json"), piped] {
+        let fast = &columns(&report)[0]["methods"]["fast"];
+        assert_eq!([&fast["values"], &fast["raw_bytes"]], [1_200, 2_400]);
+        assert!(fast["bytes"].as_u64().unwrap() < 240 && report["tables"][0]["rows"].is_null());
+    }
 }
 
 #[test]

@@ -61,6 +61,7 @@ fn a_refused_edit_commits_nothing() {
     sandbox.refuses("set t.nck temp 0,4 2", 2, &["no row 4"]);
     sandbox.refuses("set t.nck temp -1 2", 2, &["row numbers"]);
     sandbox.refuses("set t.nck temp 1 warm", 2, &["\"temp\"", "warm"]);
+    sandbox.refuses("set t.nck temp 1 NA", 2, &["--na"]);
     sandbox.refuses("set t.nck id 1 2.5", 2, &["\"id\"", "2.5"]);
     sandbox.refuses("delete t.nck", 2, &["--rows or --where"]);
     sandbox.refuses("delete t.nck --rows 0 --where `id = 1`", 2, &["--rows or --where"]);

@@ -58,5 +58,8 @@ fn a_wrong_selection_is_refused_before_any_output() {
         refuses("--rows first", "10..20");
     }
     sandbox.refuses("export t.nck out.xlsx", 2, &["out.xlsx", "--format"]);
+    sandbox.refuses("export t.nck out.npy", 2, &["tensors"]);
+    sandbox.refuses("export t.nck out.csv --compression snappy", 2, &["gzip or zstd"]);
+    sandbox.refuses("export t.nck - --format nck", 2, &["only to a file"]);
     sandbox.refuses("export t.nck absent/out.csv", 1, &["absent"]);
 }
