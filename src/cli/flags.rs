@@ -56,7 +56,7 @@ struct TextFlags {
     /// Keep the blanks around text
     #[arg(long)]
     no_trim: bool,
-    /// Read an empty row as a row of missing values
+    /// Read a row of nothing but separators as a row of missing values
     #[arg(long, conflicts_with = "skip_empty_rows")]
     keep_empty_rows: bool,
     /// Leave empty rows out

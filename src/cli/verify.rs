@@ -19,7 +19,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Verifying");
-    // The file is in doubt, and a read that fails is an error only if the file is not mapped.
+    // Through a map, a bad sector would kill the process instead of giving an error.
     let store = progress.store_options().read_only(true).mapped(false).open(&args.store)?;
     store.verify()?;
     progress.finish(format_args!("{} is sound ({}).", args.store.display(), size(store.snapshot().file_len())));

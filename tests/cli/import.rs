@@ -65,7 +65,7 @@ fn each_text_flag_overrides_its_guess() {
     let cases: [(&[u8], &str, &str); 15] = [
         (b"a,b\nx , y\n", "--trim --header", r#"{"a":"x","b":"y"}"#),
         (b"a, b\nx, y\n", "--no-trim --header", r#"{"a":"x","b":" y"}"#),
-        (b"a,b\n1,2\n\n3,4\n", "--keep-empty-rows", "{\"a\":1,\"b\":2}\n{\"a\":null,\"b\":null}\n{\"a\":3,\"b\":4}"),
+        (b"a,b\n1,2\n,\n3,4\n", "--keep-empty-rows", "{\"a\":1,\"b\":2}\n{\"a\":null,\"b\":null}\n{\"a\":3,\"b\":4}"),
         (b"a\n1\n\n3\n", "--skip-empty-rows", "{\"a\":1}\n{\"a\":3}"),
         (b"a;b,c\n1;2,x\n", "--delimiter comma", r#"{"a;b":"1;2","c":"x"}"#),
         (b"a,b\n\"x\",y\n", "--quoting none", r#"{"a":"\"x\"","b":"y"}"#),
