@@ -1,1 +1,51 @@
-//! The native module of the Python package.
+//! The native module of the Python package. `python/newchunk` wraps it, and holds the public API and its docstrings.
+
+mod arguments;
+mod arrow_in;
+mod arrow_out;
+mod cells;
+mod chunk;
+mod error;
+mod store;
+mod tensor;
+mod transaction;
+mod value;
+mod view;
+mod work;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+// Scans allocate and free large buffers all the time, and the system's allocator faults each one in anew.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Runs the `newchunk` command, and returns its exit status.
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+    work::run(py, || Ok(newchunk::cli::run(arguments)))
+}
+
+/// Panics on a thread of the pool, so that a test can see what becomes of a bug.
+#[pyfunction]
+fn provoke_panic(py: Python<'_>) -> PyResult<()> {
+    work::run(py, || rayon::join(|| Ok(()), || -> () { panic!("provoked") }).0)
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<cells::Type>()?;
+    module.add_class::<chunk::Chunk>()?;
+    module.add_class::<chunk::NewChunk>()?;
+    module.add_class::<store::Store>()?;
+    module.add_class::<tensor::Tensor>()?;
+    module.add_class::<transaction::Transaction>()?;
+    module.add_class::<view::Batches>()?;
+    module.add_class::<view::Scan>()?;
+    module.add_class::<view::View>()?;
+    module.add_function(wrap_pyfunction!(store::write, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)?;
+    module.add_function(wrap_pyfunction!(provoke_panic, module)?)
+}

@@ -161,6 +161,12 @@ impl StoreOptions {
         Ok(store)
     }
 
+    /// As [`create_with`](Self::create_with), for a caller that cannot work inside a closure: the store comes to exist
+    /// when the transaction commits.
+    pub fn begin_create(&self, path: impl AsRef<Path>, schema: Schema) -> Result<Transaction> {
+        Store::draft(path.as_ref(), self, schema).map(|(_, transaction)| transaction)
+    }
+
     pub(crate) fn compression_for(&self, recorded: Preset) -> CompressOptions {
         let options = CompressOptions::new(self.preset.unwrap_or(recorded));
         match &self.registry {

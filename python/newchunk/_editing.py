@@ -1,0 +1,103 @@
+"""The ways to change a table, which a handle and a transaction share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from contextlib import AbstractContextManager
+from typing import Any
+
+from ._handle import TransactionBase
+from ._inputs import Names, Rows, array, column_type, is_array, is_one_row, names, one_column, row_numbers, streams
+from ._reading import Reading
+
+
+class Editing(Reading):
+    """On a table each call is one durable commit. A call that raises changes nothing.
+
+    Values are converted to their column's type only if that loses nothing, and None is NA.
+    """
+
+    @abstractmethod
+    def _editing(self) -> AbstractContextManager[TransactionBase]: ...
+
+    def set(self, column: str, rows: Rows, value: Any) -> None:
+        """Set one row or many. For many, `value` is one value for them all, or a list or array with one for each."""
+        with self._editing() as transaction:
+            native = transaction._native
+            if is_one_row(rows):
+                native.set(column, [rows], value)
+                return
+            rows = row_numbers(rows, len(self))
+            if isinstance(value, list | tuple | range):
+                native.set_items(column, rows, value)
+            elif is_array(value):
+                native.set_values(column, rows, one_column(value))
+            else:
+                native.set(column, rows, value)
+
+    def set_where(self, column: str, where: str, value: Any) -> int:
+        """Set a column to one value in the rows that match, and return how many did."""
+        with self._editing() as transaction:
+            return transaction._native.set_where(column, where, value)
+
+    def append(self, data: Any) -> int:
+        """Add rows, given as to `newchunk.write`, and return how many.
+
+        Columns are matched by name, and one that `data` lacks is NA.
+        """
+        with self._editing() as transaction:
+            return transaction._native.write(streams(data), [])
+
+    def upsert(self, data: Any, on: Names) -> int:
+        """Update the rows that agree with one of `data` in the key columns, and add the rest of `data`.
+
+        Returns the number of rows in `data`.
+        """
+        keys = names(on)
+        if not keys:
+            raise ValueError("an upsert needs a key column")
+        with self._editing() as transaction:
+            return transaction._native.write(streams(data), keys)
+
+    def delete(self, rows: Rows | None = None, *, where: str | None = None) -> int:
+        """Delete rows by number or by a filter, which moves the later rows up, and return how many."""
+        if (rows is None) == (where is None):
+            raise TypeError("delete takes either rows or where")
+        with self._editing() as transaction:
+            if where is not None:
+                return transaction._native.delete_where(where)
+            return transaction._native.delete(row_numbers(rows, len(self)))
+
+    def add_column(self, name: str, values: Any = None, dtype: Any = None) -> None:
+        """Add a column after the others, from a list or array with a value for each row, or one value for all.
+
+        `dtype` is a name such as `"i32"`, a pyarrow type or a NumPy dtype. By default it follows from the values.
+        """
+        dtype = None if dtype is None else column_type(dtype)
+        if values is None and dtype is None:
+            raise TypeError("a column needs values or a dtype")
+        with self._editing() as transaction:
+            if isinstance(values, list | tuple | range) or is_array(values):
+                transaction._native.add_column(name, one_column(values), dtype)
+            else:
+                transaction._native.add_filled_column(name, values, array([values]).type if dtype is None else dtype)
+
+    def replace_column(self, name: str, values: Any) -> None:
+        """Replace every value of a column, which takes the type of the new ones."""
+        with self._editing() as transaction:
+            transaction._native.replace_column(name, one_column(values))
+
+    def cast_column(self, name: str, dtype: Any) -> None:
+        """Change a column's type, if every value survives."""
+        with self._editing() as transaction:
+            transaction._native.cast_column(name, column_type(dtype))
+
+    def rename_column(self, name: str, new_name: str) -> None:
+        """Give a column another name."""
+        with self._editing() as transaction:
+            transaction._native.rename_column(name, new_name)
+
+    def drop_column(self, name: str) -> None:
+        """Remove a column. Its bytes stay in the file until a compaction."""
+        with self._editing() as transaction:
+            transaction._native.drop_column(name)

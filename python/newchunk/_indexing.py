@@ -1,0 +1,150 @@
+"""NumPy's rules of indexing, in terms of the regular slices that the engine reads and writes.
+
+An index becomes the positions that it touches along each axis, which span a *block*, and a second index into that
+block. NumPy applies the second one, so its rules for the shape of the result hold by construction.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import Array
+
+#: A long read or write is cut into parts of about this many elements. Ctrl-C takes effect between them.
+ELEMENTS_AT_ONCE = 1 << 24
+
+
+class Selection(NamedTuple):
+    #: Along each axis: a range, or an ascending array with no repeats.
+    positions: list[range | Array]
+    in_block: tuple[Any, ...]
+
+    @property
+    def block_shape(self) -> tuple[int, ...]:
+        return tuple(len(positions) for positions in self.positions)
+
+    @property
+    def ranges(self) -> list[range] | None:
+        """The positions, if the index has no array."""
+        ranges = [positions for positions in self.positions if isinstance(positions, range)]
+        return ranges if len(ranges) == len(self.positions) else None
+
+
+def select(index: Any, shape: tuple[int, ...]) -> Selection:
+    items = [_normal(item) for item in (index if isinstance(index, tuple) else (index,))]
+    used = sum(map(_axes_used, items))
+    if used > len(shape):
+        raise IndexError(f"too many indices: the tensor has {len(shape)} dimensions, but {used} were indexed")
+    if sum(item is Ellipsis for item in items) > 1:
+        raise IndexError("an index can only have a single ellipsis")
+    positions: list[range | Array] = []
+    in_block: list[Any] = []
+    for item in items:
+        axis = len(positions)
+        if item is Ellipsis:
+            positions += map(range, shape[axis : axis + len(shape) - used])
+            in_block.append(item)
+        elif _axes_used(item) == 0:
+            in_block.append(item)
+        elif isinstance(item, slice):
+            positions.append(range(shape[axis])[item])
+            in_block.append(slice(None))
+        elif isinstance(item, int):
+            _check_bounds(item, item, axis, shape)
+            positions.append(range(item % shape[axis], item % shape[axis] + 1))
+            in_block.append(0)
+        else:
+            for offset, along in enumerate(_coordinates(item, axis, shape)):
+                unique, inverse = np.unique(along % max(shape[axis + offset], 1), return_inverse=True)
+                positions.append(unique)
+                in_block.append(inverse.reshape(along.shape))
+    positions += map(range, shape[len(positions) :])
+    return Selection(positions, tuple(in_block))
+
+
+def _normal(item: Any) -> Any:
+    if item is None or item is Ellipsis or isinstance(item, slice):
+        return item
+    if hasattr(item, "__index__") and not isinstance(item, bool | np.bool_ | np.ndarray):
+        return operator.index(item)
+    array = np.asarray(item)
+    if array.dtype.kind not in "biu" and (array.size or isinstance(item, np.ndarray)):
+        raise IndexError("only integers, slices, ..., None and integer or boolean arrays are valid indices")
+    return array
+
+
+def _axes_used(item: Any) -> int:
+    if item is None or item is Ellipsis:
+        return 0
+    return item.ndim if isinstance(item, np.ndarray) and item.dtype == bool else 1
+
+
+def _check_bounds(low: int, high: int, axis: int, shape: tuple[int, ...]) -> None:
+    for index in (low, high):
+        if not -shape[axis] <= index < shape[axis]:
+            raise IndexError(f"index {index} is out of bounds for axis {axis} with size {shape[axis]}")
+
+
+def _coordinates(item: Array, axis: int, shape: tuple[int, ...]) -> Sequence[Array]:
+    if item.dtype == bool:
+        if item.shape != shape[axis : axis + item.ndim]:
+            raise IndexError(f"a mask of shape {item.shape} does not match the shape {shape} at axis {axis}")
+        return item.nonzero()
+    if item.size:
+        _check_bounds(int(item.min()), int(item.max()), axis, shape)
+    return [item.astype(np.int64)]
+
+
+class Piece(NamedTuple):
+    """A slice of the tensor that holds part of a block: `block[in_block]` is `slice[in_slice]`."""
+
+    ranges: list[range]
+    in_block: tuple[slice, ...]
+    in_slice: tuple[Array, ...]
+
+
+def pieces(selection: Selection, tile_shape: Sequence[int]) -> Iterator[Piece]:
+    """Slices that cover a block, and touch no tile that it does not."""
+    runs = [list(_runs(positions, tile)) for positions, tile in zip(selection.positions, tile_shape, strict=True)]
+    for choice in itertools.product(*runs):
+        ranges, in_block, offsets = zip(*choice, strict=True)
+        yield Piece(list(ranges), in_block, np.ix_(*offsets))
+
+
+def _runs(positions: range | Array, tile: int) -> Iterator[tuple[range, slice, Array]]:
+    if isinstance(positions, range):
+        yield positions, slice(None), np.arange(len(positions))
+    elif len(positions):
+        cuts = [0, *(np.flatnonzero(np.diff(positions // tile)) + 1), len(positions)]
+        for start, stop in itertools.pairwise(cuts):
+            run = positions[start:stop]
+            yield range(run[0], run[-1] + 1), slice(start, stop), run - run[0]
+
+
+def slabs(ranges: list[range], tile_shape: Sequence[int]) -> Iterator[tuple[list[range], Any]]:
+    """Cuts a large slice between tiles along its first axis. Gives each part, and the index of its place in the whole."""
+    elements = math.prod(map(len, ranges))
+    if elements <= ELEMENTS_AT_ONCE:
+        if elements:
+            yield ranges, ...
+        return
+    first, tile = ranges[0], tile_shape[0]
+    wanted = max(ELEMENTS_AT_ONCE * len(first) // elements, 1)
+    start = 0
+    while start < len(first):
+        last = first[min(start + wanted, len(first)) - 1]
+        edge = (last // tile + 1) * tile if first.step > 0 else last // tile * tile - 1
+        stop = min(len(range(first.start, edge, first.step)), len(first))
+        yield [first[start:stop], *ranges[1:]], slice(start, stop)
+        start = stop
+
+
+def spans(ranges: Sequence[range]) -> list[tuple[int, int, int]]:
+    """Ranges that are not empty, as the native module takes them. The step of a single position may be any size."""
+    return [(each.start, each.stop, each.step) if len(each) > 1 else (each[0], each[0] + 1, 1) for each in ranges]

@@ -1,0 +1,133 @@
+"""A table as a source for Polars, and through that for DuckDB."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+from polars.io.plugins import register_io_source
+
+from . import _native
+from ._pushdown import MIRRORED, Condition, both, compare, either, usable
+
+_COMPARISONS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
+_TESTS = {"IsNull": "is null", "IsNotNull": "is not null", "IsNan": "is nan"}
+
+# Checking each value of a longer list costs more than skipping is likely to save.
+_MAX_LISTED = 256
+
+
+def lazy_frame(view: _native.View) -> pl.LazyFrame:
+    schema = pl.DataFrame(pa.Table.from_batches([], view.schema())).schema
+
+    def source(
+        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _batch_size: int | None
+    ) -> Iterator[pl.DataFrame]:
+        predicate = None if predicate is None else _without_hints(predicate)
+        skip_by = None if predicate is None else usable(view, _condition_of(predicate, schema))
+        needed = columns
+        if columns is not None and predicate is not None:
+            needed = list(dict.fromkeys([*columns, *predicate.meta.root_names()]))
+        # The limit counts rows before the predicate. Polars holds all text as views.
+        rows = None if limit is None else range(min(limit, len(view)))
+        is_empty = True
+        for batch in view.scan(needed, rows=rows, skip_by=skip_by, string_view=True).batches():
+            frame = pl.DataFrame(batch)
+            if predicate is not None:
+                # Neither engine applies a predicate that it has handed down.
+                frame = frame.filter(predicate)
+            is_empty = False
+            yield frame if needed == columns else frame.select(frame[name] for name in columns or ())
+        if is_empty:
+            yield pl.DataFrame(schema=schema if columns is None else {name: schema[name] for name in columns})
+
+    return register_io_source(source, schema=schema, is_pure=True)
+
+
+def _tree(expression: pl.Expr) -> Any:
+    """The expression's structure, which Polars offers only as JSON. None if it holds a Python function, say."""
+    try:
+        return json.loads(expression.meta.serialize(format="json"))
+    except (pl.exceptions.PolarsError, RecursionError):
+        return None
+
+
+def _without_hints(predicate: pl.Expr) -> pl.Expr | None:
+    """Polars may join a hint for a top-k query to the predicate, which `filter` cannot evaluate."""
+    if "dynamic_pred" not in str(predicate):
+        return predicate
+    match _tree(predicate):
+        case {"Display": _}:
+            return None
+        case {"BinaryExpr": {"op": "And"}}:
+            kept = [side for side in map(_without_hints, predicate.meta.pop()) if side is not None]
+            return pl.all_horizontal(kept) if kept else None
+    return predicate
+
+
+def _condition_of(predicate: pl.Expr, schema: pl.Schema) -> Condition:
+    try:
+        return _condition(_tree(predicate), schema)
+    except RecursionError:
+        return None
+
+
+def _condition(tree: Any, schema: pl.Schema) -> Condition:
+    """Whatever is not recognised gives None, so a change in Polars can cost speed but not rows."""
+    match tree:
+        case {"BinaryExpr": {"op": "And" | "LogicalAnd", "left": left, "right": right}}:
+            return both(_condition(left, schema), _condition(right, schema))
+        case {"BinaryExpr": {"op": "Or" | "LogicalOr", "left": left, "right": right}}:
+            return either(_condition(left, schema), _condition(right, schema))
+        case {"BinaryExpr": {"op": str(name), "left": left, "right": right}} if name in _COMPARISONS:
+            operator = _COMPARISONS[name]
+            return _comparison(operator, left, right, schema) or _comparison(MIRRORED[operator], right, left, schema)
+        case {"Column": str(name)} if schema[name] == pl.Boolean:
+            return "=", name, True
+        case {"Function": {"input": [{"Column": name}], "function": {"Boolean": str(test)}}} if test in _TESTS:
+            return _TESTS[test], name, None
+        case {"Function": {"input": [column, low, high], "function": {"Boolean": {"IsBetween": _}}}}:
+            return both(_comparison(">=", column, low, schema), _comparison("<=", column, high, schema))
+        case {"Function": {"input": [column, values], "function": {"Boolean": {"IsIn": _}}}}:
+            return _comparison("in", column, values, schema)
+        # This is how DuckDB writes IN.
+        case {"Ternary": {"truthy": {"Literal": {"Scalar": {"Null": _}}}, "falsy": otherwise}}:
+            return _condition(otherwise, schema)
+    return None
+
+
+def _comparison(operator: str, column: Any, literal: Any, schema: pl.Schema) -> Condition:
+    match column:
+        case {"Column": str(name)}:
+            dtype = schema[name]
+        case {"Cast": {"expr": {"Column": str(name)}, "dtype": {"Literal": "String"}}} if (
+            schema[name] == pl.Categorical
+        ):
+            dtype = schema[name]
+        case _:
+            return None
+    values = _literal(literal)
+    if values is None:
+        return None
+    if operator == "in" and values.dtype == pl.List and len(values) == 1 and values[0] is not None:
+        values = values[0]
+    # With other types the engine casts one side, by rules of its own.
+    is_label = dtype == pl.Categorical and values.dtype == pl.String and operator in ("=", "!=", "in")
+    is_alike = values.dtype == dtype and not isinstance(dtype, pl.Categorical | pl.Enum) and not dtype.is_nested()
+    if not (is_label or is_alike) or not 1 <= len(values) <= (_MAX_LISTED if operator == "in" else 1):
+        return None
+    return compare(operator, name, values.to_arrow())
+
+
+def _literal(tree: Any) -> pl.Series | None:
+    if "Literal" not in tree:
+        return None
+    try:
+        return pl.select(pl.Expr.deserialize(io.StringIO(json.dumps(tree)), format="json")).to_series()
+    except pl.exceptions.PolarsError:
+        # JSON has no NaN or infinity.
+        return None

@@ -1,0 +1,130 @@
+"""The ways to read a table, which a handle and a transaction share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _native
+from ._inputs import Names, Rows, optional_names, row_numbers
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Rollups:
+    """A summary of a column. NAs and NaNs are counted, and left out of the other figures."""
+
+    count: int
+    na_count: int
+    nan_count: int
+    zero_count: int
+    infinity_count: int
+    min: Any
+    max: Any
+    sum: float | None
+    mean: float | None
+    std_dev: float | None
+
+
+class ScanCounts(NamedTuple):
+    """The work that the scans of a handle have done."""
+
+    chunks_decoded: int
+    groups_skipped: int
+
+
+class Reading(ABC):
+    """In every method, `where` is a filter such as `"delay > 60 and origin = 'JFK'"`."""
+
+    @abstractmethod
+    def _view(self) -> _native.View: ...
+
+    def __len__(self) -> int:
+        return len(self._view())
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The columns, with the Arrow types that were written."""
+        return self._view().schema()
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names of the columns, in order."""
+        return [name for name, _ in self._view().types()]
+
+    @property
+    def group_boundaries(self) -> list[int]:
+        """The first row of each row group, and then the number of rows. Chunks begin and end at these."""
+        return self._view().group_boundaries()
+
+    @property
+    def scan_counts(self) -> ScanCounts:
+        """How many chunks this handle's scans have decoded so far, and how many row groups they have skipped."""
+        return ScanCounts(*self._view().counts())
+
+    def take(self, rows: Rows, columns: Names | None = None) -> pa.Table:
+        """Read the rows with these numbers, in this order and with their repeats, and decode little else."""
+        view = self._view()
+        return view.take(row_numbers(rows, len(view)), optional_names(columns))
+
+    def to_arrow(self, columns: Names | None = None, where: str | None = None, string_view: bool = False) -> pa.Table:
+        """Decode the table on every core.
+
+        With `string_view`, columns of text and bytes come as views, which is faster where values repeat.
+        """
+        return self._view().scan(optional_names(columns), where, string_view=string_view).read_all()
+
+    def to_batches(
+        self, columns: Names | None = None, where: str | None = None, rows: Rows | None = None
+    ) -> pa.RecordBatchReader:
+        """Stream the table in bounded memory, with a batch for each row group that has a match.
+
+        `rows` is a range, a slice or row numbers, among which `where` chooses.
+        """
+        import pyarrow as pa
+
+        view = self._view()
+        chosen = None if rows is None else row_numbers(rows, len(view))
+        batches = view.scan(optional_names(columns), where, chosen).batches()
+        return pa.RecordBatchReader.from_batches(batches.schema, batches)
+
+    def to_pandas(self, columns: Names | None = None, where: str | None = None, **options: Any) -> pd.DataFrame:
+        """Decode the table to pandas. `options` go to `pyarrow.Table.to_pandas`."""
+        return self.to_arrow(columns, where).to_pandas(**options)
+
+    def to_polars(self) -> pl.LazyFrame:
+        """A LazyFrame of this snapshot, which DuckDB can query too.
+
+        A query reads only the columns that it uses, and skips the row groups that its simple filters rule out.
+        """
+        from ._polars import lazy_frame
+
+        return lazy_frame(self._view())
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        """A new lazy stream of every row and column. The interface lets it ignore `requested_schema`."""
+        return self._view().scan().stream()
+
+    def rows_where(self, where: str) -> NDArray[np.int64]:
+        """The numbers of the rows that match, in order. Only the filter's columns are read."""
+        import numpy as np
+
+        return np.frombuffer(bytearray(self._view().scan(None, where).row_numbers()), np.int64)
+
+    def rollups(self, column: str) -> Rollups:
+        """Summarise a column: its counts, bounds, sum, mean and standard deviation."""
+        return Rollups(**self._view().rollups(column))
+
+    def histogram(self, column: str, bins: int = 10) -> tuple[list[int], list[float]]:
+        """Count a numeric column's finite values in bins of equal width. Returns the counts and the edges."""
+        return self._view().histogram(column, bins)

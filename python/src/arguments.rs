@@ -1,0 +1,90 @@
+//! Row numbers, filters, presets and fields, from their Python forms.
+
+use std::ops::Range;
+
+use newchunk::interop::arrow::schema_from_arrow;
+use newchunk::limits::MAX_FILTER_DEPTH;
+use newchunk::{Field, Filter, Preset, Value, col};
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyList, PyRange, PyRangeMethods, PyString};
+
+use crate::error::OrRaise;
+use crate::{arrow_in, value};
+
+/// Row numbers from a list, a range or a buffer of `int64`, each checked to be below `len`.
+pub fn rows(rows: &Bound<'_, PyAny>, len: u64) -> PyResult<Vec<u64>> {
+    let outside = |row: &dyn std::fmt::Display| PyIndexError::new_err(format!("no row {row}: there are {len} rows"));
+    let checked = |row: i64| u64::try_from(row).ok().filter(|&row| row < len).ok_or_else(|| outside(&row));
+    if !rows.is_instance_of::<PyList>() && !rows.is_instance_of::<PyRange>() {
+        return PyBuffer::<i64>::get(rows)?.to_vec(rows.py())?.into_iter().map(checked).collect();
+    }
+    let number = |row: PyResult<Bound<'_, PyAny>>| {
+        let row = row?;
+        match row.extract::<i64>() {
+            Ok(number) if !row.is_instance_of::<PyBool>() => checked(number),
+            Err(_) if row.hasattr("__index__")? => Err(outside(&row)),
+            _ => Err(PyTypeError::new_err(format!("a row number must be an integer, not {}", row.repr()?))),
+        }
+    };
+    rows.try_iter()?.map(number).collect()
+}
+
+/// The rows of a `range` that counts upwards by one from a row, if that is what this is.
+pub fn run_of_rows(rows: &Bound<'_, PyAny>) -> Option<Range<u64>> {
+    let range = rows.cast::<PyRange>().ok().filter(|range| range.step().is_ok_and(|step| step == 1))?;
+    let (start, stop) = (range.start().ok()?.try_into().ok()?, range.stop().ok()?.try_into().ok()?);
+    (start <= stop).then_some(start..stop)
+}
+
+/// A filter from its text, or from a tree as `newchunk/_pushdown.py` builds it.
+pub fn filter(condition: &Bound<'_, PyAny>) -> PyResult<Filter> {
+    filter_at(condition, 0)
+}
+
+fn filter_at(condition: &Bound<'_, PyAny>, depth: usize) -> PyResult<Filter> {
+    if let Ok(text) = condition.cast::<PyString>() {
+        return Filter::parse(text.to_str()?).or_raise();
+    }
+    if depth > MAX_FILTER_DEPTH {
+        return Err(PyValueError::new_err("the filter is nested too deeply"));
+    }
+    let Ok((operator, left, right)) = condition.extract::<(String, Bound<'_, PyAny>, Bound<'_, PyAny>)>() else {
+        let found = condition.get_type().name()?;
+        return Err(PyTypeError::new_err(format!("a filter is text such as \"delay > 60\", not {found}")));
+    };
+    let column = || left.extract::<String>().map(col);
+    let literal = || value::from_python(&right, None);
+    Ok(match operator.as_str() {
+        "and" => filter_at(&left, depth + 1)?.and(filter_at(&right, depth + 1)?),
+        "or" => filter_at(&left, depth + 1)?.or(filter_at(&right, depth + 1)?),
+        "=" => column()?.eq(literal()?),
+        "!=" => column()?.ne(literal()?),
+        "<" => column()?.lt(literal()?),
+        "<=" => column()?.le(literal()?),
+        ">" => column()?.gt(literal()?),
+        ">=" => column()?.ge(literal()?),
+        "is null" => column()?.is_null(),
+        "is not null" => column()?.is_not_null(),
+        "is nan" => column()?.is_nan(),
+        "in" => {
+            let values = right.try_iter()?.map(|item| value::from_python(&item?, None));
+            column()?.is_in(values.collect::<PyResult<Vec<Value>>>()?)
+        }
+        other => return Err(PyValueError::new_err(format!("a filter has no operator {other:?}"))),
+    })
+}
+
+pub fn preset(name: &str) -> PyResult<Preset> {
+    name.parse().map_err(|error| PyValueError::new_err(format!("{error}")))
+}
+
+/// A field whose type is given by name, or as an Arrow type.
+pub fn field(name: &str, dtype: &Bound<'_, PyAny>) -> PyResult<Field> {
+    if let Ok(text) = dtype.cast::<PyString>() {
+        return Ok(Field::new(name, text.to_str()?.parse().or_raise()?));
+    }
+    let schema = arrow_schema::Schema::new(vec![arrow_in::field(dtype)?.with_name(name).with_nullable(true)]);
+    Ok(schema_from_arrow(&schema).or_raise()?.fields()[0].clone())
+}

@@ -1,0 +1,131 @@
+//! Opening, creating and maintaining stores.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use newchunk::interop::{ImportMode, ImportOptions, import_batches};
+use newchunk::{CompactOptions, ScanCounter, SnapshotId, StoreOptions};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::error::OrRaise;
+use crate::tensor::Tensor;
+use crate::transaction::Transaction;
+use crate::view::View;
+use crate::{arguments, arrow_in, work};
+
+/// Options under which Ctrl-C stops long work.
+pub fn interruptible() -> StoreOptions {
+    StoreOptions::new().progress(Arc::new(|_| work::check_signals()))
+}
+
+/// Creates a store from an iterator of Arrow streams.
+#[pyfunction]
+pub fn write(
+    streams: &Bound<'_, PyAny>,
+    path: PathBuf,
+    preset: &str,
+    overwrite: bool,
+    sort_by: Vec<String>,
+) -> PyResult<u64> {
+    let mut options = ImportOptions::default();
+    options.store = interruptible().preset(arguments::preset(preset)?);
+    options.mode = if overwrite { ImportMode::Replace } else { ImportMode::Create };
+    options.sort_by = sort_by;
+    let batches = arrow_in::Batches::new(streams)?;
+    work::run(streams.py(), || import_batches(batches, &path, &options))
+}
+
+#[pyclass(frozen, module = "newchunk._native")]
+pub struct Store {
+    store: newchunk::Store,
+    /// Absolute, so that it means the same to another process.
+    #[pyo3(get)]
+    path: OsString,
+    counter: ScanCounter,
+    /// The view of the last snapshot that was read. Locked only while the GIL is held.
+    view: Mutex<Option<(SnapshotId, Py<View>)>>,
+}
+
+#[pymethods]
+impl Store {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        path: PathBuf,
+        snapshot: Option<&str>,
+        read_only: bool,
+        mapped: bool,
+        auto_compact: bool,
+        busy_timeout: f64,
+    ) -> PyResult<Self> {
+        let timeout = Duration::try_from_secs_f64(busy_timeout.clamp(f64::MIN, u32::MAX.into()))
+            .map_err(|_| PyValueError::new_err(format!("busy_timeout cannot be {busy_timeout} seconds")))?;
+        let options =
+            interruptible().read_only(read_only).mapped(mapped).auto_compact(auto_compact).busy_timeout(timeout);
+        work::run(py, || {
+            let store = match snapshot {
+                Some(id) => options.open_snapshot(&path, id.parse()?)?,
+                None => options.open(&path)?,
+            };
+            let path = std::path::absolute(&path)?.into();
+            Ok(Self { store, path, counter: ScanCounter::default(), view: Mutex::new(None) })
+        })
+    }
+
+    fn view(&self, py: Python<'_>) -> PyResult<Py<View>> {
+        let snapshot = self.store.snapshot();
+        let last = || self.view.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, view)) = last().as_ref().filter(|(id, _)| *id == snapshot.id()) {
+            return Ok(view.clone_ref(py));
+        }
+        let view = Py::new(py, View::new(snapshot.table().clone(), self.counter.clone()))?;
+        let _dropped_outside_the_lock = last().replace((snapshot.id(), view.clone_ref(py)));
+        Ok(view)
+    }
+
+    fn snapshot_id(&self) -> String {
+        self.store.snapshot().id().to_string()
+    }
+
+    fn file_len(&self) -> u64 {
+        self.store.snapshot().file_len()
+    }
+
+    fn preset(&self) -> String {
+        self.store.snapshot().preset().to_string()
+    }
+
+    fn metadata(&self) -> BTreeMap<String, String> {
+        self.store.snapshot().metadata().clone()
+    }
+
+    fn tensor_names(&self) -> Vec<String> {
+        self.store.snapshot().tensor_names().map(String::from).collect()
+    }
+
+    fn tensor(&self, name: &str) -> PyResult<Tensor> {
+        self.store.snapshot().tensor(name).map(Tensor).or_raise()
+    }
+
+    fn refresh(&self, py: Python<'_>) -> PyResult<()> {
+        work::run(py, || self.store.refresh().map(drop))
+    }
+
+    fn begin(&self, py: Python<'_>) -> PyResult<Transaction> {
+        work::run(py, || Ok(Transaction::new(self.store.begin()?, self.counter.clone())))
+    }
+
+    fn compact(&self, py: Python<'_>, preset: Option<&str>, sort_by: Vec<String>) -> PyResult<()> {
+        let preset = preset.map(arguments::preset).transpose()?;
+        let options = preset.into_iter().fold(CompactOptions::new().sort_by(sort_by), CompactOptions::preset);
+        work::run(py, || self.store.compact_with(&options))
+    }
+
+    fn verify(&self, py: Python<'_>) -> PyResult<()> {
+        work::run(py, || self.store.verify())
+    }
+}

@@ -1,0 +1,252 @@
+//! Changes to a store.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use newchunk::interop::arrow::schema_from_arrow;
+use newchunk::interop::write_batches;
+use newchunk::{Column, DType, Error, Result, ScanCounter, Schema, Value};
+use pyo3::prelude::*;
+
+use crate::cells::Cells;
+use crate::error::OrRaise;
+use crate::tensor::{Span, Tensor, slices};
+use crate::view::View;
+use crate::{arguments, arrow_in, store, value, work};
+
+#[pyclass(frozen, module = "newchunk._native")]
+pub struct Transaction {
+    /// Absent once it has ended, and while a call is using it.
+    inner: Mutex<Option<newchunk::Transaction>>,
+    /// A forked child inherits the transaction, but the uncommitted bytes in the file are its parent's.
+    process: u32,
+    counter: ScanCounter,
+    changes: AtomicU64,
+}
+
+impl Transaction {
+    pub fn new(inner: newchunk::Transaction, counter: ScanCounter) -> Self {
+        Self { inner: Mutex::new(Some(inner)), process: std::process::id(), counter, changes: AtomicU64::new(0) }
+    }
+
+    fn replace(&self, inner: Option<newchunk::Transaction>) -> Option<newchunk::Transaction> {
+        std::mem::replace(&mut self.inner.lock().unwrap_or_else(PoisonError::into_inner), inner)
+    }
+
+    fn take(&self) -> PyResult<newchunk::Transaction> {
+        if self.process != std::process::id() {
+            return Err(Error::invalid("the transaction belongs to the process that began it")).or_raise();
+        }
+        self.replace(None)
+            .ok_or_else(|| Error::invalid("the transaction has ended, or another call is using it"))
+            .or_raise()
+    }
+
+    /// Runs a change without the GIL. A panic drops the transaction, so that half a change is never committed.
+    fn change<T: Send>(
+        &self,
+        py: Python<'_>,
+        change: impl FnOnce(&mut newchunk::Transaction) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let mut inner = self.take()?;
+        work::run(py, || {
+            let outcome = change(&mut inner);
+            self.replace(Some(inner));
+            self.changes.fetch_add(outcome.is_ok().into(), Relaxed);
+            outcome
+        })
+    }
+
+    /// Looks at the transaction, for less than it would cost to give up the GIL.
+    fn peek<T>(&self, look: impl FnOnce(&newchunk::Transaction) -> Result<T>) -> PyResult<T> {
+        let inner = self.take()?;
+        let outcome = look(&inner);
+        self.replace(Some(inner));
+        outcome.or_raise()
+    }
+
+    fn rows(&self, rows: &Bound<'_, PyAny>) -> PyResult<Vec<u64>> {
+        arguments::rows(rows, self.peek(|inner| Ok(inner.table()?.len()))?)
+    }
+
+    fn value(&self, column: &str, value: &Bound<'_, PyAny>) -> PyResult<Value> {
+        let dtype: DType = self.peek(|inner| Ok(inner.schema().field(column)?.dtype().clone()))?;
+        value::from_python(value, Some(&dtype))
+    }
+
+    fn column(&self, table: &Bound<'_, PyAny>) -> PyResult<Column> {
+        arrow_in::column(table, &self.peek(|inner| Ok(inner.compression().clone()))?)
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        if self.process != std::process::id() {
+            std::mem::forget(self.replace(None));
+        }
+    }
+}
+
+#[pymethods]
+impl Transaction {
+    /// The first transaction of a store that exists once it commits. A store of tensors has no schema.
+    #[staticmethod]
+    fn create(
+        py: Python<'_>,
+        path: PathBuf,
+        schema: Option<&Bound<'_, PyAny>>,
+        preset: &str,
+        overwrite: bool,
+    ) -> PyResult<Self> {
+        let options = store::interruptible().preset(arguments::preset(preset)?).replace(overwrite);
+        let schema = match schema {
+            Some(schema) => schema_from_arrow(&arrow_in::schema(schema)?).or_raise()?,
+            None => Schema::default(),
+        };
+        work::run(py, || Ok(Self::new(options.begin_create(&path, schema)?, ScanCounter::default())))
+    }
+
+    fn commit(&self, py: Python<'_>) -> PyResult<()> {
+        let inner = self.take()?;
+        py.check_signals()?;
+        work::run(py, || inner.commit().map(drop))
+    }
+
+    fn rollback(&self) {
+        drop(self.take());
+    }
+
+    /// How many calls have changed something.
+    fn change_count(&self) -> u64 {
+        self.changes.load(Relaxed)
+    }
+
+    fn view(&self) -> PyResult<View> {
+        Ok(View::new(self.peek(newchunk::Transaction::table)?, self.counter.clone()))
+    }
+
+    fn set_metadata(&self, py: Python<'_>, key: &str, value: Option<&str>) -> PyResult<()> {
+        self.change(py, |inner| match value {
+            Some(value) => inner.set_metadata(key, value),
+            None => inner.remove_metadata(key),
+        })
+    }
+
+    fn set(&self, column: &str, rows: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, rows, value) = (rows.py(), self.rows(rows)?, self.value(column, value)?);
+        self.change(py, |inner| match rows[..] {
+            [row] => inner.set(column, row, value),
+            _ => inner.set_rows(column, &rows, value),
+        })
+    }
+
+    /// Sets each row to its item of a list.
+    fn set_items(&self, column: &str, rows: &Bound<'_, PyAny>, items: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
+        let field = self.peek(|inner| inner.schema().field(column).cloned())?;
+        let values = items.iter().map(|item| value::from_python(item, Some(field.dtype())));
+        let (py, rows, values) = (rows.py(), self.rows(rows)?, values.collect::<PyResult<Vec<_>>>()?);
+        self.change(py, |inner| inner.set_values(column, &rows, &Column::from_values(field, values)?))
+    }
+
+    /// Sets each row to its value in a table of one column.
+    fn set_values(&self, column: &str, rows: &Bound<'_, PyAny>, values: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, rows, values) = (rows.py(), self.rows(rows)?, self.column(values)?);
+        self.change(py, |inner| inner.set_values(column, &rows, &values))
+    }
+
+    fn set_where(&self, column: &str, condition: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<u64> {
+        let (filter, value) = (arguments::filter(condition)?, self.value(column, value)?);
+        self.change(condition.py(), |inner| inner.set_where(column, &filter, value))
+    }
+
+    fn delete(&self, rows: &Bound<'_, PyAny>) -> PyResult<u64> {
+        let numbers = self.rows(rows)?;
+        self.change(rows.py(), |inner| inner.delete(&numbers))
+    }
+
+    fn delete_where(&self, condition: &Bound<'_, PyAny>) -> PyResult<u64> {
+        let filter = arguments::filter(condition)?;
+        self.change(condition.py(), |inner| inner.delete_where(&filter))
+    }
+
+    /// Appends an iterator of Arrow streams, or upserts them if there are keys.
+    fn write(&self, streams: &Bound<'_, PyAny>, keys: Vec<String>) -> PyResult<u64> {
+        let batches = arrow_in::Batches::new(streams)?;
+        self.change(streams.py(), |inner| write_batches(inner, batches, &keys))
+    }
+
+    /// Appends the row groups of another store as they are.
+    fn join(&self, py: Python<'_>, part: &View) -> PyResult<()> {
+        self.change(py, |inner| inner.append_groups(part.frame()))
+    }
+
+    fn add_column(&self, name: &str, values: &Bound<'_, PyAny>, dtype: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
+        let column = self.column(values)?;
+        let field = dtype.map_or_else(|| Ok(column.field().clone().with_name(name)), |d| arguments::field(name, d))?;
+        self.change(values.py(), |inner| inner.add_column(field, &column))
+    }
+
+    fn add_filled_column(&self, name: &str, value: &Bound<'_, PyAny>, dtype: &Bound<'_, PyAny>) -> PyResult<()> {
+        let field = arguments::field(name, dtype)?;
+        let value = value::from_python(value, Some(field.dtype()))?;
+        self.change(dtype.py(), |inner| inner.add_filled_column(field, value))
+    }
+
+    fn replace_column(&self, name: &str, values: &Bound<'_, PyAny>) -> PyResult<()> {
+        let column = self.column(values)?;
+        self.change(values.py(), |inner| inner.replace_column(name, &column))
+    }
+
+    fn cast_column(&self, name: &str, dtype: &Bound<'_, PyAny>) -> PyResult<()> {
+        let field = arguments::field(name, dtype)?;
+        self.change(dtype.py(), |inner| inner.cast_column(name, field.dtype().clone()))
+    }
+
+    fn drop_column(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.drop_column(name))
+    }
+
+    fn rename_column(&self, py: Python<'_>, name: &str, new_name: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.rename_column(name, new_name))
+    }
+
+    fn tensor_names(&self) -> PyResult<Vec<String>> {
+        self.peek(|inner| Ok(inner.tensor_names().map(String::from).collect()))
+    }
+
+    fn tensor(&self, name: &str) -> PyResult<Tensor> {
+        self.peek(|inner| inner.tensor(name).map(Tensor))
+    }
+
+    fn put_tensor(&self, py: Python<'_>, name: &str, tensor: &Tensor) -> PyResult<()> {
+        self.change(py, |inner| inner.put_tensor(name, &tensor.0))
+    }
+
+    fn remove_tensor(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.remove_tensor(name))
+    }
+
+    fn write_tensor(&self, py: Python<'_>, name: &str, spans: Vec<Span>, cells: Cells) -> PyResult<()> {
+        let slices = slices(&spans);
+        let write = |tensor: &mut newchunk::Tensor| match &cells {
+            Cells::Raw(bytes) => tensor.write_raw(&slices, bytes.as_slice()),
+            Cells::Values(values) => tensor.write_values(&slices, values),
+        };
+        self.change(py, |inner| inner.update_tensor(name, write))
+    }
+
+    fn fill_tensor(&self, py: Python<'_>, name: &str, spans: Vec<Span>, scalar: &Tensor) -> PyResult<()> {
+        let fill = |tensor: &mut newchunk::Tensor| tensor.fill_slice(&slices(&spans), scalar.0.value(&[])?);
+        self.change(py, |inner| inner.update_tensor(name, fill))
+    }
+
+    /// Copies another tensor in. Tiles that line up are not encoded again.
+    fn assign_tensor(&self, py: Python<'_>, name: &str, spans: Vec<Span>, other: &Tensor) -> PyResult<()> {
+        self.change(py, |inner| inner.update_tensor(name, |tensor| tensor.assign(&slices(&spans), &other.0)))
+    }
+
+    fn append_tensor(&self, py: Python<'_>, name: &str, other: &Tensor) -> PyResult<()> {
+        self.change(py, |inner| inner.update_tensor(name, |tensor| tensor.append(&other.0)))
+    }
+}

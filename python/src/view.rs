@@ -1,0 +1,248 @@
+//! Reading a table as of one snapshot, or one moment of a transaction.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use newchunk::interop::arrow::{self, ArrowOptions, ToArrow};
+use newchunk::{Frame, Result, ScanCounter};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyCapsule, PyDict};
+
+use crate::error::OrRaise;
+use crate::{arguments, arrow_out, value, work};
+
+/// A long read looks for Ctrl-C after about this many values. Threads wait for each other there, so it is not smaller.
+const VALUES_AT_ONCE: u64 = 1 << 25;
+
+/// What a take needs besides the rows. Keeping it leaves a take of one row little to do but decode.
+struct Taker {
+    columns: Option<Vec<String>>,
+    reader: ToArrow,
+    schema: Py<PyAny>,
+}
+
+#[pyclass(frozen, module = "newchunk._native")]
+pub struct View {
+    frame: Frame,
+    counter: ScanCounter,
+    /// Locked only while the GIL is held, so that no fork finds it locked.
+    last_taker: Mutex<Option<Arc<Taker>>>,
+}
+
+impl View {
+    pub fn new(frame: Frame, counter: ScanCounter) -> Self {
+        Self { frame, counter, last_taker: Mutex::new(None) }
+    }
+
+    pub fn frame(&self) -> &Frame {
+        &self.frame
+    }
+
+    fn columns(&self, columns: Option<&[String]>) -> newchunk::Scan {
+        columns.into_iter().fold(self.frame.scan(), |scan, names| scan.columns(names))
+    }
+
+    fn taker(&self, py: Python<'_>, columns: Option<Vec<String>>) -> PyResult<Arc<Taker>> {
+        let last = || self.last_taker.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(taker) = last().as_ref().filter(|taker| taker.columns == columns) {
+            return Ok(taker.clone());
+        }
+        let reader = work::run(py, || ToArrow::new(self.columns(columns.as_deref()), &ArrowOptions::default()))?;
+        let schema = arrow_out::schema(py, reader.schema())?.unbind();
+        let taker = Arc::new(Taker { columns, reader, schema });
+        let _dropped_outside_the_lock = last().replace(taker.clone());
+        Ok(taker)
+    }
+
+    /// Cuts `rows` between row groups, into parts of about [`VALUES_AT_ONCE`].
+    fn slabs(&self, rows: Range<u64>, columns: usize) -> Vec<Range<u64>> {
+        let slab_rows = VALUES_AT_ONCE / columns.max(1) as u64;
+        let (mut slabs, mut start) = (Vec::new(), rows.start);
+        if rows.end - rows.start > slab_rows {
+            for boundary in self.frame.group_boundaries() {
+                if boundary > start + slab_rows && boundary < rows.end {
+                    slabs.push(std::mem::replace(&mut start, boundary)..boundary);
+                }
+            }
+        }
+        slabs.push(start..rows.end);
+        slabs
+    }
+}
+
+#[pymethods]
+impl View {
+    fn __len__(&self) -> usize {
+        self.frame.len() as usize
+    }
+
+    /// The name of each column, and of its type.
+    fn types(&self) -> Vec<(String, String)> {
+        self.frame.schema().fields().iter().map(|field| (field.name().into(), field.dtype().to_string())).collect()
+    }
+
+    fn schema(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        Ok(self.taker(py, None)?.schema.clone_ref(py))
+    }
+
+    fn group_boundaries(&self) -> Vec<u64> {
+        self.frame.group_boundaries()
+    }
+
+    fn counts(&self) -> (u64, u64) {
+        (self.counter.chunks_decoded(), self.counter.groups_skipped())
+    }
+
+    fn take<'py>(&self, rows: &Bound<'py, PyAny>, columns: Option<Vec<String>>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, rows) = (rows.py(), arguments::rows(rows, self.frame.len())?);
+        let taker = self.taker(py, columns)?;
+        let batches = work::run(py, || take(&taker.reader, &rows))?;
+        arrow_out::table(taker.schema.bind(py), batches)
+    }
+
+    #[pyo3(signature = (columns=None, condition=None, rows=None, skip_by=None, string_view=false))]
+    fn scan(
+        &self,
+        columns: Option<Vec<String>>,
+        condition: Option<&Bound<'_, PyAny>>,
+        rows: Option<&Bound<'_, PyAny>>,
+        skip_by: Option<&Bound<'_, PyAny>>,
+        string_view: bool,
+    ) -> PyResult<Scan> {
+        let mut scan = self.columns(columns.as_deref()).counter(&self.counter);
+        if let Some(condition) = condition {
+            scan = scan.filter(arguments::filter(condition)?);
+        }
+        if let Some(condition) = skip_by {
+            scan = scan.skip_by(arguments::filter(condition)?);
+        }
+        let mut run = Some(0..self.frame.len());
+        if let Some(rows) = rows {
+            run = arguments::run_of_rows(rows).filter(|run| run.end <= self.frame.len());
+            scan = match run.clone() {
+                Some(run) => scan.rows(run),
+                None => scan.take(arguments::rows(rows, self.frame.len())?),
+            };
+        }
+        let width = columns.map_or(self.frame.schema().len(), |names| names.len());
+        let slabs = run.map(|run| self.slabs(run, width)).filter(|slabs| slabs.len() > 1);
+        let parts = slabs.map(|slabs| slabs.into_iter().map(|slab| scan.clone().rows(slab)).collect());
+        Ok(Scan { scan, parts, options: ArrowOptions::default().with_string_view(string_view) })
+    }
+
+    fn rollups<'py>(&self, py: Python<'py>, column: &str) -> PyResult<Bound<'py, PyDict>> {
+        let column = self.frame.column(column).or_raise()?;
+        let dtype = column.dtype().clone();
+        let rollups = work::run_aside(py, move || column.rollups())?;
+        let figures = PyDict::new(py);
+        for (name, count) in [
+            ("count", rollups.count()),
+            ("na_count", rollups.na_count()),
+            ("nan_count", rollups.nan_count()),
+            ("zero_count", rollups.zero_count()),
+            ("infinity_count", rollups.infinity_count()),
+        ] {
+            figures.set_item(name, count)?;
+        }
+        for (name, bound) in [("min", rollups.min()), ("max", rollups.max())] {
+            figures.set_item(name, value::to_python(py, bound.cloned().unwrap_or_default(), &dtype)?)?;
+        }
+        for (name, moment) in [("sum", rollups.sum()), ("mean", rollups.mean()), ("std_dev", rollups.std_dev())] {
+            figures.set_item(name, moment)?;
+        }
+        Ok(figures)
+    }
+
+    /// The counts and the edges.
+    fn histogram(&self, py: Python<'_>, column: &str, bins: usize) -> PyResult<(Vec<u64>, Vec<f64>)> {
+        let column = self.frame.column(column).or_raise()?;
+        let histogram = work::run_aside(py, move || column.histogram(bins))?;
+        Ok((histogram.counts().to_vec(), histogram.edges().to_vec()))
+    }
+}
+
+fn take(reader: &ToArrow, rows: &[u64]) -> Result<Vec<arrow_array::RecordBatch>> {
+    let at_once = (VALUES_AT_ONCE as usize).div_ceil(reader.schema().fields().len().max(1));
+    in_parts(rows.chunks(at_once), |rows| reader.take(rows))
+}
+
+/// Joins what `read` gives for each part, and looks for Ctrl-C between them.
+fn in_parts<P, T>(parts: impl Iterator<Item = P>, read: impl Fn(P) -> Result<Vec<T>>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    for part in parts {
+        work::check_signals()?;
+        all.append(&mut read(part)?);
+    }
+    Ok(all)
+}
+
+/// Chosen rows and columns, which can be read any number of times.
+#[pyclass(frozen, module = "newchunk._native")]
+pub struct Scan {
+    scan: newchunk::Scan,
+    /// The same rows in several steps, if they are many.
+    parts: Option<Vec<newchunk::Scan>>,
+    options: ArrowOptions,
+}
+
+impl Scan {
+    fn reader(&self, scan: &newchunk::Scan) -> Result<ToArrow> {
+        ToArrow::new(scan.clone(), &self.options)
+    }
+}
+
+#[pymethods]
+impl Scan {
+    fn read_all<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let (schema, batches) = work::run(py, || {
+            let whole = self.reader(&self.scan)?;
+            let batches = match &self.parts {
+                Some(parts) => in_parts(parts.iter(), |part| self.reader(part)?.read_all())?,
+                None => whole.read_all()?,
+            };
+            Ok((whole.schema().clone(), batches))
+        })?;
+        arrow_out::table(&arrow_out::schema(py, &schema)?, batches)
+    }
+
+    /// The numbers of the rows, as `int64` bytes.
+    fn row_numbers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let parts = self.parts.as_deref().unwrap_or(std::slice::from_ref(&self.scan));
+        let rows = work::run(py, || in_parts(parts.iter(), newchunk::Scan::row_numbers))?;
+        Ok(PyBytes::new(py, bytemuck::cast_slice(&rows)))
+    }
+
+    fn batches(&self, py: Python<'_>) -> PyResult<Batches> {
+        let batches = work::run(py, || self.reader(&self.scan)?.batches())?;
+        Ok(Batches { schema: arrow_out::schema(py, batches.schema())?.unbind(), batches: Mutex::new(batches) })
+    }
+
+    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        arrow_out::stream(py, work::run(py, || self.reader(&self.scan)?.batches())?)
+    }
+}
+
+/// An iterator of `pyarrow.RecordBatch`.
+#[pyclass(frozen, module = "newchunk._native")]
+pub struct Batches {
+    #[pyo3(get)]
+    schema: Py<PyAny>,
+    batches: Mutex<arrow::Batches>,
+}
+
+#[pymethods]
+impl Batches {
+    fn __iter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        // A consumer in C, such as `read_all`, never returns to the interpreter between batches.
+        py.check_signals()?;
+        let next =
+            work::run(py, || self.batches.lock().ok().map(|mut batches| batches.next().transpose()).transpose())?;
+        let next = next.ok_or_else(|| PyValueError::new_err("this reader has failed"))?;
+        next.map(|batch| arrow_out::batch(self.schema.bind(py), batch)).transpose()
+    }
+}
