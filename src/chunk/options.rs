@@ -44,7 +44,8 @@ impl CompressOptions {
 
     /// Names distances at which rows resemble each other, such as the row length of a flattened grid.
     ///
-    /// The selector then tries a delta at each. A point read of such a delta decodes all the rows before it.
+    /// The selector then tries a delta at each. A point read of such a delta decodes up to 8,192 rows under `fast`,
+    /// and all the rows before it under `small`.
     #[must_use]
     pub fn with_lags(self, lags: &[usize]) -> Self {
         Self { lags: Some(lags.into()), ..self }

@@ -168,7 +168,7 @@ impl Schema {
         let wanted = folded(name);
         let distances = self.fields.iter().map(|field| (strsim::osa_distance(&wanted, &folded(&field.name)), field));
         let (distance, field) = distances.min_by_key(|(distance, _)| *distance)?;
-        (distance <= wanted.chars().count().div_ceil(2)).then_some(field.name())
+        (distance <= (wanted.chars().count() / 3).max(1)).then_some(field.name())
     }
 }
 

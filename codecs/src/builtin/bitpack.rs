@@ -14,7 +14,7 @@ const MAX_BLOCK_LOG: u32 = 11;
 /// One block for all the rows, whose base and width need no tables.
 const WHOLE_LOG: u32 = MAX_ROWS.ilog2();
 /// What a block costs besides its bits: time at each open and each decode.
-const BLOCK_TOLL_BITS: f64 = 4.0;
+const BLOCK_TOLL_BITS: f64 = 8.0;
 const TABLES_BYTES: f64 = 16.0;
 
 struct Plan {
@@ -40,7 +40,8 @@ fn plan(words: &Words<'_>) -> Plan {
     let mut best = Plan { block_log: WHOLE_LOG, shared_base: true, bytes: whole };
     // Only neighbours in a run are neighbours in a sample.
     let longest = if words.is_sample() { MIN_BLOCK_LOG } else { MAX_BLOCK_LOG };
-    let (mut blocks, mut pairs) = (words.block_bounds(), Vec::new());
+    let mut blocks = words.block_bounds();
+    let mut pairs;
     for block_log in MIN_BLOCK_LOG..=longest {
         if blocks.len() < 2 {
             break;

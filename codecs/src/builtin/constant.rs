@@ -1,7 +1,7 @@
 //! One value throughout.
 
 use super::{id, signed_len};
-use crate::kernels::gather_strings;
+use crate::kernels::Entries;
 use crate::scratch::Scratch;
 use crate::stream::{StringShape, WordShape};
 use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
@@ -63,8 +63,7 @@ impl Codec for Constant {
     fn open_strings(&self, node: &mut Parser<'_>, _: usize) -> Result<Box<dyn StringDecoder>> {
         let (len, mut only) = (node.count(usize::MAX)?, StringBuf::new());
         only.push(&node.buffer()[node.take(len)?])?;
-        only.pad();
-        Ok(Box::new(OneString(only)))
+        Ok(Box::new(OneString(Entries::new(only)?)))
     }
 }
 
@@ -89,17 +88,17 @@ impl WordDecoder for Word {
     }
 }
 
-struct OneString(StringBuf);
+struct OneString(Entries);
 
 impl StringDecoder for OneString {
     fn decode(&self, _: &[u8], _: usize, count: usize, out: &mut StringBuf) -> Result<()> {
         let mut codes = Scratch::new(count);
         codes.fill(0);
-        gather_strings(&self.0, &codes, out)
+        self.0.gather(&codes, out)
     }
 
     fn shape(&self, _: &[u8]) -> Result<StringShape<'_>> {
-        Ok(StringShape::Dictionary(&self.0, None))
+        Ok(StringShape::Dictionary(self.0.strings(), None))
     }
 }
 

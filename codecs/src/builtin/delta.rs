@@ -1,6 +1,6 @@
 //! Each value as its difference from the one before, with the full value kept at intervals for random access.
 
-use super::id;
+use super::{decode_skipping, id};
 use crate::error::ensure;
 use crate::kernels::{accelerated, bit_width, zigzag};
 use crate::limits::MAX_ROWS;
@@ -11,10 +11,10 @@ use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStre
 
 pub(super) struct Delta;
 
-const SHORTEST_INTERVAL_LOG: u32 = 7;
+const SHORTEST_INTERVAL_LOG: u32 = 6;
 const LONGEST_INTERVAL_LOG: u32 = 10;
 /// Anchors lie as close together as this share of the differences' size allows.
-const ANCHOR_SHARE: f64 = 0.02;
+const ANCHOR_SHARE: f64 = 0.04;
 
 /// The difference of each value from the one before. The first is a copy of the second, so that it is no outlier.
 fn differences(values: &[u64]) -> Scratch {
@@ -48,14 +48,14 @@ pub(super) fn is_promising(differences: &[u64], len: usize, to_beat: f64) -> boo
 
 fn for_differences(selector: Selector<'_>) -> Selector<'_> {
     let selector = selector.allowing(&[id::SPARSE, id::RUNS]).banning(&[id::STRIDE, id::DIVISOR]);
-    if selector.preset() == Preset::Small { selector.allowing(&[id::DELTA]) } else { selector }
+    if selector.preset() == Preset::Small { selector.allowing(&[id::DELTA]) } else { selector.banning(&[id::DICT]) }
 }
 
 /// The interval between anchors, as a logarithm, and the bytes that they take.
 fn anchors_for(words: &Words<'_>, differences_bytes: f64, preset: Preset) -> (u32, f64) {
     let shortest = if preset == Preset::Small { LONG_PAGE.ilog2() } else { SHORTEST_INTERVAL_LOG };
     let bytes = |log: u32| (words.len() >> log) as f64 * f64::from(bit_width(words.range())) / 8.0 + 6.0;
-    let share = if preset == Preset::Small { ANCHOR_SHARE / 4.0 } else { ANCHOR_SHARE };
+    let share = if preset == Preset::Small { ANCHOR_SHARE / 8.0 } else { ANCHOR_SHARE };
     let log = (shortest..LONGEST_INTERVAL_LOG).find(|&log| bytes(log) <= differences_bytes * share);
     let log = log.unwrap_or(LONGEST_INTERVAL_LOG);
     (log, bytes(log))
@@ -67,7 +67,7 @@ impl Codec for Delta {
     }
 
     fn decode_nanos(&self) -> f64 {
-        0.5
+        0.7
     }
 
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
@@ -115,27 +115,12 @@ impl Decoder {
         crate::kernels::running_sum(out);
         Ok(())
     }
-
-    fn sum(&self, bytes: &[u8], start: usize, end: usize) -> Result<u64> {
-        let differences = self.differences.read(bytes, start, end - start)?;
-        Ok(accelerated(
-            #[inline(always)]
-            || differences.iter().fold(0u64, |sum, &difference| sum.wrapping_add(difference)),
-        ))
-    }
 }
 
 impl WordDecoder for Decoder {
     fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
         let anchor = start >> self.interval_log;
-        let skipped = start - (anchor << self.interval_log);
-        if skipped == 0 {
-            return self.decode_from(bytes, anchor, out);
-        }
-        let mut all = Scratch::new(skipped + out.len());
-        self.decode_from(bytes, anchor, &mut all)?;
-        out.copy_from_slice(&all[skipped..]);
-        Ok(())
+        decode_skipping(start - (anchor << self.interval_log), out, |all| self.decode_from(bytes, anchor, all))
     }
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
@@ -144,9 +129,9 @@ impl WordDecoder for Decoder {
         match self.anchors.get(anchor + 1) {
             // The next anchor lies in another page, if there are pages.
             Some(next) if after - row < row - before && !self.differences.is_paged() => {
-                Ok(next.wrapping_sub(self.sum(bytes, row + 1, after + 1)?))
+                Ok(next.wrapping_sub(self.differences.sum(bytes, row + 1, after - row)?))
             }
-            _ => Ok(self.anchors[anchor].wrapping_add(self.sum(bytes, before + 1, row + 1)?)),
+            _ => Ok(self.anchors[anchor].wrapping_add(self.differences.sum(bytes, before + 1, row - before)?)),
         }
     }
 

@@ -13,7 +13,8 @@ pub(super) struct Fsst;
 /// Training costs about as much as compressing a megabyte, so the estimate assumes a usual ratio. Where the real
 /// size turns out worse, the writer goes on to the next codec.
 const USUAL_RATIO: f64 = 0.55;
-const MIN_BYTES: usize = 1024;
+/// Below this, the little that could be saved is not worth the training.
+const MIN_BYTES: usize = 4096;
 /// Codes expanded in one go, which bounds the working memory.
 const CODES_PER_STEP: usize = 1 << 14;
 const LONGEST_TRAINING_STRING: usize = 2048;

@@ -26,7 +26,8 @@ use std::sync::Arc;
 pub(crate) use constant::Empty;
 pub use constant::{write_constant_string, write_constant_word};
 
-use crate::Codec;
+use crate::scratch::Scratch;
+use crate::{Codec, Result};
 
 /// The byte that names each codec in stored chunks. An id never changes.
 pub(crate) mod id {
@@ -73,6 +74,17 @@ pub(crate) fn all() -> Vec<(u8, Arc<dyn Codec>)> {
         (id::ZSTD, Arc::new(zstd::Zstd)),
         (id::PCO, Arc::new(pco::Pco)),
     ]
+}
+
+/// Fills `out` from a decoder that must start `skipped` rows earlier.
+fn decode_skipping(skipped: usize, out: &mut [u64], decode: impl FnOnce(&mut [u64]) -> Result<()>) -> Result<()> {
+    if skipped == 0 {
+        return decode(out);
+    }
+    let mut all = Scratch::new(skipped + out.len());
+    decode(&mut all)?;
+    out.copy_from_slice(&all[skipped..]);
+    Ok(())
 }
 
 /// The bytes that [`Writer::signed`](crate::Writer::signed) takes.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::decode_skipping;
 use crate::error::ensure;
-use crate::scratch::Scratch;
 use crate::{Parser, Result, Writer};
 
 /// Where each page lies in the buffer.
@@ -50,13 +50,7 @@ impl Pages {
         while !out.is_empty() {
             let rows = self.page_len().min(self.len - (page << self.page_log));
             let (head, rest) = out.split_at_mut(out.len().min(rows - skipped));
-            if skipped == 0 {
-                decode(self.spans[page].clone(), rows, head)?;
-            } else {
-                let mut all = Scratch::new(skipped + head.len());
-                decode(self.spans[page].clone(), rows, &mut all)?;
-                head.copy_from_slice(&all[skipped..]);
-            }
+            decode_skipping(skipped, head, |all| decode(self.spans[page].clone(), rows, all))?;
             (page, skipped, out) = (page + 1, 0, rest);
         }
         Ok(())

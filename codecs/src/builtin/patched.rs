@@ -17,7 +17,9 @@ const MAX_WIDTH: u32 = 56;
 /// The escapes are counted for each block of this many rows.
 const BLOCK_LEN: usize = 512;
 /// What another level costs: bits for each value that reaches it, and bits in all.
-const LEVEL_BITS: (f64, f64) = (0.15, 200.0);
+const LEVEL_BITS: (f64, f64) = (0.5, 300.0);
+/// About this many words of the sample decide the width.
+const PRICED_WORDS: usize = 256;
 const FOLDED: u8 = 0x80;
 
 /// How a word becomes a small unsigned number.
@@ -43,29 +45,25 @@ impl Window {
     /// The best width for the first level, and the bits that all levels take for `len` words like `sample`.
     fn price(self, sample: &[u64], len: usize, range: u64) -> Option<(u32, f64)> {
         let widest = (bit_width(range) + u32::from(self.is_folded)).min(64) as usize;
-        let mut tallies = [[0u32; 66]; 2];
-        for (index, &word) in sample.iter().enumerate() {
-            tallies[index % 2][bit_width(self.distance(word).saturating_add(1)) as usize] += 1;
+        let (mut tallies, mut seen) = ([0u16; 65], 0);
+        for &word in sample.iter().step_by((sample.len() / PRICED_WORDS) | 1) {
+            tallies[bit_width(self.distance(word).saturating_add(1)) as usize] += 1;
+            seen += 1;
         }
-        // `reaching[w]` words do not fit `w` bits, and `rest[w]` is the least that they can take.
-        let (mut reaching, mut rest, scale) = ([0.0; 66], [0.0; 66], len as f64 / sample.len() as f64);
-        for width in (0..65).rev() {
-            reaching[width] = reaching[width + 1] + f64::from(tallies[0][width + 1] + tallies[1][width + 1]) * scale;
+        // From the widest down: a width, and the least that the words which do not fit it can take.
+        let (mut levels, mut reaching) = (Vec::<(usize, f64)>::with_capacity(16), 0.0);
+        for width in (1..=64).rev().filter(|&width| tallies[width] > 0) {
+            if width < widest && width <= MAX_WIDTH as usize {
+                let level = |&(next, beyond): &(usize, f64)| {
+                    // A level starts where the one before it ends, so the same width again covers twice as far.
+                    let next = if next == width + 1 && width > 1 { width } else { next };
+                    reaching * (next as f64 + LEVEL_BITS.0) + LEVEL_BITS.1 + beyond
+                };
+                levels.push((width, levels.iter().map(level).fold(reaching * widest as f64, f64::min)));
+            }
+            reaching += f64::from(tallies[width]) * len as f64 / f64::from(seen);
         }
-        let last = widest.saturating_sub(1).min(MAX_WIDTH as usize);
-        let widths: Vec<usize> = (1..=last).filter(|&width| reaching[width] < reaching[width - 1]).collect();
-        for (index, &width) in widths.iter().enumerate().rev() {
-            let level =
-                |next: usize, beyond: f64| reaching[width] * (next as f64 + LEVEL_BITS.0) + LEVEL_BITS.1 + beyond;
-            // The next level starts where this one ends, so the same width again covers twice as far.
-            let later =
-                widths[index + 1..].iter().map(|&next| level(if next == width + 1 { width } else { next }, rest[next]));
-            rest[width] = later.fold(reaching[width] * widest as f64, f64::min);
-        }
-        widths
-            .iter()
-            .map(|&width| (width as u32, (len * width) as f64 + rest[width]))
-            .min_by(|a, b| a.1.total_cmp(&b.1))
+        levels.iter().map(|&(width, rest)| (width as u32, (len * width) as f64 + rest)).min_by(|a, b| a.1.total_cmp(&b.1))
     }
 }
 
@@ -91,7 +89,7 @@ impl Codec for Patched {
     }
 
     fn decode_nanos(&self) -> f64 {
-        0.4
+        0.5
     }
 
     fn estimate_words(&self, words: &Words<'_>, _: &Selector<'_>) -> Option<f64> {
@@ -114,7 +112,7 @@ impl Codec for Patched {
         pack(&codes, 0, width, out.buffer());
         let counts: Vec<u64> = escaped.chunks(BLOCK_LEN / 64).map(|block| count_ones(block) as u64).collect();
         out.words_by(out.selector().for_table().only(&[]), &counts, Hint::Integer);
-        let selector = out.selector().allowing(&[id::PATCHED]).unpaged().only(&[id::PATCHED, id::DICT]);
+        let selector = out.selector().allowing(&[id::PATCHED]).unpaged().only(&[id::PATCHED]);
         out.words_by(selector, &exceptions, Hint::Integer);
         Some(())
     }

@@ -49,8 +49,12 @@ impl Codec for Pco {
     }
 
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
-        let trial = words.stretches(PAGE_LEN, selector)?;
-        let (head, pages) = compress(&trial)?;
+        // A trial is costly, and below a few bits a value there is nothing left that only pco would find.
+        if selector.depth() > 2 || selector.to_beat() * 8.0 < 3.0 * words.len() as f64 {
+            return None;
+        }
+        let trial = words.stretch(PAGE_LEN / 2, selector)?;
+        let (head, pages) = compress(trial)?;
         Some(
             head.len() as f64
                 + pages.iter().map(Vec::len).sum::<usize>() as f64 * words.len() as f64 / trial.len() as f64,

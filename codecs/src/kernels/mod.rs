@@ -15,7 +15,7 @@ pub(crate) use masks::{change_mask, count_ones, equal_mask};
 pub use masks::{compact, ones};
 pub(crate) use pack::BitWriter;
 pub use pack::pack;
-pub(crate) use text::{SLACK, SymbolTable, copy_short, copy_within_short, gather_strings, split_terminated};
+pub(crate) use text::{Entries, SLACK, SymbolTable, copy_short, copy_within_short, split_terminated};
 pub use unpack::unpack;
 pub(crate) use unpack::{Block, unpack_blocks};
 

@@ -1,45 +1,65 @@
 //! Copying many short strings.
 
-use super::accelerated;
 use crate::error::ensure;
 use crate::{Result, StringBuf};
 
 /// Bytes that one copy moves, whatever the length of the string.
 pub(crate) const SLACK: usize = 32;
 
-/// Appends the entries of `dictionary` that `codes` name. A code past the end stands for the last entry.
-pub(crate) fn gather_strings(dictionary: &StringBuf, codes: &[u64], out: &mut StringBuf) -> Result<()> {
-    let (offsets, source) = (&dictionary.offsets[..], &dictionary.data[..]);
-    ensure(offsets.len() > 1, "a dictionary is empty")?;
-    let last = offsets.len() - 2;
-    let span = |code: u64| {
-        let code = code.min(last as u64) as usize;
-        (offsets[code] as usize, (offsets[code + 1] - offsets[code]) as usize)
-    };
-    let (first_row, mut at) = (out.len(), out.data.len());
-    let mut end = at;
-    out.offsets.extend(codes.iter().map(|&code| {
-        end += span(code).1;
-        end as u32
-    }));
-    if let Err(error) = out.check_room(end - at) {
-        out.offsets.truncate(first_row + 1);
-        return Err(error);
+/// The entries of a dictionary, ready to be copied many times.
+pub(crate) struct Entries {
+    /// At least one string, followed by [`SLACK`] spare bytes.
+    strings: StringBuf,
+    longest: usize,
+}
+
+impl Entries {
+    pub(crate) fn new(mut strings: StringBuf) -> Result<Self> {
+        let is_whole = strings.offsets.is_sorted() && strings.offsets.last() == Some(&(strings.data.len() as u32));
+        ensure(is_whole && !strings.is_empty(), "a dictionary is empty or out of order")?;
+        let longest = strings.offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0) as usize;
+        strings.data.extend([0; SLACK]);
+        Ok(Self { strings, longest })
     }
-    out.data.resize(end + SLACK, 0);
-    let target = &mut out.data[..];
-    accelerated(
-        #[inline(always)]
-        || {
-            for &code in codes {
-                let (from, len) = span(code);
-                copy_short(source, from, len, target, at);
-                at += len;
-            }
-        },
-    );
-    out.data.truncate(end);
-    Ok(())
+
+    pub(crate) fn strings(&self) -> &StringBuf {
+        &self.strings
+    }
+
+    /// Appends the entries that `codes` name. A code past the end stands for the last entry.
+    pub(crate) fn gather(&self, codes: &[u64], out: &mut StringBuf) -> Result<()> {
+        let last = self.strings.len() as u64 - 1;
+        if self.longest > 16 * SLACK {
+            return codes.iter().try_for_each(|&code| out.push(self.strings.get(code.min(last) as usize)));
+        }
+        let (offsets, source) = (self.strings.offsets.as_ptr(), self.strings.data.as_ptr());
+        for codes in codes.chunks(1024) {
+            out.data.reserve(codes.len() * self.longest + SLACK);
+            let (target, mut at) = (out.data.as_mut_ptr(), out.data.len());
+            let copy = |&code: &u64| {
+                // SAFETY: the code is at most `last`, and `new` has checked that the offsets ascend within the data.
+                // The moves pass the end of a string by less than `SLACK`, which both buffers have to spare, and no
+                // string is longer than `longest`, for which room was reserved.
+                unsafe {
+                    let ends = offsets.add(code.min(last) as usize);
+                    let (from, len) = (source.add(*ends as usize), (*ends.add(1) - *ends) as usize);
+                    from.copy_to_nonoverlapping(target.add(at), SLACK);
+                    let mut done = SLACK;
+                    while done < len {
+                        from.add(done).copy_to_nonoverlapping(target.add(at + done), SLACK);
+                        done += SLACK;
+                    }
+                    at += len;
+                }
+                at as u32
+            };
+            out.offsets.extend(codes.iter().map(copy));
+            // SAFETY: the copies have filled every byte below `at`, within the reserved room.
+            unsafe { out.data.set_len(at) };
+            out.check_room(0)?;
+        }
+        Ok(())
+    }
 }
 
 /// Copies `len` bytes, and may overwrite up to 32 from `at`, for which `target` must have room.

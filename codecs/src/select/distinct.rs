@@ -50,8 +50,7 @@ impl Distinct {
                 _ => xxh3_64(&data[at..at + len as usize]) | LONG,
             }
         };
-        let same =
-            |row: usize, first: usize| offsets[row + 1] - offsets[row] < 8 || strings.get(row) == strings.get(first);
+        let same = |row: usize, first: usize| offsets[row + 1] - offsets[row] < 8 || is_same(strings.get(row), strings.get(first));
         Self::by_hash(strings.len(), give_up, key, same)
     }
 
@@ -113,6 +112,12 @@ impl Distinct {
         order.iter().zip(0u32..).for_each(|(&id, position)| positions[id as usize] = position);
         Scratch::mapped(ids, |id| positions[id as usize].into())
     }
+}
+
+/// Compares strings of at least eight bytes, the short ones without a call.
+#[inline(always)]
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    if a.len() > 16 { a == b } else { a.len() == b.len() && a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk() }
 }
 
 /// An open-addressing table from keys to their numbers, at most a quarter full.

@@ -13,7 +13,7 @@ const LOOKAHEAD: u8 = 3;
 const FIXED_MARGIN: f64 = 10.0;
 const RELATIVE_MARGIN: f64 = 1.005;
 /// A cost that is not worth the search for a lower one.
-const NEGLIGIBLE: f64 = 24.0;
+const NEGLIGIBLE: f64 = 12.0;
 
 const LEAVES: [u8; 4] = [id::RAW, id::CONSTANT, id::SEQUENCE, id::BITPACK];
 const PAGED: [u8; 4] = [id::ENTROPY, id::PCO, id::ZSTD, id::STRIDE];
@@ -77,8 +77,8 @@ impl<'a> Selector<'a> {
     /// Real input, with a sample that suits the preset.
     pub(crate) fn words<'v>(&self, values: &'v [u64], hint: Hint) -> Words<'v> {
         let sample_len = match self.preset {
-            Preset::Fast => (values.len() / 48).clamp(384, 2048),
-            Preset::Small => (values.len() / 12).clamp(1024, 8192),
+            Preset::Fast => (values.len() / 64).clamp(256, 2048),
+            Preset::Small => (values.len() / 16).clamp(768, 4096),
         };
         Words::new(values, hint, None, sample_len)
     }
@@ -146,14 +146,19 @@ impl<'a> Selector<'a> {
         Self { banned, depth: self.depth + 1, ..*self }
     }
 
-    /// The bytes that the time to decode `len` values with this codec is worth.
-    pub(super) fn toll(&self, entry: &Entry, len: usize) -> f64 {
+    /// The bytes that `nanos` of decoding for each of `len` values are worth.
+    pub(crate) fn time_cost(&self, nanos: f64, len: usize) -> f64 {
         let bits_per_nano = match self.preset {
-            Preset::Fast => 0.3,
-            Preset::Small => 0.02,
+            Preset::Fast => 0.9,
+            Preset::Small => 0.025,
         };
+        nanos * len as f64 * bits_per_nano / 8.0
+    }
+
+    /// What the codec of `entry` costs beyond its bytes.
+    pub(super) fn toll(&self, entry: &Entry, len: usize) -> f64 {
         let margin = if LEAVES.contains(&entry.slot) { 0.0 } else { FIXED_MARGIN };
-        margin + entry.codec.decode_nanos() * len as f64 * bits_per_nano / 8.0
+        margin + self.time_cost(entry.codec.decode_nanos(), len)
     }
 
     /// The codecs that apply, cheapest first. Raw is always among them.
@@ -182,7 +187,7 @@ impl<'a> Selector<'a> {
         for entry in self.registry.usable() {
             let is_leaf = LEAVES.contains(&entry.slot);
             let is_allowed = !self.banned.union(self.ruled_out).has(entry.slot) && entry.codec.suits(self.preset);
-            if !is_allowed || (!is_leaf && (to_beat < NEGLIGIBLE || self.depth >= MAX_CASCADE)) {
+            if !is_allowed || (!is_leaf && (to_beat < NEGLIGIBLE + self.toll(entry, len) || self.depth >= MAX_CASCADE)) {
                 continue;
             }
             let bytes = estimate(entry, &Self { to_beat, ..self.below(entry) }).filter(|bytes| *bytes >= 0.0);

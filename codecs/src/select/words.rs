@@ -177,18 +177,12 @@ impl<'a> Words<'a> {
         })
     }
 
-    /// One or two unbroken stretches of `len` words, for a costly trial that must see long repeats.
+    /// About `len` neighbouring words from the middle, for a costly trial that must see long repeats.
     ///
     /// `None` for a sample, and where the other codecs leave too little to gain.
-    pub(crate) fn stretches(&self, len: usize, selector: &super::Selector<'_>) -> Option<Vec<u64>> {
-        if self.is_sample || selector.to_beat() < 256.0 {
-            return None;
-        }
-        Some(match self.len / len {
-            0..2 => self.values.to_vec(),
-            2..8 => self.values[(self.len - len) / 2..][..len].to_vec(),
-            _ => [&self.values[self.len / 5..][..len], &self.values[self.len / 5 * 3..][..len]].concat(),
-        })
+    pub(crate) fn stretch(&self, len: usize, selector: &super::Selector<'_>) -> Option<&'a [u64]> {
+        let is_worthwhile = !self.is_sample && selector.to_beat() >= 256.0;
+        is_worthwhile.then(|| if self.len < 2 * len { self.values } else { &self.values[(self.len - len) / 2..][..len] })
     }
 
     fn gather_bounds(&self) -> &Bounds {

@@ -129,9 +129,9 @@ impl<'a> Writer<'a> {
     /// Encodes the favourite, then any other whose estimate comes near enough to the favourite's real cost.
     fn best_of(&mut self, selector: Selector<'a>, ranked: &[Candidate<'_>], len: usize, encode: &Encode<'_, 'a>) {
         let (reach, mut tries_left) = match (selector.preset(), selector.depth()) {
-            (Preset::Fast, _) => (0.9, 2),
-            (Preset::Small, 0) => (1.04, 3),
-            (Preset::Small, _) => (1.0, 2),
+            (Preset::Fast, _) => (0.85, 2),
+            (Preset::Small, 0) => (1.01, 2),
+            (Preset::Small, _) => (0.97, 2),
         };
         let start = self.mark();
         let mut best = f64::INFINITY;

@@ -87,11 +87,6 @@ impl StringBuf {
         Strings::trusted(&self.offsets, &self.data)
     }
 
-    /// Adds slack after the last string, so that every entry of a dictionary can be copied in one wide move.
-    pub(crate) fn pad(&mut self) {
-        self.data.extend([0; crate::kernels::SLACK]);
-    }
-
     /// Allows [`MAX_BYTES`] more, as far as the offsets can count: one decode's worth.
     #[doc(hidden)]
     pub fn renew_limit(&mut self) {

@@ -109,6 +109,21 @@ impl WordStream {
         Ok(words)
     }
 
+    /// The wrapping sum of `count` words from row `start` on.
+    pub(crate) fn sum(&self, bytes: &[u8], start: usize, count: usize) -> Result<u64> {
+        check_range(start, count, self.len)?;
+        Ok(match self.shape() {
+            _ if count == 0 => 0,
+            WordShape::Constant(word) => word.wrapping_mul(count as u64),
+            WordShape::Sparse(filler, rows, values) => {
+                let (first, end) = (rows.locate(start).0, rows.locate(start + count).0);
+                let filled = filler.wrapping_mul((count - (end - first)) as u64);
+                values.sum(bytes, first, end - first)?.wrapping_add(filled)
+            }
+            _ => self.read(bytes, start, count)?.iter().fold(0, |sum, &word| sum.wrapping_add(word)),
+        })
+    }
+
     /// Replaces each row number in `rows` by its word.
     #[doc(hidden)]
     pub fn gather(&self, bytes: &[u8], rows: &mut [u64]) -> Result<()> {

@@ -9,6 +9,8 @@ use crate::{Codec, Hint, Parser, Result, Selector, StringDecoder, Strings, WordD
 
 pub(super) struct Dict;
 
+const DECODE_NANOS: f64 = 0.45;
+
 /// Ordering by frequency must save this many bytes, and this share, over ordering by value.
 const FREQUENCY_MARGIN: (f64, f64) = (16.0, 1.02);
 
@@ -18,7 +20,7 @@ impl Codec for Dict {
     }
 
     fn decode_nanos(&self) -> f64 {
-        0.4
+        DECODE_NANOS
     }
 
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {

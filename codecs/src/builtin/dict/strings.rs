@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Order, entry_count, for_codes};
-use crate::kernels::{gather_strings, load_word, log2};
+use crate::kernels::{Entries, load_word, log2};
 use crate::scratch::Scratch;
 use crate::select::Distinct;
 use crate::stream::StringShape;
@@ -76,26 +76,26 @@ pub(super) fn open(node: &mut Parser<'_>, len: usize) -> Result<Box<dyn StringDe
 struct Decoder {
     entries: StringStream,
     codes: WordStream,
-    decoded: OnceLock<StringBuf>,
+    decoded: OnceLock<Entries>,
 }
 
 impl Decoder {
-    fn decoded(&self, bytes: &[u8]) -> Result<&StringBuf> {
+    fn decoded(&self, bytes: &[u8]) -> Result<&Entries> {
         if let Some(decoded) = self.decoded.get() {
             return Ok(decoded);
         }
         let mut decoded = StringBuf::new();
         self.entries.decode(bytes, 0, self.entries.len(), &mut decoded)?;
-        decoded.pad();
+        let decoded = Entries::new(decoded)?;
         Ok(self.decoded.get_or_init(|| decoded))
     }
 
     fn look_up(&self, bytes: &[u8], codes: &[u64], out: &mut StringBuf) -> Result<()> {
         let is_worth_keeping = codes.len() * ENTRIES_PER_ROW >= self.entries.len() || self.entries.is_paged();
         if is_worth_keeping || self.decoded.get().is_some() {
-            gather_strings(self.decoded(bytes)?, codes, out)
+            self.decoded(bytes)?.gather(codes, out)
         } else {
-            codes.iter().try_for_each(|&code| self.entries.decode(bytes, code as usize, 1, out))
+            codes.iter().try_for_each(|&code| self.entries.decode(bytes, code.min(self.entries.len() as u64 - 1) as usize, 1, out))
         }
     }
 }
@@ -116,11 +116,11 @@ impl StringDecoder for Decoder {
 
     fn set(&self, bytes: &mut [u8], row: usize, string: &[u8]) -> bool {
         let code =
-            self.decoded(bytes).ok().and_then(|entries| entries.as_strings().iter().position(|entry| entry == string));
+            self.decoded(bytes).ok().and_then(|entries| entries.strings().as_strings().iter().position(|entry| entry == string));
         code.is_some_and(|code| self.codes.set(bytes, row, code as u64))
     }
 
     fn shape(&self, bytes: &[u8]) -> Result<StringShape<'_>> {
-        Ok(StringShape::Dictionary(self.decoded(bytes)?, Some(&self.codes)))
+        Ok(StringShape::Dictionary(self.decoded(bytes)?.strings(), Some(&self.codes)))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Order, entry_count, id};
-use crate::kernels::{log2, map_in_place};
+use crate::kernels::log2;
 use crate::select::Distinct;
 use crate::stream::WordShape;
 use crate::{Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
@@ -45,7 +45,7 @@ fn entries_cost(entries: &[u64], total: usize, is_by_frequency: bool, hint: Hint
 
 pub(super) fn estimate(words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
     let sample = words.sample();
-    if words.range() < 2 {
+    if words.range() < 4 || selector.time_cost(2.0 * super::DECODE_NANOS, words.len()) > selector.to_beat() {
         return None;
     }
     let distinct = Distinct::of_words(sample, words)?;
@@ -59,7 +59,8 @@ pub(super) fn estimate(words: &Words<'_>, selector: &Selector<'_>) -> Option<f64
     let entropy = (distinct.counts.iter().map(bits_of).sum::<f64>() + missed_bits) * words.sample_scale() / 8.0;
     // Codes below their entropy need structure in the order of the rows, which dense integers show as well without codes.
     let is_dense = words.hint() == Hint::Integer && total * 3.0 > words.range() as f64;
-    if total > 0.6 * words.len() as f64 || entropy * if is_dense { 1.04 } else { 0.6 } > selector.to_beat() {
+    let floor = entropy * if is_dense { 1.04 } else { 0.7 } + selector.time_cost(super::DECODE_NANOS, words.len());
+    if total > 0.6 * words.len() as f64 || floor > selector.to_beat() {
         return None;
     }
     let price = |order: &[u32], is_by_frequency| {
@@ -114,14 +115,23 @@ impl Decoder {
 
 #[inline(always)]
 fn look_up(entries: &[u64], code: u64) -> u64 {
-    entries.get(code as usize).copied().unwrap_or(0)
+    match entries.get(code as usize) {
+        Some(&entry) => entry,
+        None => {
+            std::hint::cold_path();
+            0
+        }
+    }
 }
 
 impl WordDecoder for Decoder {
     fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
         self.codes.decode(bytes, start, out)?;
         let entries = &self.entries[..];
-        map_in_place(out, move |code| look_up(entries, code));
+        // Plain loads: a vector gather is slower on many CPUs.
+        let (groups, rest) = out.as_chunks_mut::<8>();
+        groups.iter_mut().for_each(|group| group.iter_mut().for_each(|code| *code = look_up(entries, *code)));
+        rest.iter_mut().for_each(|code| *code = look_up(entries, *code));
         Ok(())
     }
 

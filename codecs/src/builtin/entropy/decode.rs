@@ -2,10 +2,10 @@
 
 use super::bins::Bin;
 use super::{MAX_BINS, MAX_CONTEXTS, TABLE_LOGS, table};
+use crate::builtin::decode_skipping;
 use crate::error::ensure;
 use crate::kernels::{accelerated, bit_width, read_bits};
 use crate::limits::MAX_ROWS;
-use crate::scratch::Scratch;
 use crate::{Parser, Result, WordDecoder};
 
 /// What to do in one state.
@@ -142,9 +142,10 @@ impl WordDecoder for Decoder {
         let (mut page, skipped) = (start / page_len, start % page_len);
         if skipped > 0 {
             let (head, rest) = out.split_at_mut(out.len().min(page_len - skipped));
-            let mut all = Scratch::new(skipped + head.len());
-            self.decode_pages::<1>(bytes, page, &mut all);
-            head.copy_from_slice(&all[skipped..]);
+            decode_skipping(skipped, head, |all| {
+                self.decode_pages::<1>(bytes, page, all);
+                Ok(())
+            })?;
             (page, out) = (page + 1, rest);
         }
         while !out.is_empty() {

@@ -20,10 +20,10 @@ fn frame(values: &[u64], words: &Words<'_>, level: i32) -> Option<Vec<u8>> {
 }
 
 pub(super) fn estimate(words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
-    let trial = words.stretches(TRIAL_LEN, selector)?;
+    let trial = words.stretch(TRIAL_LEN, selector)?;
     // A whole page has more to match against than a trial has.
     let longer_pages = if trial.len() < words.len() { 0.93 } else { 0.98 };
-    Some(frame(&trial, words, TRIAL_LEVEL)?.len() as f64 * longer_pages * words.len() as f64 / trial.len() as f64)
+    Some(frame(trial, words, TRIAL_LEVEL)?.len() as f64 * longer_pages * words.len() as f64 / trial.len() as f64)
 }
 
 pub(super) fn encode(words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {

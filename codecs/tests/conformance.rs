@@ -1,0 +1,53 @@
+//! Every built-in codec passes the suite that outside codecs are offered, and the suite catches a wrong one.
+
+use newchunk_codecs::{Codec, Error, Hint, Parser, Registry, Result, WordDecoder, WordStream, Words, Writer, conformance};
+
+#[test]
+fn every_builtin_codec_conforms() {
+    let registry = Registry::default();
+    assert_eq!(registry.names().count(), 18);
+    for name in registry.names() {
+        conformance::check(&registry, name).unwrap();
+    }
+}
+
+/// Drops the top bit of every word.
+struct Lossy;
+
+struct Passing(WordStream);
+
+impl Codec for Lossy {
+    fn name(&self) -> &str {
+        "lossy"
+    }
+
+    fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
+        out.words(&words.values().iter().map(|word| word << 1 >> 1).collect::<Vec<_>>(), Hint::Integer);
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
+        Ok(Box::new(Passing(node.words("words", len)?)))
+    }
+}
+
+impl WordDecoder for Passing {
+    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        self.0.decode(bytes, start, out)
+    }
+}
+
+#[test]
+fn a_codec_that_loses_a_bit_fails() {
+    let failure = conformance::check(&Registry::default().with(Lossy).unwrap(), "lossy").unwrap_err();
+    assert!(failure.to_string().contains("other words"), "{failure}");
+}
+
+#[test]
+fn a_registry_refuses_clashes_and_keeps_its_fallback() {
+    let registry = Registry::default().with(Lossy).unwrap();
+    assert!(matches!(registry.with(Lossy), Err(Error::Registry(_))));
+    assert!(matches!(registry.without("raw"), Err(Error::Registry(_))));
+    assert!(matches!(registry.without("nothing"), Err(Error::UnknownCodec(_))));
+    assert!(registry.without("dict").unwrap().names().all(|name| name != "dict"));
+}

@@ -1,0 +1,73 @@
+//! Chunks written by format version 1, which every release must read. They are generated, and never change.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use newchunk::*;
+
+use crate::support::*;
+
+struct Golden {
+    name: String,
+    dtype: DType,
+    values: Vec<Value>,
+    options: CompressOptions,
+}
+
+fn goldens() -> Vec<Golden> {
+    let forced = [
+        (DType::I64, &[("raw", 3), ("constant", 0), ("sequence", 1), ("bitpack", 6), ("patched", 3), ("sparse", 4)][..]),
+        (DType::I64, &[("runs", 5), ("dict", 5), ("delta", 6), ("stride", 11), ("divisor", 6), ("entropy", 3)]),
+        (DType::I64, &[("pco", 11), ("zstd", 5)]),
+        (DType::F64, &[("decimal", 8), ("split", 9), ("entropy", 7)]),
+        (DType::F32, &[("decimal", 10)]),
+        (DType::Utf8, &[("raw", 4), ("constant", 0), ("dict", 5), ("fsst", 11), ("prefix", 5), ("zstd", 11)]),
+    ];
+    let by_codec = forced.iter().flat_map(|(dtype, codecs)| {
+        codecs.iter().map(move |&(codec, shape)| Golden {
+            name: format!("{codec}-{dtype}"),
+            dtype: dtype.clone(),
+            values: generated(dtype, shape, 600, 0, 1),
+            options: CompressOptions::default().with_codec(codec).with_lags(&[37, 2]),
+        })
+    });
+    // Every type, with each stored form of the set of valid rows.
+    let by_type = flat_types().into_iter().zip(0..).map(|(dtype, number)| {
+        let mut values = generated(&dtype, 3, 200, [40, 2, 98, 0][number % 4], 2);
+        values[50..50 + 90 * usize::from(number % 4 == 3)].fill(Value::Na);
+        Golden { name: format!("type-{number:02}"), dtype, values, options: CompressOptions::default() }
+    });
+    by_codec.chain(by_type).collect()
+}
+
+fn path(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/chunk/golden").join(name).with_extension("chunk")
+}
+
+/// Each golden chunk ends with patches: an NA, and a value from another row.
+fn patches(values: &[Value]) -> [(usize, Value); 2] {
+    [(1, Value::Na), (60, values[0].clone())]
+}
+
+#[test]
+fn golden_chunks_read_back_and_cover_every_codec() {
+    let mut codecs = BTreeSet::new();
+    for Golden { name, dtype, mut values, .. } in goldens() {
+        let chunk = Chunk::from_bytes(std::fs::read(path(&name)).unwrap()).unwrap();
+        patches(&values).into_iter().for_each(|(row, value)| values[row] = value);
+        assert_eq!(chunk.dtype(), &dtype);
+        assert_holds(&chunk, &values);
+        codecs.insert(codec(&chunk));
+    }
+    assert_eq!(codecs, Registry::default().names().map(String::from).collect());
+}
+
+#[test]
+#[ignore = "writes the golden files that do not exist yet"]
+fn write_missing_golden_chunks() {
+    for Golden { name, dtype, values, options } in goldens().into_iter().filter(|golden| !path(&golden.name).exists()) {
+        let mut chunk = builder(&dtype, &values).compress_with(&options).unwrap();
+        patches(&values).into_iter().for_each(|(row, value)| _ = chunk.set(row, value).unwrap());
+        std::fs::write(path(&name), chunk.to_bytes()).unwrap();
+    }
+}
