@@ -94,11 +94,14 @@ pub fn sample_strings(words: &[u64], style: u64) -> Vec<Vec<u8>> {
 /// Its bytes are then cut and altered, which may give errors or other values but must not panic.
 pub fn check(registry: &Registry, codec: &str) -> Result<(), Failure> {
     let mut accepted = false;
-    for (len, shape) in [1, 2, 63, 65, 1023, 1024, 1025, 4500].into_iter().flat_map(|len| (0..SHAPES).map(move |shape| (len, shape))) {
+    for (len, shape) in
+        [1, 2, 63, 65, 1023, 1024, 1025, 4500].into_iter().flat_map(|len| (0..SHAPES).map(move |shape| (len, shape)))
+    {
         let seed = len as u64 * SHAPES + shape;
         let (words, hint) = sample_words(shape, len, seed);
         let case = Case { registry, codec, seed };
-        let both = case.words(&words, hint).and_then(|took| Ok(took | case.strings(&sample_strings(&words, seed / 3))?));
+        let both =
+            case.words(&words, hint).and_then(|took| Ok(took | case.strings(&sample_strings(&words, seed / 3))?));
         accepted |= both.map_err(|failure| Failure(format!("{codec}, {len} rows of shape {shape}: {failure}")))?;
     }
     require(accepted, "the codec declined every input")
@@ -106,7 +109,9 @@ pub fn check(registry: &Registry, codec: &str) -> Result<(), Failure> {
 
 /// The same checks on words and strings cut from `input`: the body of a fuzz target.
 pub fn check_input(registry: &Registry, codec: &str, input: &[u8]) -> Result<(), Failure> {
-    let Some((&[form, seed], data)) = input.split_first_chunk().filter(|(_, data)| !data.is_empty()) else { return Ok(()) };
+    let Some((&[form, seed], data)) = input.split_first_chunk().filter(|(_, data)| !data.is_empty()) else {
+        return Ok(());
+    };
     let word = |bytes: &[u8]| bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
     let words: Vec<u64> = data.chunks(usize::from(form % 8) + 1).map(word).collect();
     let case = Case { registry, codec, seed: seed.into() };
@@ -178,9 +183,12 @@ impl Case<'_> {
     }
 
     fn strings(&self, strings: &[Vec<u8>]) -> Result<bool, Failure> {
-        let (len, mut dice, mut expected, mut all) = (strings.len(), Dice(self.seed), strings.to_vec(), StringBuf::new());
+        let (len, mut dice, mut expected, mut all) =
+            (strings.len(), Dice(self.seed), strings.to_vec(), StringBuf::new());
         strings.iter().try_for_each(|string| all.push(string))?;
-        let Some(mut bytes) = self.encoded(|out| out.strings_with(self.codec, &all.as_strings()))? else { return Ok(false) };
+        let Some(mut bytes) = self.encoded(|out| out.strings_with(self.codec, &all.as_strings()))? else {
+            return Ok(false);
+        };
         let open = |bytes: &[u8]| self.open(bytes, |parser| parser.strings("", len));
         let stream = open(&bytes)?;
         for round in 0..12 {
@@ -190,7 +198,8 @@ impl Case<'_> {
             all.clear();
             stream.decode(&bytes, start, count, &mut all)?;
             stream.gather(&bytes, &rows, &mut all)?;
-            let wanted = (start..start + count).chain(rows.iter().map(|&row| row as usize)).map(|row| &expected[row][..]);
+            let wanted =
+                (start..start + count).chain(rows.iter().map(|&row| row as usize)).map(|row| &expected[row][..]);
             require(all.as_strings().iter().eq(wanted), "decoding gives other strings")?;
             let (row, string) = (dice.below(len), &strings[dice.below(len)]);
             if stream.set(&mut bytes, row, string) {
@@ -200,7 +209,12 @@ impl Case<'_> {
         self.damage(&bytes, |bytes| {
             let (stream, mut out) = (open(bytes)?, StringBuf::new());
             stream.set(bytes, len / 2, &strings[0]);
-            stream.gather(bytes, &[len as u64 - 1], &mut out).and(stream.decode(bytes, len / 3, len - len / 3, &mut out))
+            stream.gather(bytes, &[len as u64 - 1], &mut out).and(stream.decode(
+                bytes,
+                len / 3,
+                len - len / 3,
+                &mut out,
+            ))
         })?;
         Ok(true)
     }

@@ -1,6 +1,8 @@
 //! Every built-in codec passes the suite that outside codecs are offered, and the suite catches a wrong one.
 
-use newchunk_codecs::{Codec, Error, Hint, Parser, Registry, Result, WordDecoder, WordStream, Words, Writer, conformance};
+use newchunk_codecs::{
+    Codec, Error, Hint, Parser, Registry, Result, WordDecoder, WordStream, Words, Writer, conformance,
+};
 
 #[test]
 fn every_builtin_codec_conforms() {

@@ -63,7 +63,10 @@ impl Window {
             }
             reaching += f64::from(tallies[width]) * len as f64 / f64::from(seen);
         }
-        levels.iter().map(|&(width, rest)| (width as u32, (len * width) as f64 + rest)).min_by(|a, b| a.1.total_cmp(&b.1))
+        levels
+            .iter()
+            .map(|&(width, rest)| (width as u32, (len * width) as f64 + rest))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
     }
 }
 

@@ -50,7 +50,9 @@ impl Distinct {
                 _ => xxh3_64(&data[at..at + len as usize]) | LONG,
             }
         };
-        let same = |row: usize, first: usize| offsets[row + 1] - offsets[row] < 8 || is_same(strings.get(row), strings.get(first));
+        let same = |row: usize, first: usize| {
+            offsets[row + 1] - offsets[row] < 8 || is_same(strings.get(row), strings.get(first))
+        };
         Self::by_hash(strings.len(), give_up, key, same)
     }
 
@@ -117,7 +119,11 @@ impl Distinct {
 /// Compares strings of at least eight bytes, the short ones without a call.
 #[inline(always)]
 fn is_same(a: &[u8], b: &[u8]) -> bool {
-    if a.len() > 16 { a == b } else { a.len() == b.len() && a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk() }
+    if a.len() > 16 {
+        a == b
+    } else {
+        a.len() == b.len() && a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk()
+    }
 }
 
 /// An open-addressing table from keys to their numbers, at most a quarter full.

@@ -187,7 +187,8 @@ impl<'a> Selector<'a> {
         for entry in self.registry.usable() {
             let is_leaf = LEAVES.contains(&entry.slot);
             let is_allowed = !self.banned.union(self.ruled_out).has(entry.slot) && entry.codec.suits(self.preset);
-            if !is_allowed || (!is_leaf && (to_beat < NEGLIGIBLE + self.toll(entry, len) || self.depth >= MAX_CASCADE)) {
+            if !is_allowed || (!is_leaf && (to_beat < NEGLIGIBLE + self.toll(entry, len) || self.depth >= MAX_CASCADE))
+            {
                 continue;
             }
             let bytes = estimate(entry, &Self { to_beat, ..self.below(entry) }).filter(|bytes| *bytes >= 0.0);

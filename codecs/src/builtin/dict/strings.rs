@@ -95,7 +95,9 @@ impl Decoder {
         if is_worth_keeping || self.decoded.get().is_some() {
             self.decoded(bytes)?.gather(codes, out)
         } else {
-            codes.iter().try_for_each(|&code| self.entries.decode(bytes, code.min(self.entries.len() as u64 - 1) as usize, 1, out))
+            codes.iter().try_for_each(|&code| {
+                self.entries.decode(bytes, code.min(self.entries.len() as u64 - 1) as usize, 1, out)
+            })
         }
     }
 }
@@ -115,8 +117,10 @@ impl StringDecoder for Decoder {
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, string: &[u8]) -> bool {
-        let code =
-            self.decoded(bytes).ok().and_then(|entries| entries.strings().as_strings().iter().position(|entry| entry == string));
+        let code = self
+            .decoded(bytes)
+            .ok()
+            .and_then(|entries| entries.strings().as_strings().iter().position(|entry| entry == string));
         code.is_some_and(|code| self.codes.set(bytes, row, code as u64))
     }
 
