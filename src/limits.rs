@@ -42,6 +42,10 @@ pub const MAX_COLUMNS: usize = 1 << 20;
 /// Rows in one Arrow record batch that is read. A column of nulls can claim any number in a few bytes.
 pub const MAX_RECORD_BATCH_ROWS: usize = u32::MAX as usize;
 
+/// Bytes in the entries of an Arrow dictionary, other than a column's of text, whose order a schema remembers. Larger
+/// ones come back in ascending order.
+pub const MAX_NOTED_ENTRY_BYTES: usize = 1 << 16;
+
 /// Levels of folders inside a folder that is imported. This also ends a loop of links.
 pub const MAX_FOLDER_DEPTH: usize = 32;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::{DictionaryArray, Int32Array, TimestampSecondArray};
+use arrow_array::{Array, DictionaryArray, Int32Array, RecordBatch, TimestampSecondArray};
 use arrow_schema::{DataType, Field, Schema};
 use newchunk::interop::{ImportOptions, read_frame};
 use newchunk::{DType, Error, Frame, Interval, Result, TimeUnit, Uuid, Value};
@@ -42,7 +42,7 @@ fn types_survive_a_trip_through_parquet() {
     // Random bits do not fit these once they are in Parquet's units, or Parquet has no such type.
     let changes = |data_type: &DataType| match data_type {
         Time32(unit) | Timestamp(unit, _) => *unit == arrow_schema::TimeUnit::Second,
-        Dictionary(_, entries) => entries.is_numeric(),
+        Dictionary(_, entries) => !matches!(**entries, Utf8 | Binary),
         Decimal128(precision, _) => *precision < 38,
         other => matches!(other, Date64 | Interval(_) | RunEndEncoded(..) | FixedSizeBinary(0)),
     };
@@ -124,6 +124,39 @@ fn row_groups_with_different_dictionaries_share_one_list_of_labels() {
     let back = crate::support::arrow(read.scan()).read_all().unwrap();
     assert_eq!(rows(&back), rows(&groups));
     assert_eq!(back[0].column(0).as_dictionary::<Int32Type>().values(), &texts(["b", "a", "c"]));
+}
+
+#[test]
+fn an_ordered_column_keeps_its_order_in_parquet() {
+    let labels = texts(["low", "unused", "medium", "high", "top"]);
+    for nullable in [true, false] {
+        let keys: Int32Array =
+            (0..70_001).map(|row| (!nullable || row % 5 != 1).then_some([4, 0, 3, 2][row * row % 7 % 4])).collect();
+        let levels = Arc::new(DictionaryArray::new(keys, labels.clone()));
+        let level = Field::new("level", levels.data_type().clone(), nullable).with_dict_is_ordered(true);
+        let schema = Schema::new(vec![Field::new("id", DataType::Int64, false), level]);
+        let (folder, batch) =
+            (Folder::new(), [RecordBatch::try_new(schema.into(), vec![numbers(0..70_001), levels]).unwrap()]);
+        export(&folder.store("t.nck", &batch), &folder.join("t.parquet")).unwrap();
+        let back = read_file(&folder.join("t.parquet")).unwrap().read_all().unwrap();
+        assert_eq!(back[0].column(1).as_dictionary::<Int32Type>().values(), &labels);
+        assert_eq!(rows(&back), rows(&batch));
+    }
+}
+
+#[test]
+fn a_footer_field_of_an_unexpected_type_is_passed_over() {
+    let folder = Folder::new();
+    let path = folder.parquet("t.parquet", &[table([("n", numbers([4, 5]))])]);
+    let mut bytes = fs::read(&path).unwrap();
+    let tail = bytes.split_off(bytes.len() - 8);
+    // Field 7, the columns' sort orders, once more: as a map of one number to `true`, and then the end of the struct.
+    let foreign = [0x0b, 14, 1, 0x51, 2, 1, 0];
+    bytes.pop();
+    let len = u32::from_le_bytes(tail[..4].try_into().unwrap()) - 1 + foreign.len() as u32;
+    fs::write(&path, [&bytes, &foreign[..], &len.to_le_bytes(), b"PAR1"].concat()).unwrap();
+    assert!(SerializedFileReader::new(File::open(&path).unwrap()).is_err());
+    assert_eq!(rows(&read_file(&path).unwrap().read_all().unwrap()), ["4", "5"]);
 }
 
 #[test]

@@ -98,6 +98,17 @@ fn a_dictionary_keeps_its_order_and_its_unused_entries() {
 }
 
 #[test]
+fn other_dictionaries_keep_their_entries_too() {
+    let keys = || vec![Some(2), None, Some(0)];
+    let nested = StructArray::try_from(vec![("size", labelled(keys(), texts(["small", "medium", "large"])))]).unwrap();
+    let batch = table([("rank", labelled(keys(), numbers([30, 10, 20]))), ("nested", Arc::new(nested))]);
+    let back = read(&Folder::new().store("t.nck", &[batch])).remove(0);
+    assert_eq!(back.column(0).as_dictionary::<Int8Type>().values(), &numbers([30, 10, 20]));
+    let sizes = back.column(1).as_struct().column(0).as_dictionary::<Int8Type>();
+    assert_eq!((sizes.keys(), sizes.values()), (&Int8Array::from(keys()), &texts(["small", "medium", "large"])));
+}
+
+#[test]
 fn keys_widen_when_the_entries_outgrow_them() {
     let batches = [0, 100].map(|first| {
         let labels = Arc::new(StringArray::from_iter_values((first..first + 100).map(|n| n.to_string())));

@@ -27,8 +27,15 @@ impl Entries {
         Ok(Self { values: plan.array(text)?, keys: None })
     }
 
-    /// The distinct values, ascending, of a field that is stored as plain values. This reads the whole column.
-    pub(super) fn distinct(column: &Column, path: &[usize], dtype: &DType, plan: &Plan) -> Result<Self> {
+    /// For a field that is stored as plain values: the `noted` entries, then its other values, ascending. This reads
+    /// the whole column.
+    pub(super) fn distinct(
+        column: &Column,
+        path: &[usize],
+        dtype: &DType,
+        noted: &[String],
+        plan: &Plan,
+    ) -> Result<Self> {
         let path = path.to_vec();
         let distinct_in = move |cells: &Cells<'_>| {
             let whole = cells.read()?;
@@ -49,12 +56,15 @@ impl Entries {
             values.iter().try_for_each(|value| vector.push_exact(value))?;
             plan.array(vector)
         };
-        let values: Vec<Value> = distinct.into_iter().collect();
+        let mut seen = HashSet::new();
+        let noted = noted.iter().filter_map(|entry| Value::parse(entry, dtype).ok());
+        let noted: Vec<Value> = noted.filter(|value| !value.is_na() && seen.insert(value.clone())).collect();
+        let values: Vec<Value> = distinct.into_iter().filter(|value| !seen.contains(value)).collect();
         let unsorted = array_of(&values)?;
         let compare = arrow_cmp::make_comparator(&unsorted, &unsorted, SortOptions::default())?;
         let mut numbered: Vec<(usize, Value)> = values.into_iter().enumerate().collect();
         numbered.sort_unstable_by(|a, b| compare(a.0, b.0));
-        let values: Vec<Value> = numbered.into_iter().map(|(_, value)| value).collect();
+        let values: Vec<Value> = noted.into_iter().chain(numbered.into_iter().map(|(_, value)| value)).collect();
         Ok(Self { values: array_of(&values)?, keys: Some(values.into_iter().zip(0..).collect()) })
     }
 

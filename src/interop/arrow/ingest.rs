@@ -8,7 +8,7 @@ use arrow_schema::DataType;
 use rayon::prelude::*;
 
 use super::windows::{Part, Window, Windows};
-use super::{borrow, schema_from_arrow};
+use super::{borrow, schema_with_entries};
 use crate::frame::{Column, Frame, FrameBuilder, Labels, Vector};
 use crate::{CompressOptions, DType, Error, Field, Result, Schema, Value};
 
@@ -18,7 +18,7 @@ pub fn frame_from_batches(
     batches: &[RecordBatch],
     options: &CompressOptions,
 ) -> Result<Frame> {
-    let schema = schema_from_arrow(schema)?;
+    let schema = schema_with_entries(schema, batches.iter().find(|batch| batch.num_rows() > 0))?;
     let mut ingest = Ingest::new(&schema, options);
     let mut frames = Vec::new();
     let mut keep = |frame| Ok(frames.push(frame));

@@ -12,6 +12,7 @@ const MAP: u8 = 4;
 const EXTENSION_NAME: u8 = 5;
 const EXTENSION_METADATA: u8 = 6;
 const UNION: u8 = 7;
+const ENTRY: u8 = 8;
 
 /// Which of the Arrow types that share a `DType` the field had.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -74,6 +75,8 @@ pub(super) struct UnionNote {
 pub(super) struct Note {
     pub(super) form: Form,
     pub(super) dictionary: Option<DictionaryNote>,
+    /// The entries, as text, that a dictionary came with, unless the column keeps them as its labels.
+    pub(super) entries: Vec<String>,
     /// The type of the run ends, if the field was run-end encoded.
     pub(super) runs: Option<DataType>,
     pub(super) map: Option<MapNote>,
@@ -110,6 +113,7 @@ impl Note {
         if let Some(UnionNote { dense, type_ids }) = &self.union {
             put(UNION, &[&[u8::from(*dense)], bytemuck::cast_slice(type_ids)]);
         }
+        self.entries.iter().for_each(|entry| put(ENTRY, &[entry.as_bytes()]));
         Ok(out)
     }
 
@@ -120,6 +124,7 @@ impl Note {
             match take_byte(&mut bytes)? {
                 EXTENSION_NAME => note.extension_name = Some(take_str(&mut bytes)?.to_owned()),
                 EXTENSION_METADATA => note.extension_metadata = Some(take_str(&mut bytes)?.to_owned()),
+                ENTRY => note.entries.push(take_str(&mut bytes)?.to_owned()),
                 tag => note.read_item(tag, take_bytes(&mut bytes)?),
             }
         }

@@ -124,7 +124,7 @@ impl Planner<'_> {
             let values = Plan { field: Arc::new(arrow), shape };
             let entries = match has_labels {
                 true => Entries::labels(column, &values)?,
-                false => Entries::distinct(column, path, field.dtype(), &values)?,
+                false => Entries::distinct(column, path, field.dtype(), &note.entries, &values)?,
             };
             let keys = Box::new(entries.key_type(keys));
             let data_type = DataType::Dictionary(keys, Box::new(values.field.data_type().clone()));

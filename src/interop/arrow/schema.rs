@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use arrow_array::{RecordBatch, make_array};
+use arrow_data::ArrayData;
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
-use arrow_schema::{DataType, Field as ArrowField, IntervalUnit, UnionMode};
+use arrow_schema::{DataType, Field as ArrowField, FieldRef, IntervalUnit, UnionMode};
 
+use super::borrow;
 use super::note::{DictionaryNote, Form, MapNote, Note, UnionNote};
-use crate::limits::MAX_NESTING;
-use crate::{DType, Error, Field, Result, Schema, TimeUnit};
+use crate::limits::{MAX_NESTING, MAX_NOTED_ENTRY_BYTES};
+use crate::{DType, Error, Field, Result, Schema, TimeUnit, Value};
 
 /// The metadata key that names a newchunk type for which Arrow, or Parquet, has only a stand-in.
 pub(crate) const STAND_IN_KEY: &str = "newchunk.type";
@@ -23,10 +26,25 @@ pub(super) const MAP_ENTRIES: &str = "entries";
 /// The exact Arrow types are remembered, and [`ToArrow`](super::ToArrow) gives them back. A repeated column name gets
 /// a suffix: `a`, `a_2`, `a_3`.
 pub fn schema_from_arrow(schema: &arrow_schema::Schema) -> Result<Schema> {
+    schema_with_entries(schema, None)
+}
+
+/// Whether the schema has a dictionary that is stored as plain values, whose entries a first batch would tell.
+pub(crate) fn wants_first_batch(schema: &arrow_schema::Schema) -> bool {
+    let is_dictionary = |field: &&ArrowField| matches!(field.data_type(), DataType::Dictionary(..));
+    let has_labels = |field: &&FieldRef| matches!(field.data_type(), DataType::Dictionary(_, text) if text.is_string());
+    schema.flattened_fields().into_iter().filter(is_dictionary).count()
+        > schema.fields().iter().filter(has_labels).count()
+}
+
+/// As [`schema_from_arrow`], and notes the entries that such dictionaries have in `first`, to keep their order.
+pub(crate) fn schema_with_entries(schema: &arrow_schema::Schema, first: Option<&RecordBatch>) -> Result<Schema> {
+    let first = first.filter(|_| wants_first_batch(schema));
     let taken: HashSet<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
     let mut uses = HashMap::new();
-    let fields = schema.fields().iter().map(|arrow| {
-        let field = field_from_arrow(arrow)?;
+    let fields = schema.fields().iter().enumerate().map(|(index, arrow)| {
+        let sample = first.and_then(|batch| batch.columns().get(index)).map(|array| array.to_data());
+        let field = field_at(arrow, sample.as_ref(), 0).map_err(|error| error.in_column(arrow.name()))?;
         let count = uses.entry(arrow.name()).or_insert(0usize);
         loop {
             *count += 1;
@@ -43,11 +61,19 @@ pub fn schema_from_arrow(schema: &arrow_schema::Schema) -> Result<Schema> {
     Ok(Schema::new(fields.collect::<Result<Vec<_>>>()?)?.with_metadata(schema_metadata))
 }
 
-pub(super) fn field_from_arrow(field: &ArrowField) -> Result<Field> {
-    field_at(field, 0).map_err(|error| error.in_column(field.name()))
+fn part(sample: Option<&ArrayData>, index: usize) -> Option<&ArrayData> {
+    sample?.child_data().get(index)
 }
 
-fn field_at(field: &ArrowField, depth: usize) -> Result<Field> {
+/// The entries of a dictionary as text, or none if they would swell the schema.
+fn entries_as_text(entries: &ArrayData, dtype: &DType) -> Option<Vec<String>> {
+    let entries = Some(make_array(entries.clone())).filter(|entries| entries.len() <= MAX_NOTED_ENTRY_BYTES)?;
+    let values = borrow::vector(&entries, dtype, 0..entries.len()).ok()?;
+    let values = Some(values).filter(|values| values.byte_len() <= MAX_NOTED_ENTRY_BYTES)?.values().ok()?;
+    Some(values.iter().filter(|value| !value.is_na()).map(Value::to_string).collect())
+}
+
+fn field_at(field: &ArrowField, mut sample: Option<&ArrayData>, depth: usize) -> Result<Field> {
     Error::check_limit("the nesting depth", depth, MAX_NESTING)?;
     let mut metadata = BTreeMap::from(field.metadata().clone());
     let mut note = Note {
@@ -59,15 +85,15 @@ fn field_at(field: &ArrowField, depth: usize) -> Result<Field> {
     if let DataType::RunEndEncoded(ends, runs) = field.data_type() {
         note.runs = Some(ends.data_type().clone());
         nullable |= runs.is_nullable();
-        values = runs;
+        (values, sample) = (runs, part(sample, 1));
     }
     let mut data_type = values.data_type();
     if let DataType::Dictionary(keys, entries) = data_type {
         let ordered = values.dict_is_ordered().unwrap_or(false);
         note.dictionary = Some(DictionaryNote { keys: (**keys).clone(), ordered });
-        data_type = entries;
+        (data_type, sample) = (entries, part(sample, 0));
     }
-    let mut dtype = plain_type(data_type, &mut note, depth)?;
+    let mut dtype = plain_type(data_type, sample, &mut note, depth)?;
     if let Some(real) = metadata.get(STAND_IN_KEY).and_then(|name| stood_for(name, data_type)) {
         metadata.remove(STAND_IN_KEY);
         dtype = real;
@@ -78,6 +104,8 @@ fn field_at(field: &ArrowField, depth: usize) -> Result<Field> {
     // Only a column has labels. Text inside a nested type is stored as text.
     if dtype == DType::Utf8 && note.dictionary.is_some() && note.runs.is_none() && depth == 0 {
         dtype = DType::Categorical;
+    } else if note.dictionary.is_some() {
+        note.entries = sample.and_then(|entries| entries_as_text(entries, &dtype)).unwrap_or_default();
     }
     nullable |= dtype == DType::Null;
     Ok(Field::new(field.name(), dtype).with_nullable(nullable).with_metadata(metadata).with_note(note.to_bytes()?))
@@ -87,7 +115,7 @@ fn field_at(field: &ArrowField, depth: usize) -> Result<Field> {
 pub(super) fn is_stored_as(data_type: &DataType, dtype: &DType) -> bool {
     let is_stand_in = || stood_for(&dtype.to_string(), data_type).is_some();
     let is_uuid = *dtype == DType::Uuid && *data_type == DataType::FixedSizeBinary(16);
-    plain_type(data_type, &mut Note::default(), 0).is_ok_and(|plain| plain == *dtype) || is_uuid || is_stand_in()
+    plain_type(data_type, None, &mut Note::default(), 0).is_ok_and(|plain| plain == *dtype) || is_uuid || is_stand_in()
 }
 
 fn stood_for(name: &str, stand_in: &DataType) -> Option<DType> {
@@ -103,9 +131,10 @@ fn stood_for(name: &str, stand_in: &DataType) -> Option<DType> {
     }
 }
 
-fn plain_type(data_type: &DataType, note: &mut Note, depth: usize) -> Result<DType> {
+fn plain_type(data_type: &DataType, sample: Option<&ArrayData>, note: &mut Note, depth: usize) -> Result<DType> {
     use DataType as A;
-    let child = |field: &ArrowField| field_at(field, depth + 1);
+    let sample = if matches!(data_type, A::Map(..)) { part(sample, 0) } else { sample };
+    let child = |index: usize, field: &ArrowField| field_at(field, part(sample, index), depth + 1);
     let unsupported = || Error::unsupported(format_args!("the Arrow type {data_type} is not supported"));
     let size = |size: i32| u32::try_from(size).map_err(|_| unsupported());
     note.form = match data_type {
@@ -148,23 +177,26 @@ fn plain_type(data_type: &DataType, note: &mut Note, depth: usize) -> Result<DTy
         A::Binary | A::LargeBinary | A::BinaryView => DType::Binary,
         A::FixedSizeBinary(width) => DType::FixedBinary(size(*width)?),
         A::List(item) | A::LargeList(item) | A::ListView(item) | A::LargeListView(item) => {
-            DType::List(Arc::new(child(item)?))
+            DType::List(Arc::new(child(0, item)?))
         }
-        A::FixedSizeList(item, len) => DType::FixedList(Arc::new(child(item)?), size(*len)?),
-        A::Struct(fields) => DType::Struct(fields.iter().map(|field| child(field)).collect::<Result<_>>()?),
+        A::FixedSizeList(item, len) => DType::FixedList(Arc::new(child(0, item)?), size(*len)?),
+        A::Struct(fields) => {
+            DType::Struct(fields.iter().enumerate().map(|(index, field)| child(index, field)).collect::<Result<_>>()?)
+        }
         A::Map(entries, sorted) => {
             let A::Struct(pair) = entries.data_type() else { return Err(unsupported()) };
             let [key, value] = &pair[..] else { return Err(unsupported()) };
             if *sorted || entries.name() != MAP_ENTRIES {
                 note.map = Some(MapNote { entries: entries.name().clone(), sorted: *sorted });
             }
-            DType::Map(Arc::new(child(key)?), Arc::new(child(value)?))
+            DType::Map(Arc::new(child(0, key)?), Arc::new(child(1, value)?))
         }
         A::Union(members, mode) if !members.is_empty() => {
             let type_ids = members.iter().map(|(id, _)| id).collect();
             note.union = Some(UnionNote { dense: *mode == UnionMode::Dense, type_ids });
             let type_id = Ok(Field::new("type_id", DType::I8).with_nullable(false));
-            let members = members.iter().map(|(_, member)| Ok(child(member)?.with_nullable(true)));
+            let members =
+                members.iter().enumerate().map(|(index, (_, member))| Ok(child(index, member)?.with_nullable(true)));
             DType::Struct(std::iter::once(type_id).chain(members).collect::<Result<_>>()?)
         }
         A::Union(..) | A::Dictionary(..) | A::RunEndEncoded(..) => return Err(unsupported()),

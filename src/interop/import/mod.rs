@@ -150,9 +150,8 @@ fn write_sorted(
 
 fn write(table: &mut Table<'_>, transaction: &mut Transaction, keys: &[String]) -> Result<u64> {
     let compression = transaction.compression().clone();
+    table.check_fits(transaction.schema())?;
     if keys.is_empty() {
-        // With no rows there is no frame to refuse, and a column that does not belong is still a mistake.
-        table.schema().fields().iter().try_for_each(|field| transaction.schema().index_of(field.name()).map(drop))?;
         return table.pour(&compression, &mut |frame| transaction.append(&frame));
     }
     // Each upsert searches the whole store, so the rows are gathered, compressed, for one.

@@ -1,14 +1,12 @@
 //! Several inputs as one table, whose rows come out as compressed frames.
 
-use std::path::Path;
-
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 
 use super::inputs::InputFile;
 use super::{ImportOptions, merge};
 use crate::frame::{Column, Frame};
-use crate::interop::arrow::{Ingest, Sink, Supplies, schema_from_arrow};
+use crate::interop::arrow::{Ingest, Sink, Supplies, schema_with_entries, wants_first_batch};
 use crate::interop::ipc::IpcReader;
 #[cfg(feature = "text-files")]
 use crate::interop::text::{Syntax, TextBatches, TextSource, TextTable};
@@ -60,7 +58,8 @@ enum Origin<'a> {
     Columnar(&'a InputFile),
     #[cfg(feature = "text-files")]
     Text(Box<TextTable>),
-    Reader(&'a mut dyn RecordBatchReader),
+    /// With its first batch, if the schema needed that.
+    Reader(&'a mut dyn RecordBatchReader, Option<RecordBatch>),
 }
 
 /// One file, or a run of text files that are read together.
@@ -88,8 +87,8 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn of_reader(reader: &'a mut dyn RecordBatchReader, options: &'a ImportOptions) -> Result<Self> {
-        let schema = own_schema(&RecordBatchReader::schema(reader), options)?;
-        Self::new(vec![Section { origin: Origin::Reader(reader), schema, files: &[] }], options)
+        let (schema, first) = own_schema(&mut (&mut *reader as &mut dyn RecordBatchReader), options)?;
+        Self::new(vec![Section { origin: Origin::Reader(reader, first), schema, files: &[] }], options)
     }
 
     fn new(sections: Vec<Section<'a>>, options: &'a ImportOptions) -> Result<Self> {
@@ -98,6 +97,15 @@ impl<'a> Table<'a> {
 
     pub(super) fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// Refuses a column that the store lacks, before any rows are read and even if there are none.
+    pub(super) fn check_fits(&self, store: &Schema) -> Result<()> {
+        for section in &self.sections {
+            let unknown = section.schema.fields().iter().find_map(|field| store.index_of(field.name()).err());
+            unknown.map_or(Ok(()), |error| Err(section.locate(error)))?;
+        }
+        Ok(())
     }
 
     /// The keys and values of the inputs that are stores.
@@ -127,7 +135,7 @@ impl<'a> Table<'a> {
             if let Origin::Text(text) = &mut section.origin
                 && text.revise()?
             {
-                section.schema = schema_from_arrow(&text.schema())?;
+                section.schema = schema_with_entries(&text.schema(), None)?;
                 return Ok(true);
             }
         }
@@ -153,20 +161,32 @@ impl<'a> Table<'a> {
                 options.notify(Event::Progress { rows, fraction })
             };
             let poured = section.pour(&self.schema, &mut ingest, index + 1 == count, sink, &mut advance);
-            poured.map_err(|error| section.name().into_iter().fold(error, Error::in_file))?;
+            poured.map_err(|error| section.locate(error))?;
             before += len;
         }
-        #[cfg(feature = "text-files")]
-        for section in &self.sections {
-            if let Origin::Text(text) = &section.origin {
-                text.notices().iter().try_for_each(|notice| self.options.notify(Event::Notice(notice)))?;
-            }
-        }
+        self.notices().iter().try_for_each(|notice| self.options.notify(Event::Notice(notice)))?;
         Ok(rows)
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let lack = |section: &Section<'_>| {
+            let is_constant = |name| section.constants().iter().any(|(field, _)| field.name() == name);
+            let mut names = self.schema.fields().iter().map(Field::name);
+            let name = names.find(|name| section.schema.position(name).is_none() && !is_constant(*name))?;
+            let file = section.files.first()?.name.display();
+            Some(format!("the inputs' columns differ, and missing ones are NA: {file} has no column {name:?}"))
+        };
+        let inferred = |section: &Section<'_>| match &section.origin {
+            #[cfg(feature = "text-files")]
+            Origin::Text(text) => text.notices(),
+            _ => Vec::new(),
+        };
+        self.sections.iter().flat_map(inferred).chain(self.sections.iter().find_map(lack)).collect()
     }
 }
 
 impl<'a> Section<'a> {
+    #[cfg_attr(not(feature = "text-files"), expect(unused_variables))]
     fn open(files: &'a [InputFile], known: Option<&Schema>, options: &ImportOptions) -> Result<Self> {
         let file = &files[0];
         let (schema, origin) = match file.format {
@@ -181,11 +201,10 @@ impl<'a> Section<'a> {
             format if let Some(syntax) = Syntax::of(format) => {
                 let sources: Vec<_> = files.iter().map(|file| TextSource::named(file.path(), &file.name)).collect();
                 let text = TextTable::open(&sources, syntax, &options.text, known)?;
-                (schema_from_arrow(&text.schema())?, Origin::Text(Box::new(text)))
+                (schema_with_entries(&text.schema(), None)?, Origin::Text(Box::new(text)))
             }
-            _ => (own_schema(&open_columnar(file)?.schema(), options)?, Origin::Columnar(file)),
+            _ => (own_schema(&mut *open_columnar(file)?, options)?.0, Origin::Columnar(file)),
         };
-        let _ = known;
         Ok(Self { origin, schema, files })
     }
 
@@ -193,8 +212,8 @@ impl<'a> Section<'a> {
         self.files.iter().map(|file| file.len).sum()
     }
 
-    fn name(&self) -> Option<&'a Path> {
-        if let [only] = self.files { Some(&only.name) } else { None }
+    fn locate(&self, error: Error) -> Error {
+        if let [only] = self.files { error.in_file(&only.name) } else { error }
     }
 
     fn constants(&self) -> &'a [(Field, Value)] {
@@ -209,7 +228,7 @@ impl<'a> Section<'a> {
         sink: &mut Sink<'_>,
         advance: &mut dyn FnMut(u64, Option<f64>) -> Result<()>,
     ) -> Result<()> {
-        let constants = self.constants();
+        let (constants, mut first) = (self.constants(), None);
         let mut source: Box<dyn BatchSource + '_> = match &mut self.origin {
             Origin::Store(snapshot) => {
                 ingest.flush(sink)?;
@@ -219,10 +238,13 @@ impl<'a> Section<'a> {
             Origin::Columnar(file) => open_columnar(file)?,
             #[cfg(feature = "text-files")]
             Origin::Text(text) => Box::new((text.schema(), text.batches())),
-            Origin::Reader(reader) => Box::new(&mut **reader as &mut dyn RecordBatchReader),
+            Origin::Reader(reader, taken) => {
+                first = taken.take();
+                Box::new(&mut **reader as &mut dyn RecordBatchReader)
+            }
         };
         let mut next = || {
-            let batch = source.next_batch()?;
+            let batch = if first.is_some() { first.take() } else { source.next_batch()? };
             advance(batch.as_ref().map_or(0, |batch| batch.num_rows() as u64), source.fraction()).map(|()| batch)
         };
         let mut batches = std::iter::from_fn(|| next().transpose());
@@ -248,12 +270,15 @@ fn open_columnar(file: &InputFile) -> Result<Box<dyn BatchSource>> {
     })
 }
 
-fn own_schema(arrow: &SchemaRef, options: &ImportOptions) -> Result<Schema> {
-    let schema = schema_from_arrow(arrow)?;
+/// The schema of an input, and its first batch if that had to be read.
+fn own_schema(source: &mut dyn BatchSource, options: &ImportOptions) -> Result<(Schema, Option<RecordBatch>)> {
+    let arrow = source.schema();
+    let first = if wants_first_batch(&arrow) { source.next_batch()? } else { None };
+    let schema = schema_with_entries(&arrow, first.as_ref())?;
     for (own, given) in schema.fields().iter().zip(arrow.fields()).filter(|(own, given)| own.name() != given.name()) {
         options.notify(Event::Notice(&format!("a second column named {:?} is now {:?}", given.name(), own.name())))?;
     }
-    Ok(schema)
+    Ok((schema, first))
 }
 
 fn merged(sections: &[Section<'_>]) -> Result<Schema> {

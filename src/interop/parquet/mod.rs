@@ -1,6 +1,8 @@
 //! Parquet files, read and written a column to a thread.
 
+mod footer;
 mod leaves;
+mod ordered;
 mod pages;
 mod read;
 mod types;
@@ -17,9 +19,6 @@ use crate::Error;
 fn failure(error: ParquetError) -> Error {
     match error {
         ParquetError::NYI(message) | ParquetError::ArrowError(message) => Error::unsupported(message),
-        ParquetError::General(message) if message.contains("encrypt") => {
-            Error::unsupported("encrypted Parquet files are not supported")
-        }
         ParquetError::External(cause) => {
             cause.downcast::<std::io::Error>().map_or_else(Error::corrupt, |io| (*io).into())
         }

@@ -13,6 +13,12 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMe
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::{failure, footer};
+use crate::Error;
+
+/// The footer's length and the magic bytes.
+const TAIL_LEN: usize = 8;
+
 /// An open file and its footer.
 pub(super) struct ParquetFile {
     file: Arc<Cursor>,
@@ -20,10 +26,22 @@ pub(super) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(super) fn open(path: &Path) -> crate::Result<Self> {
         let file = File::open(path)?;
         let file = Cursor { len: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), position: 0 };
-        Ok(Self { footer: ParquetMetaDataReader::new().parse_and_finish(&file)?, file: Arc::new(file) })
+        let before = |end: u64, len: usize| match end.checked_sub(len as u64) {
+            Some(start) => file.get_bytes(start, len).map_err(failure),
+            None => Err(Error::corrupt("the file is too short for its Parquet footer")),
+        };
+        let footer = match before(file.len, TAIL_LEN)?[..] {
+            [a, b, c, d, b'P', b'A', b'R', b'1'] => {
+                before(file.len - TAIL_LEN as u64, u32::from_le_bytes([a, b, c, d]) as usize)?
+            }
+            [.., b'P', b'A', b'R', b'E'] => return Err(Error::unsupported("encrypted Parquet is not supported")),
+            _ => return Err(Error::corrupt("the file has no Parquet footer: it is cut short, or is not Parquet")),
+        };
+        let footer = ParquetMetaDataReader::decode_metadata(&footer::essentials(&footer)?).map_err(failure)?;
+        Ok(Self { file: Arc::new(file), footer })
     }
 
     pub(super) fn pages(&self, group: usize, leaf: usize) -> Result<Box<dyn PageReader>> {

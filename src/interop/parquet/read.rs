@@ -44,7 +44,7 @@ struct Share {
 impl ParquetReader {
     pub(in crate::interop) fn open(path: &Path) -> Result<Self> {
         guarded(|| {
-            let file = ParquetFile::open(path).map_err(failure)?;
+            let file = ParquetFile::open(path)?;
             let types = Types::of(&file)?;
             let shares = shares(&file, &types)?;
             // The row groups are trusted over the total in the footer, which some writers leave at 0.

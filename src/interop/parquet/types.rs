@@ -40,6 +40,7 @@ impl Types {
         let wide = wide.collect::<Result<Vec<bool>>>()?;
 
         let meant = map_leaves(schema.fields(), &mut |leaf, mut field| {
+            field.set_data_type(as_stored(field.data_type(), stored.column(leaf).physical_type()));
             if let DataType::Timestamp(unit, zone) = field.data_type() {
                 let unit = if wide[leaf] { TimeUnit::Microsecond.min(*unit) } else { *unit };
                 let zone = match written.get(leaf).map(Field::data_type) {
@@ -69,6 +70,20 @@ impl Types {
     }
 }
 
+/// Drops the parts of the writer's Arrow type that the file does not bear out, as Arrow's other readers do.
+fn as_stored(hinted: &DataType, physical: Physical) -> DataType {
+    use DataType as A;
+    match hinted {
+        A::Date64 if physical == Physical::INT32 => A::Date32,
+        A::Dictionary(keys, entries) => match **entries {
+            A::Utf8 | A::LargeUtf8 | A::Utf8View => A::Dictionary(keys.clone(), A::Utf8.into()),
+            A::Binary | A::LargeBinary | A::BinaryView => A::Dictionary(keys.clone(), A::Binary.into()),
+            _ => as_stored(entries, physical),
+        },
+        other => other.clone(),
+    }
+}
+
 /// Views point into the pages, so a long value that is repeated costs nothing and no offset overflows.
 fn decoded_type(meant: &DataType) -> DataType {
     use DataType as A;
@@ -76,7 +91,7 @@ fn decoded_type(meant: &DataType) -> DataType {
         A::Utf8 | A::LargeUtf8 => A::Utf8View,
         A::Binary | A::LargeBinary => A::BinaryView,
         A::Dictionary(_, entries) if entries.is_string() => A::Dictionary(A::Int32.into(), A::LargeUtf8.into()),
-        A::Dictionary(_, entries) => decoded_type(entries),
+        A::Dictionary(..) => A::Dictionary(A::Int32.into(), A::LargeBinary.into()),
         other => other.clone(),
     }
 }

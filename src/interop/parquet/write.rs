@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
-use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Field, SchemaRef};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Field, FieldRef, SchemaRef};
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::{self, ConvertedType, LogicalType, ZstdLevel};
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 use super::failure;
 use super::leaves::{Annotation, annotated, leaves};
+use super::ordered::{column_chunk, is_ordered_text};
 use super::types::JSON_EXTENSION;
 use crate::interop::Compression;
 use crate::interop::arrow::{PACKED_INTERVAL_WIDTH, STAND_IN_KEY, UUID_EXTENSION};
@@ -37,11 +39,15 @@ pub(in crate::interop) fn write(
     for batch in batches {
         let batch = batch?;
         if rows == 0 {
-            columns = factory.create_column_writers(file.flushed_row_groups().len()).map_err(failure)?;
+            let writers = factory.create_column_writers(file.flushed_row_groups().len()).map_err(failure)?;
+            columns = start_group(schema, writers);
         }
-        encode(&mut columns, &batch).map_err(failure)?;
+        let arrays = columns.par_iter_mut().zip(batch.columns()).zip(&schema.fields()[..]).with_max_len(1);
+        arrays.try_for_each(|((column, array), field)| {
+            column.write(field, array).map_err(|error| failure(error).in_column(field.name()))
+        })?;
         rows += batch.num_rows();
-        if rows >= GROUP_ROWS || columns.iter().map(ArrowColumnWriter::memory_size).sum::<usize>() >= GROUP_BYTES {
+        if rows >= GROUP_ROWS || columns.iter().map(Encoder::memory_size).sum::<usize>() >= GROUP_BYTES {
             finish_group(&mut file, std::mem::take(&mut columns)).map_err(failure)?;
             rows = 0;
         }
@@ -82,16 +88,59 @@ fn annotation(leaf: &Field) -> Option<Annotation> {
     }
 }
 
-fn encode(columns: &mut [ArrowColumnWriter], batch: &RecordBatch) -> Result<()> {
-    let arrays = batch.schema_ref().fields().par_iter().zip(batch.columns());
-    let leaves = arrays.map(|(field, array)| compute_leaves(field, array)).collect::<Result<Vec<_>>>()?;
-    let leaves: Vec<_> = leaves.into_iter().flatten().collect();
-    columns.par_iter_mut().zip(leaves).with_max_len(1).try_for_each(|(column, leaf)| column.write(&leaf))
+/// One column of the row group that is being written.
+enum Encoder {
+    Leaves(Vec<ArrowColumnWriter>),
+    /// The position of the column's one leaf, and its arrays.
+    Ordered(usize, Vec<ArrayRef>),
 }
 
-fn finish_group(file: &mut SerializedFileWriter<impl Write + Send>, columns: Vec<ArrowColumnWriter>) -> Result<()> {
-    let chunks = columns.into_par_iter().map(ArrowColumnWriter::close).collect::<Result<Vec<_>>>()?;
+impl Encoder {
+    fn write(&mut self, field: &Field, array: &ArrayRef) -> Result<()> {
+        match self {
+            Self::Leaves(writers) => {
+                let leaves = compute_leaves(field, array)?;
+                writers.par_iter_mut().zip(leaves).try_for_each(|(writer, leaf)| writer.write(&leaf))?;
+            }
+            Self::Ordered(_, arrays) => arrays.push(array.clone()),
+        }
+        Ok(())
+    }
+
+    fn memory_size(&self) -> usize {
+        match self {
+            Self::Leaves(writers) => writers.iter().map(ArrowColumnWriter::memory_size).sum(),
+            Self::Ordered(_, arrays) => {
+                arrays.iter().map(|array| array.as_any_dictionary().keys().get_buffer_memory_size()).sum()
+            }
+        }
+    }
+}
+
+fn start_group(schema: &SchemaRef, writers: Vec<ArrowColumnWriter>) -> Vec<Encoder> {
+    let (count, mut writers) = (writers.len(), writers.into_iter());
+    let encoder = |field: &[FieldRef]| {
+        let first_leaf = count - writers.len();
+        let writers = writers.by_ref().take(leaves(field).len()).collect();
+        if is_ordered_text(&field[0]) { Encoder::Ordered(first_leaf, Vec::new()) } else { Encoder::Leaves(writers) }
+    };
+    schema.fields().chunks(1).map(encoder).collect()
+}
+
+fn finish_group(file: &mut SerializedFileWriter<impl Write + Send>, mut columns: Vec<Encoder>) -> Result<()> {
+    let closed = columns.par_iter_mut().map(|column| match column {
+        Encoder::Leaves(writers) => writers.drain(..).map(ArrowColumnWriter::close).collect(),
+        Encoder::Ordered(..) => Ok(Vec::new()),
+    });
+    let closed = closed.collect::<Result<Vec<Vec<_>>>>()?;
+    let descriptors = file.schema_descr().columns().to_vec();
     let mut group = file.next_row_group()?;
-    chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+    for (column, chunks) in columns.iter().zip(closed) {
+        if let Encoder::Ordered(leaf, arrays) = column {
+            let (bytes, close) = column_chunk(descriptors[*leaf].clone(), arrays)?;
+            group.append_column(&bytes, close)?;
+        }
+        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+    }
     group.close().map(drop)
 }
