@@ -14,9 +14,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import lance
-import newchunk
 import numpy as np
 import pyarrow as pa
+
+import newchunk
 
 
 def embeddings(rows: int, width: int) -> pa.Table:

@@ -106,7 +106,7 @@ def to_cells(array: Array, kind: Type) -> Any:
         array = (bits >> 16).astype(stored)
     elif stored != shown:
         array = _cast_exactly(array.view(np.int64), np.dtype(stored))
-    return as_bytes(np.require(array, requirements="CA"))
+    return as_bytes(np.require(array, requirements=["C", "A"]))
 
 
 def as_bytes(array: Array) -> NDArray[np.uint8]:

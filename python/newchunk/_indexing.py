@@ -128,7 +128,7 @@ def _runs(positions: range | Array, tile: int) -> Iterator[tuple[range, slice, A
 
 
 def slabs(ranges: list[range], tile_shape: Sequence[int]) -> Iterator[tuple[list[range], Any]]:
-    """Cuts a large slice between tiles along its first axis. Gives each part, and the index of its place in the whole."""
+    """Cuts a large slice between tiles along its first axis. Gives each part, and its place in the whole."""
     elements = math.prod(map(len, ranges))
     if elements <= ELEMENTS_AT_ONCE:
         if elements:

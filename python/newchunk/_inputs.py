@@ -49,7 +49,7 @@ def row_numbers(rows: Rows, length: int) -> Any:
         if len(array) != length:
             raise IndexError(f"a mask of {len(array)} values was given for {length} rows")
         array = np.flatnonzero(array)
-    return np.require(array, np.int64, "CA")
+    return np.require(array, np.int64, ["C", "A"])
 
 
 def _is_flag(value: object) -> bool:

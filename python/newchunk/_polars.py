@@ -118,6 +118,8 @@ def _comparison(operator: str, column: Any, literal: Any, schema: pl.Schema) -> 
     # With other types the engine casts one side, by rules of its own.
     is_label = dtype == pl.Categorical and values.dtype == pl.String and operator in ("=", "!=", "in")
     is_alike = values.dtype == dtype and not isinstance(dtype, pl.Categorical | pl.Enum) and not dtype.is_nested()
+    if isinstance(dtype, pl.Decimal) and isinstance(values.dtype, pl.Decimal):
+        is_alike = dtype.scale == values.dtype.scale
     if not (is_label or is_alike) or not 1 <= len(values) <= (_MAX_LISTED if operator == "in" else 1):
         return None
     return compare(operator, name, values.to_arrow())

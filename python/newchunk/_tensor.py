@@ -64,7 +64,7 @@ class Tensor:
         self._name = name
 
     @property
-    def _native(self) -> _native.Tensor:
+    def _opened(self) -> _native.Tensor:
         return self._owner._open(self._name)
 
     @property
@@ -75,12 +75,12 @@ class Tensor:
     @property
     def dtype(self) -> np.dtype[Any]:
         """The NumPy dtype of the elements. A tensor of bf16 shows as float32."""
-        return numpy_dtype(self._native.dtype)
+        return numpy_dtype(self._opened.dtype)
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The length of each axis."""
-        return tuple(self._native.shape)
+        return tuple(self._opened.shape)
 
     @property
     def ndim(self) -> int:
@@ -95,12 +95,12 @@ class Tensor:
     @property
     def tile_shape(self) -> tuple[int, ...]:
         """The shape of the parts that are compressed one by one."""
-        return tuple(self._native.tile_shape)
+        return tuple(self._opened.tile_shape)
 
     @property
     def compressed_size(self) -> int:
         """The bytes that the tiles take. One that holds only the fill value takes none."""
-        return self._native.byte_len()
+        return self._opened.byte_len()
 
     def __len__(self) -> int:
         if not self.shape:
@@ -113,7 +113,7 @@ class Tensor:
         return (row for start in range(0, length, step) for row in self[start : start + step])
 
     def __getitem__(self, index: Any) -> Any:
-        tensor = self._native
+        tensor = self._opened
         selection = select(index, tuple(tensor.shape))
         return read_block(tensor, selection)[selection.in_block]
 
@@ -153,7 +153,7 @@ class Tensor:
 
     def to_numpy(self) -> Array:
         """Decode every element."""
-        tensor = self._native
+        tensor = self._opened
         return read(tensor, [range(length) for length in tensor.shape])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -163,7 +163,7 @@ class Tensor:
         """The elements that are not zero, as a `scipy.sparse` array: by default in the format that was written."""
         import scipy.sparse
 
-        tensor = self._native
+        tensor = self._opened
         chosen = format or tensor.sparse_format or ("csr" if self.ndim == 2 else "coo")
         lists, listed = tensor.to_sparse(chosen)
         indices = [np.frombuffer(bytearray(each), np.int64) for each in lists]
@@ -172,4 +172,4 @@ class Tensor:
         return getattr(scipy.sparse, f"{chosen}_array")(parts, shape=self.shape)
 
     def __repr__(self) -> str:
-        return f"<newchunk.Tensor {self._name!r}: {self._native.dtype}, shape {self.shape}, tiles {self.tile_shape}>"
+        return f"<newchunk.Tensor {self._name!r}: {self._opened.dtype}, shape {self.shape}, tiles {self.tile_shape}>"

@@ -98,7 +98,7 @@ class TensorMapping(Mapping[str, Tensor]):
         """Add a tensor, given as to `write_tensors`, or replace the one of that name."""
         sparse = sys.modules.get("scipy.sparse")
         if isinstance(values, Tensor) and tile_shape is None:
-            whole = values._native
+            whole = values._opened
         elif sparse and sparse.issparse(values):
             whole = _from_scipy(values, tile_shape)
         else:
@@ -135,7 +135,7 @@ def _from_scipy(matrix: Any, tile_shape: Sequence[int] | None) -> _native.Tensor
     matrix = matrix.copy() if matrix.format in ("csr", "csc") and matrix.ndim == 2 else matrix.tocoo(copy=True)
     matrix.sum_duplicates()
     lists = matrix.coords if matrix.format == "coo" else (matrix.indptr, matrix.indices)
-    indices = [np.require(each, np.uint64, "CA") for each in lists]
+    indices = [np.require(each, np.uint64, ["C", "A"]) for each in lists]
     values = in_memory(matrix.data, type_for(matrix.data))
     return _native.Tensor.from_sparse(matrix.format, matrix.shape, indices, values, tile_shape)
 

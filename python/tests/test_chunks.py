@@ -53,7 +53,7 @@ def test_a_chunk_is_compressed_indexed_and_set():
 def test_a_codec_can_be_forced():
     builder = NewChunk("i32")
     builder.extend(np.zeros(1000, np.int32))
-    assert builder.compress(codec="raw").compressed_size >= 4000 > builder.compress().compressed_size
+    assert builder.compress(codec="raw").codecs == "raw" != builder.compress().codecs
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ INTERRUPTED = """
 LONG_CALLS = {
     "write": (
         "data = pa.concat_tables([pa.table({'x': np.random.default_rng(1).random(2**20)})] * 10**4)",
-        "newchunk.write(data, path + '.new', preset='small')",
+        "newchunk.write(data, path + '.new')",
     ),
     "waiting for a writer": (
         "tx = newchunk.open(path).transaction()",

@@ -1,0 +1,23 @@
+"""One snapshot of a store, as a task refers to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import _native
+from .._handle import Handle
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    snapshot_id: str
+    mapped: bool
+
+    @staticmethod
+    def of(handle: Handle) -> Source:
+        return Source(handle.path, handle.snapshot_id, handle._options.mapped)
+
+    def open(self) -> _native.Store:
+        """Raises `SnapshotExpiredError` if the store has been compacted or replaced since."""
+        return _native.Store(self.path, self.snapshot_id, True, self.mapped, False, 0)

@@ -1,0 +1,153 @@
+"""Tables as Dask DataFrames."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .. import _native, _table
+from .._inputs import Names, Preset, StrPath, optional_names
+from .._pushdown import Condition, usable
+from ._expression import frame_of_tasks
+from ._parts import check_absent, new_part, parts_folder
+from ._source import Source
+
+# About 100 MB of numbers, which is the size of partition that Dask advises.
+_VALUES_IN_PARTITION = 1 << 24
+
+
+def read_table(
+    source: StrPath | _table.Table,
+    columns: Names | None = None,
+    where: str | None = None,
+    *,
+    partition_rows: int | None = None,
+) -> dd.DataFrame:
+    """A Dask DataFrame of one snapshot of a table. Its index is the row number.
+
+    Tasks read only the columns that the computation uses, and skip the row groups that its simple filters rule out.
+    Computing it raises `SnapshotExpiredError` if the store has been compacted or replaced since this call.
+
+    Args:
+        source: A path, or an open table, whose snapshot and `mapped` option are used.
+        columns: The columns to read.
+        where: A filter such as `"delay > 60"`, which the workers apply as they scan.
+        partition_rows: The least number of rows in a partition, which is always whole row groups.
+    """
+    table = source if isinstance(source, _table.Table) else _table.open(source, read_only=True)
+    view, chosen = table._view(), optional_names(columns)
+    chosen = table.column_names if chosen is None else chosen
+    if partition_rows is None:
+        partition_rows = _VALUES_IN_PARTITION // max(len(chosen), 1)
+    elif partition_rows < 1:
+        raise ValueError(f"partition_rows must be positive, not {partition_rows}")
+    starts = [0]
+    for boundary in table.group_boundaries:
+        if boundary - starts[-1] >= partition_rows and boundary < len(table):
+            starts.append(boundary)
+    partitions = [range(start, stop) for start, stop in itertools.pairwise([*starts, len(table)])]
+    reader = _Reader(Source.of(table), where, _needing_masks(view, chosen))
+    divisions = (*starts, len(table) - 1) if len(table) else None
+    return frame_of_tasks(reader, partitions, reader(range(0), chosen), divisions)
+
+
+def _needing_masks(view: _native.View, columns: list[str]) -> tuple[str, ...]:
+    """The columns that pandas would give another dtype in just those partitions that have an NA."""
+    fields = view.scan(columns).batches().schema
+    plain = [field.name for field in fields if pa.types.is_integer(field.type) or pa.types.is_boolean(field.type)]
+    return tuple(name for name in plain if next(view.scan([], ("is null", name, None)).batches(), None) is not None)
+
+
+def _masked_dtype(arrow_type: pa.DataType) -> Any:
+    return pd.array(np.empty(0, arrow_type.to_pandas_dtype())).dtype
+
+
+@dataclass(frozen=True)
+class _Reader:
+    source: Source
+    where: str | None
+    masked: tuple[str, ...]
+
+    def __call__(self, rows: range, columns: list[str], skip_by: Condition = None) -> pd.DataFrame:
+        view = self.source.open().view()
+        scan = view.scan(columns, self.where, rows, usable(view, skip_by))
+        index: pd.Index = pd.RangeIndex(rows)
+        if self.where is not None or skip_by is not None:
+            index = pd.Index(np.frombuffer(scan.row_numbers(), np.int64), copy=True)
+        # An empty table would have no categories, unlike the other partitions.
+        table = scan.read_all() if len(index) or not len(view) else view.take([0], columns)
+        if not columns:
+            return pd.DataFrame(index=index)
+        frame = table.to_pandas(ignore_metadata=True).iloc[: len(index)]
+        for name in set(self.masked).intersection(columns):
+            frame[name] = table[name].slice(0, len(index)).to_pandas(types_mapper=_masked_dtype)
+        return frame.set_axis(index)
+
+
+def write_table(
+    frame: dd.DataFrame,
+    path: StrPath,
+    preset: Preset | None = None,
+    *,
+    overwrite: bool = False,
+    append: bool = False,
+    write_index: bool = False,
+    **compute_options: Any,
+) -> None:
+    """Write a Dask DataFrame. The workers compress its partitions, which are then joined, in order, in one commit.
+
+    A failure leaves the store as it was, or leaves none.
+
+    Args:
+        frame: The rows.
+        path: The file.
+        preset: By default `"fast"`, or when appending the store's own.
+        overwrite: Whether to replace an existing file, rather than raise `FileExistsError`.
+        append: Whether to add the rows to an existing store.
+        write_index: Whether to keep the index, as the first columns.
+        compute_options: For `dask.compute`, such as `scheduler`.
+    """
+    if overwrite and append:
+        raise ValueError("overwrite and append exclude each other")
+    if not isinstance(frame, dd.DataFrame):
+        raise TypeError(f"expected a Dask DataFrame, not {type(frame).__name__}")
+    target = _table.open(path) if append else None
+    if target is None and not overwrite:
+        check_absent(path)
+    chosen = preset or ("fast" if target is None else target.preset)
+    with parts_folder(path) as folder:
+        write_part = dask.delayed(_write_part, pure=False)
+        tasks = [write_part(partition, folder, chosen, write_index) for partition in frame.to_delayed()]
+        parts = dask.compute(*tasks, **compute_options)
+        if target is None:
+            native = _native.Transaction.create(path, _common_schema(parts), chosen, overwrite)
+            transaction = _table.Transaction(native)
+        else:
+            transaction = target.transaction()
+        with transaction:
+            for part in parts:
+                if len(table := _table.open(part)):
+                    transaction._native.join(table._view())
+
+
+def _write_part(partition: pd.DataFrame, folder: str, preset: Preset, write_index: bool) -> str:
+    table = pa.Table.from_pandas(partition.reset_index() if write_index else partition, preserve_index=False)
+    part = new_part(folder)
+    _table.write(table, part, preset)
+    return part
+
+
+def _common_schema(parts: tuple[str, ...]) -> pa.Schema:
+    """Partitions may differ, as when a column of objects is all None in one. Empty ones say little about types."""
+    schemas = [table.schema for table in map(_table.open, parts) if len(table)] or [_table.open(parts[0]).schema]
+    try:
+        return pa.unify_schemas(schemas, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise TypeError(f"the partitions disagree about a column's type: {error}") from None
