@@ -1,1 +1,201 @@
 //! Files of this format version, which every later release must read.
+//!
+//! `cargo test --test store golden::write -- --ignored` writes them. That is for a format that has not been released:
+//! after that, add files and never change these.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use newchunk::{
+    CodecTree, Column, ColumnBuilder, CompressOptions, DType, Field, Preset, Registry, Schema, Snapshot, Store,
+    StoreOptions, Tensor, TensorOptions, TimeUnit, Uuid, Value,
+};
+
+use crate::records::tags_in;
+use crate::support::{Contents, Rng, column, commit, frame, scratch, values};
+
+/// One block and a bit.
+const SAMPLE_ROWS: u64 = 1100;
+
+fn path(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/store/golden").join(name)
+}
+
+fn open(name: &str) -> Snapshot {
+    let store = StoreOptions::new().read_only(true).open(path(name)).unwrap();
+    store.verify().unwrap();
+    store.snapshot()
+}
+
+type Sample = (&'static str, DType, fn(u64, u64) -> Value);
+
+/// Data that suits one codec or another, as a function of the row and of random bits.
+fn samples() -> [Sample; 15] {
+    [
+        ("same", DType::I32, |_, _| (-7).into()),
+        ("steps", DType::I64, |row, _| (1000 - 3 * row as i64).into()),
+        ("bytes", DType::U8, |_, bits| (bits as u8).into()),
+        ("outliers", DType::U32, |_, bits| (if bits % 50 == 0 { bits >> 32 } else { bits % 13 } as u32).into()),
+        ("walk", DType::I64, |row, bits| (row as i64 * 1000 + (bits % 7) as i64).into()),
+        ("hundreds", DType::I32, |_, bits| ((bits % 30) as i32 * 700).into()),
+        ("runs", DType::I16, |row, _| (Rng(row / 90).bits() as i16).into()),
+        ("rare", DType::U64, |_, bits| (bits % 40 == 0).then_some(bits).into()),
+        ("mostly_zero", DType::U16, |_, bits| (if bits % 30 == 0 { bits as u16 } else { 0 }).into()),
+        ("prices", DType::F64, |row, bits| if row == 77 { -0.0 } else { (bits % 900) as f64 / 100.0 }.into()),
+        ("reals", DType::F32, |_, bits| f32::from_bits(0x3f80_0000 | (bits as u32 >> 9)).into()),
+        ("ids", DType::Uuid, |row, _| Uuid((u128::from(row % 5) << 70).to_le_bytes()).into()),
+        ("names", DType::Utf8, |_, bits| [Some("Oslo"), Some(""), Some("Bogotá"), None][bits as usize % 4].into()),
+        ("paths", DType::Utf8, |row, bits| format!("/static/images/{row:05}-{}.png", bits % 3).into()),
+        ("digits", DType::Utf8, |_, bits| (bits % 5000).to_string().into()),
+    ]
+}
+
+fn sample_values((.., value): &Sample) -> Vec<Value> {
+    (0..SAMPLE_ROWS).map(|row| value(row, Rng(row).bits())).collect()
+}
+
+fn sample_column(sample: &Sample, how: &str, options: CompressOptions) -> Option<Column> {
+    let field = Field::new(format!("{} {how}", sample.0), sample.1.clone());
+    let mut builder = ColumnBuilder::new(field).unwrap().with_options(options);
+    sample_values(sample).into_iter().try_for_each(|value| builder.push(value)).ok()?;
+    builder.finish().ok()
+}
+
+/// Each sample under each preset, and for each codec the numbers and the text that it does best on.
+fn write_codecs() {
+    let (samples, mut columns) = (samples(), Vec::new());
+    let size = |column: &Column| column.byte_len().unwrap();
+    for preset in [Preset::Fast, Preset::Small] {
+        let compress = |sample| sample_column(sample, &preset.to_string(), CompressOptions::new(preset)).unwrap();
+        columns.extend(samples.iter().map(compress));
+    }
+    let chosen: Vec<u64> = columns.iter().map(size).collect();
+    for (codec, is_text) in Registry::default().names().flat_map(|codec| [(codec, false), (codec, true)]) {
+        let fitting = samples.iter().zip(&chosen).filter(|(sample, _)| (sample.1 == DType::Utf8) == is_text);
+        let forced = fitting.filter_map(|(sample, chosen)| {
+            let column = sample_column(sample, codec, CompressOptions::default().with_codec(codec))?;
+            codecs_of(&column).contains(codec).then(|| (1000 * size(&column) / chosen, column))
+        });
+        columns.extend(forced.min_by_key(|(loss, _)| *loss).map(|(_, column)| column));
+    }
+    let table = frame(columns);
+    StoreOptions::new().replace(true).create_with(path("codecs.nck"), table.schema().clone(), |tx| tx.append(&table)).unwrap();
+}
+
+fn codecs_of(column: &Column) -> BTreeSet<String> {
+    let chunks = column.chunks().flat_map(|chunk| chunk.unwrap().leaves().unwrap());
+    let (mut trees, mut names): (Vec<CodecTree>, _) = (chunks.map(|chunk| chunk.codec_tree().unwrap()).collect(), BTreeSet::new());
+    while let Some(tree) = trees.pop() {
+        names.insert(tree.name().to_owned());
+        trees.extend_from_slice(tree.children());
+    }
+    names
+}
+
+#[test]
+fn chunks_of_every_codec_are_read() {
+    let (snapshot, samples) = (open("codecs.nck"), samples());
+    let mut codecs = BTreeSet::new();
+    for column in snapshot.columns() {
+        let sample = samples.iter().find(|sample| column.name().split(' ').next() == Some(sample.0)).unwrap();
+        assert!(column.values().unwrap() == sample_values(sample), "{}", column.name());
+        codecs.extend(codecs_of(&column));
+    }
+    let registry = Registry::default();
+    assert_eq!(registry.names().filter(|name| !codecs.contains(*name)).collect::<Vec<_>>(), [""; 0]);
+}
+
+fn event(n: i64) -> Vec<Value> {
+    let place = Value::Struct(vec![("at".into(), vec![(n as f32).into(), Value::Na].into())]);
+    let tags = Value::Map((0..n % 3).map(|tag| (format!("t{tag}").into(), Value::List(vec![n.into()]))).collect());
+    let time = Value::Timestamp(n, TimeUnit::Second, Some("UTC".into()));
+    let reading = if n == 5 { f64::NAN } else { n as f64 / 4.0 };
+    vec![time, format!("kind {}", n % 4 + n / 64 * n).into(), reading.into(), format!("note {n}").into(), place, tags]
+}
+
+/// A table with a history, before a checkpoint and after it, and the same for a tensor.
+fn write_records() {
+    let child = |name, dtype| std::sync::Arc::new(Field::new(name, dtype));
+    let schema = Schema::new([
+        Field::new("time", DType::Timestamp(TimeUnit::Second, Some("UTC".into()))).with_nullable(false),
+        Field::new("kind", DType::Categorical),
+        Field::new("reading", DType::F64).with_metadata([("unit".into(), "K".into())]),
+        Field::new("note", DType::Utf8),
+        Field::new("place", DType::Struct([Field::new("at", DType::FixedList(child("item", DType::F32), 2))].into())),
+        Field::new("tags", DType::Map(child("key", DType::Utf8), child("value", DType::List(child("item", DType::I64))))),
+    ]);
+    let schema = schema.unwrap();
+    let events = |rows: std::ops::Range<i64>| {
+        let fields = schema.fields().iter().enumerate();
+        frame(fields.map(|(at, field)| column(field.name(), field.dtype().clone(), rows.clone().map(|n| event(n)[at].clone()))))
+    };
+    let grid = Tensor::new(DType::I16, [4, 4], &TensorOptions::default().with_tile_shape(&[2, 2])).unwrap();
+    let store = StoreOptions::new().replace(true).create_with(path("records.nck"), schema.clone(), |tx| tx.append(&events(0..64))).unwrap();
+    commit(&store, |tx| {
+        tx.set("kind", 0, "patched")?;
+        tx.delete(&(1..64).step_by(2).collect::<Vec<_>>())?;
+        tx.set_metadata("kept", "yes")?;
+        tx.set_metadata("removed", "soon")?;
+        tx.put_tensor("dropped", &grid)?;
+        tx.put_tensor("grid", &grid)?;
+        tx.update_tensor("grid", |grid| grid.set(&[0, 0], 1).and_then(|()| grid.set(&[3, 3], 2)))?;
+        tx.rename_column("note", "text")
+    });
+    commit(&store, |tx| {
+        tx.rename_column("text", "note")?;
+        tx.set("place", 1, &event(9)[4])
+    });
+    commit(&store, |tx| tx.append_groups(&events(64..66)));
+    commit(&store, |tx| tx.push_row(&event(66)).and_then(|()| tx.push_row(&event(67))));
+    commit(&store, |tx| tx.set("reading", 35, -0.0).and_then(|()| tx.delete(&[34])));
+    commit(&store, |tx| tx.remove_metadata("removed").and_then(|()| tx.remove_tensor("dropped")));
+    commit(&store, |tx| tx.update_tensor("grid", |grid| grid.set(&[0, 0], 0).and_then(|()| grid.set(&[0, 3], 3))));
+}
+
+#[test]
+fn records_of_every_kind_are_read() {
+    let snapshot = open("records.nck");
+    let mut rows: Vec<_> = (0..66).step_by(2).chain([65, 67]).map(event).collect();
+    (rows[0][1], rows[1][4], rows[34][2]) = ("patched".into(), event(9).swap_remove(4), (-0.0).into());
+    assert_eq!((0..snapshot.len()).map(|row| snapshot.row(row).unwrap()).collect::<Vec<_>>(), rows);
+    assert_eq!(snapshot.schema().field("reading").unwrap().metadata()["unit"], "K");
+    assert_eq!(*snapshot.metadata(), [("kept".to_owned(), "yes".to_owned())].into());
+    assert_eq!(snapshot.tensor_names().collect::<Vec<_>>(), ["grid"]);
+    let cells: [i16; 16] = [0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2];
+    assert!(snapshot.tensor("grid").unwrap().equals(&Tensor::from_slice([4, 4], &cells).unwrap()).unwrap());
+}
+
+#[test]
+fn a_golden_store_takes_more_commits() {
+    let (_folder, copy) = scratch();
+    std::fs::write(&copy, std::fs::read(path("records.nck")).unwrap()).unwrap();
+    let store = Store::open(copy).unwrap();
+    commit(&store, |tx| tx.push_row(&event(68)));
+    let before = Contents::of(&store.snapshot()).unwrap();
+    store.compact().unwrap();
+    assert_eq!(Contents::of(&store.snapshot()).unwrap(), before);
+    assert_eq!(values(&store.snapshot(), "note")[34..], ["note 67".into(), "note 68".into()]);
+}
+
+#[test]
+fn the_golden_files_have_every_tag_of_the_format_document() {
+    let found: BTreeSet<_> = ["codecs.nck", "records.nck"].iter().flat_map(|name| tags_in(&std::fs::read(path(name)).unwrap())).collect();
+    let documented: [(&str, &[u8]); 5] = [
+        ("record", &[1, 2]),
+        ("operation", &[1, 2, 3, 4, 5, 16, 17, 18, 32, 33, 34, 35, 36]),
+        ("edit", &[1, 2, 5, 6]),
+        ("schema", &[0, 1]),
+        ("deletion", &[0, 1]),
+    ];
+    assert_eq!(found, documented.into_iter().flat_map(|(kind, tags)| tags.iter().map(move |&tag| (kind, tag))).collect());
+}
+
+#[test]
+#[ignore = "overwrites the golden files"]
+fn write() {
+    std::fs::create_dir_all(path("")).unwrap();
+    write_codecs();
+    write_records();
+    chunks_of_every_codec_are_read();
+    records_of_every_kind_are_read();
+}

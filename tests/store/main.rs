@@ -9,5 +9,6 @@ mod golden;
 mod growth;
 mod model;
 mod processes;
+mod records;
 mod support;
 mod transactions;

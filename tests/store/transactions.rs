@@ -92,6 +92,19 @@ fn the_log_keeps_every_bit_of_every_type() {
 }
 
 #[test]
+fn edits_by_filter_cover_many_groups() {
+    let mut builder = newchunk::FrameBuilder::new(numbers_schema()).with_group_rows(3).unwrap();
+    builder.append(&numbers(0..9000)).unwrap();
+    let (_folder, store) = store_of(&builder.finish().unwrap());
+    assert_eq!(commit(&store, |tx| tx.delete_where(&col("id").between(10, 4999))), 4990);
+    assert_eq!(commit(&store, |tx| tx.set_where("id", &col("id").ge(5), -1)), 4005);
+    assert!(integers(&reopened(&store), "id").into_iter().eq((0..5).chain([-1; 4005])));
+
+    let (_folder, empty) = numbers_store(0);
+    refused!(empty.begin().unwrap().delete_where(&col("y").eq(1)), UnknownColumn);
+}
+
+#[test]
 fn upsert_updates_by_key_and_appends_the_rest() {
     let (_folder, store) = store_of(&frame([
         column("city", DType::Categorical, [Some("Oslo"), Some("Rome"), None, Some("Oslo")]),

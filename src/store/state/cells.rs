@@ -45,25 +45,22 @@ pub fn take_raw_cell<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
     Ok(&start[..start.len() - input.len()])
 }
 
-/// The reverse of [`put_cell`].
+/// The reverse of [`put_cell`]. It refuses only what no chunk could hold either, so whatever was put is read back.
 pub fn take_cell(input: &mut &[u8], dtype: &DType) -> Result<Value> {
-    let value = take_value(input, dtype)?;
-    // The cast checks what the bytes cannot: the length of a fixed list, and NAs where none may be.
-    if dtype.is_nested() { value.cast(dtype).map_err(Error::corrupt) } else { Ok(value) }
-}
-
-fn take_value(input: &mut &[u8], dtype: &DType) -> Result<Value> {
     let Some(mut payload) = take_payload(input)? else { return Ok(Value::Na) };
     let payload = &mut payload;
     // Only a column has labels; inside a nested type a categorical is its text.
     let inner = |input: &mut &[u8], dtype: &DType| {
-        take_value(input, if matches!(dtype, DType::Categorical) { &DType::Utf8 } else { dtype })
+        take_cell(input, if matches!(dtype, DType::Categorical) { &DType::Utf8 } else { dtype })
     };
     Ok(match dtype {
         DType::List(item) | DType::FixedList(item, _) => {
             let mut items = Vec::new();
             while !payload.is_empty() {
                 items.push(inner(payload, item.dtype())?);
+            }
+            if matches!(dtype, DType::FixedList(_, len) if *len as usize != items.len()) {
+                return Err(Error::corrupt(format_args!("a value of {dtype} has {} items", items.len())));
             }
             Value::List(items)
         }

@@ -63,7 +63,9 @@ impl Transaction {
     /// Sets a column to one value in the given rows.
     pub fn set_rows(&mut self, column: &str, rows: &[u64], value: impl Into<Value>) -> Result<()> {
         self.check_row_numbers()?;
-        self.set_same(self.position(column)?, rows, value.into())
+        let column = self.position(column)?;
+        let (value, groups) = (self.cast(column, value.into())?, self.locate(rows)?);
+        self.atomically(|tx| tx.set_same(column, &groups, &value))
     }
 
     /// Sets a column in the given rows, to one of `values` each. If a row is named twice, the last value stays.
@@ -74,35 +76,51 @@ impl Transaction {
 
     /// Sets a column to one value in the rows that match, and returns how many did.
     pub fn set_where(&mut self, column: &str, filter: &Filter, value: impl Into<Value>) -> Result<u64> {
-        let (column, rows) = (self.position(column)?, self.rows_where(filter)?);
-        self.set_same(column, &rows, value.into())?;
-        Ok(rows.len() as u64)
+        let column = self.position(column)?;
+        let value = self.cast(column, value.into())?;
+        self.for_matches(filter, &|tx, groups| tx.set_same(column, groups, &value))
     }
 
     /// Deletes rows, which moves the later ones up, and returns how many there were, not counting repeats.
     pub fn delete(&mut self, rows: &[u64]) -> Result<u64> {
         self.check_row_numbers()?;
-        self.delete_rows(rows)
+        let (before, groups) = (self.state.table.layout.len(), self.locate(rows)?);
+        self.atomically(|tx| tx.delete_rows(&groups))?;
+        Ok(before - self.state.table.layout.len())
     }
 
     /// Deletes the rows that match, and returns how many did.
     pub fn delete_where(&mut self, filter: &Filter) -> Result<u64> {
-        self.delete_rows(&self.rows_where(filter)?)
+        self.for_matches(filter, &Self::delete_rows)
     }
 
-    fn rows_where(&self, filter: &Filter) -> Result<Vec<u64>> {
-        Scan::new(self.source()).filter(filter.clone()).row_numbers()
+    fn locate(&self, rows: &[u64]) -> Result<Vec<GroupRows>> {
+        by_group(&self.state.table.layout, rows).map_err(|error| self.in_file(error))
     }
 
-    fn delete_rows(&mut self, rows: &[u64]) -> Result<u64> {
+    /// Edits the rows that match, a few groups at a time so that memory stays bounded, and counts them.
+    fn for_matches(&mut self, filter: &Filter, edit: &dyn Fn(&mut Self, &[GroupRows]) -> Result<()>) -> Result<u64> {
         self.atomically(|tx| {
-            let before = tx.state.table.layout.len();
-            for GroupRows { group, stored, .. } in by_group(&tx.state.table.layout, rows)? {
-                let mut mask = BitVec::repeat(false, tx.state.table.layout.groups()[group].stored() as usize);
-                stored.iter().for_each(|&row| mask.set(row as usize, true));
-                tx.record(&Op::Delete { group, rows: &encode_rows(&mask) })?;
+            let (table, step, mut count) = (tx.source(), groups_in_flight(1), 0);
+            let (scan, layout) = (Scan::new(table.clone()).filter(filter.clone()), &table.layout);
+            // An empty table has its filter checked too.
+            for first in (0..table.group_count().max(1)).step_by(step) {
+                let window = layout.start(first)..layout.start(table.group_count().min(first + step));
+                tx.report(window.start, layout.len())?;
+                let rows = scan.clone().rows(window).row_numbers()?;
+                edit(tx, &by_group(layout, &rows)?)?;
+                count += rows.len() as u64;
             }
-            Ok(before - tx.state.table.layout.len())
+            Ok(count)
+        })
+    }
+
+    fn delete_rows(&mut self, groups: &[GroupRows]) -> Result<()> {
+        groups.iter().try_for_each(|&GroupRows { group, ref stored, .. }| {
+            let len = self.state.table.layout.groups()[group].stored() as usize;
+            let mut mask = BitVec::repeat(false, len);
+            stored.iter().for_each(|&row| mask.set(row as usize, true));
+            self.record(&Op::Delete { group, rows: &encode_rows(&mask) })
         })
     }
 
@@ -116,17 +134,13 @@ impl Transaction {
         self.record(&Op::Column(column, Edit::Patches { group, count: 1, patches: &patches }))
     }
 
-    fn set_same(&mut self, column: usize, rows: &[u64], value: Value) -> Result<()> {
-        let value = self.cast(column, value)?;
-        if rows.is_empty() {
+    /// Takes a value that has been cast.
+    fn set_same(&mut self, column: usize, groups: &[GroupRows], value: &Value) -> Result<()> {
+        if groups.is_empty() {
             return Ok(());
         }
-        self.atomically(|tx| {
-            // This checks the value's size.
-            tx.put_value(column, value.clone(), &mut Vec::new())?;
-            let value = tx.encode_label(column, value)?;
-            tx.set_cells(column, rows, &NewValues::Same(value))
-        })
+        let value = self.encode_label(column, value.clone())?;
+        self.set_cells(column, groups, &NewValues::Same(value))
     }
 
     pub(super) fn set_each(&mut self, column: usize, rows: &[u64], values: &Column) -> Result<()> {
@@ -138,15 +152,15 @@ impl Transaction {
             }
             let labels = table.is_categorical(column).then(|| table.labels(column)).transpose()?;
             let values = tx.conform_column(column, values, labels)?;
-            tx.set_cells(column, rows, &NewValues::Each(Frame::new([values])?))
+            let (values, groups) = (NewValues::Each(Frame::new([values])?), tx.locate(rows)?);
+            tx.set_cells(column, &groups, &values)
         })
     }
 
-    fn set_cells(&mut self, column: usize, rows: &[u64], values: &NewValues) -> Result<()> {
-        let groups = by_group(&self.state.table.layout, rows).map_err(self.state.table.blame(column))?;
-        let mut done = 0;
+    fn set_cells(&mut self, column: usize, groups: &[GroupRows], values: &NewValues) -> Result<()> {
         for wave in groups.chunks(groups_in_flight(1)) {
-            self.report(done, rows.len() as u64)?;
+            let layout = &self.state.table.layout;
+            self.report(layout.start(wave[0].group), layout.len())?;
             let count: usize = wave.iter().map(|rows| rows.stored.len()).sum();
             let changes = try_map(wave.len(), count, &|index| self.change(column, &wave[index], values));
             let mut rewritten = Vec::new();
@@ -162,7 +176,6 @@ impl Transaction {
                 }
             }
             self.replace_pieces(rewritten)?;
-            done += count as u64;
         }
         Ok(())
     }

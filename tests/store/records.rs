@@ -1,0 +1,116 @@
+//! A second reader of the file's records, written from docs/format.md, which notes the tags that it meets.
+
+use std::collections::BTreeSet;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+type Tags = BTreeSet<(&'static str, u8)>;
+
+struct Input<'a> {
+    file: &'a [u8],
+    rest: &'a [u8],
+}
+
+impl Input<'_> {
+    fn take(&mut self, len: usize) -> Self {
+        Self { file: self.file, rest: self.rest.split_off(..len).unwrap() }
+    }
+
+    fn tag(&mut self, kind: &'static str, tags: &mut Tags) -> u8 {
+        let tag = self.take(1).rest[0];
+        tags.insert((kind, tag));
+        tag
+    }
+
+    fn varint(&mut self) -> usize {
+        let len = 1 + self.rest.iter().position(|byte| *byte < 0x80).unwrap();
+        self.take(len).rest.iter().rev().fold(0, |value, byte| value << 7 | usize::from(byte & 0x7f))
+    }
+
+    fn bytes(&mut self) -> Self {
+        let len = self.varint();
+        self.take(len)
+    }
+
+    fn blob(&mut self) -> Self {
+        let len @ 1.. = self.varint() else { return self.take(0) };
+        let blob = &self.file[self.varint()..][..len];
+        assert_eq!(self.take(4).rest, &xxh3_64(blob).to_le_bytes()[..4]);
+        Self { file: self.file, rest: blob }
+    }
+
+    /// Passes over fields: `v` a varint, `b` bytes, `e` an extent.
+    fn skip(&mut self, fields: &str) {
+        for field in fields.chars() {
+            let _ = match field {
+                'v' => self.varint(),
+                'b' => self.bytes().rest.len(),
+                _ => self.blob().rest.len(),
+            };
+        }
+    }
+
+    fn skip_list(&mut self, fields: &str) {
+        (0..self.varint()).for_each(|_| self.skip(fields));
+    }
+
+    fn edit(&mut self, tags: &mut Tags) {
+        match self.tag("edit", tags) {
+            1 => self.skip("vb"),
+            2 => self.skip("vvb"),
+            5 => self.skip("b"),
+            6 => self.skip_list("ve"),
+            other => panic!("edit {other}"),
+        }
+    }
+
+    fn operation(&mut self, tags: &mut Tags) {
+        match self.tag("operation", tags) {
+            1 => {
+                self.skip("v");
+                self.blob().tag("schema", tags);
+                for _ in 0..self.varint() {
+                    let mut index = self.blob();
+                    while !index.rest.is_empty() {
+                        index.edit(tags);
+                    }
+                }
+            }
+            2 => {
+                self.skip("vv");
+                self.skip_list("v");
+            }
+            3 => {
+                self.skip("v");
+                self.bytes().tag("deletion", tags);
+            }
+            4 | 17 => self.skip("b"),
+            5 => {
+                self.skip("v");
+                self.edit(tags);
+            }
+            16 | 32 => self.skip("bb"),
+            18 | 35 => self.skip("vv"),
+            33 => self.skip("ve"),
+            34 => self.skip("vve"),
+            36 => self.skip("v"),
+            other => panic!("operation {other}"),
+        }
+    }
+}
+
+/// The tags in all the commits of a file, each with what it is a tag of.
+pub fn tags_in(file: &[u8]) -> Tags {
+    let (mut commits, mut tags) = (Input { file, rest: &file[1024..] }, Tags::new());
+    while !commits.rest.is_empty() {
+        let blob_bytes = u64::from_le_bytes(commits.take(8).rest.try_into().unwrap());
+        commits.take(blob_bytes as usize);
+        let mut record = commits.bytes();
+        record.tag("record", &mut tags);
+        while !record.rest.is_empty() {
+            record.operation(&mut tags);
+        }
+        commits.take(8);
+    }
+    tags
+}
