@@ -1,7 +1,8 @@
 //! The seam through which a store touches the disk, so that tests can fail or tear any call.
 
 use std::fs::{self, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, IoSlice, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -41,8 +42,10 @@ pub trait File: Send + Sync {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
     /// Maps the first `len` bytes, which the store never changes once they are committed.
     fn map(&self, len: usize) -> io::Result<Mapping>;
-    /// Writes all of `bytes`.
-    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
+    /// Writes all of `parts`, one after the other.
+    fn write_at(&self, parts: &[&[u8]], offset: u64) -> io::Result<()>;
+    /// Hints that a range will soon be synced, so that the disk can start on it. This promises nothing.
+    fn start_writeback(&self, _range: Range<u64>) {}
     /// Shortens the file.
     fn truncate(&self, len: u64) -> io::Result<()>;
     /// Makes the contents and the length durable.
@@ -145,8 +148,38 @@ impl File for fs::File {
         Ok(Arc::new(unsafe { memmap2::MmapOptions::new().len(len).map(self)? }))
     }
 
-    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        self.write_all_at(bytes, offset)
+    /// One large write lets the kernel cache the file in large pages, which are several times quicker to map.
+    fn write_at(&self, parts: &[&[u8]], offset: u64) -> io::Result<()> {
+        if let [bytes] = parts {
+            return self.write_all_at(bytes, offset);
+        }
+        let mut slices: Vec<_> = parts.iter().filter(|part| !part.is_empty()).map(|part| IoSlice::new(part)).collect();
+        let (mut file, mut rest) = (self, &mut slices[..]);
+        // Only the writer uses the descriptor's position.
+        file.seek(SeekFrom::Start(offset))?;
+        while !rest.is_empty() {
+            match file.write_vectored(rest) {
+                Ok(0) => return Err(ErrorKind::WriteZero.into()),
+                Ok(written) => IoSlice::advance_slices(&mut rest, written),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    #[cfg(target_os = "linux")]
+    fn start_writeback(&self, range: Range<u64>) {
+        use std::ffi::{c_int, c_uint};
+        use std::os::fd::AsRawFd;
+
+        const SYNC_FILE_RANGE_WRITE: c_uint = 2;
+        // SAFETY: this is the call's signature in glibc and musl, and it touches no memory of the process.
+        unsafe extern "C" {
+            safe fn sync_file_range(descriptor: c_int, offset: i64, len: i64, flags: c_uint) -> c_int;
+        }
+        // Without a flag to wait, it leaves any failure for the sync to report.
+        sync_file_range(self.as_raw_fd(), range.start as i64, (range.end - range.start) as i64, SYNC_FILE_RANGE_WRITE);
     }
 
     fn truncate(&self, len: u64) -> io::Result<()> {

@@ -217,8 +217,8 @@ impl File for Descriptor {
         Ok(Arc::new(self.disk.call()?.inodes[self.inode].cached[..len].to_vec()))
     }
 
-    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        let (mut state, offset) = (self.disk.state(), offset as usize);
+    fn write_at(&self, parts: &[&[u8]], offset: u64) -> io::Result<()> {
+        let (mut state, bytes, offset) = (self.disk.state(), parts.concat(), offset as usize);
         let mut result = state.call();
         let mut len = if result.is_ok() { bytes.len() } else { state.rng().below(bytes.len() + 1) };
         let old = &state.inodes[self.inode].cached;

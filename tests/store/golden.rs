@@ -79,12 +79,16 @@ fn write_codecs() {
         columns.extend(forced.min_by_key(|(loss, _)| *loss).map(|(_, column)| column));
     }
     let table = frame(columns);
-    StoreOptions::new().replace(true).create_with(path("codecs.nck"), table.schema().clone(), |tx| tx.append(&table)).unwrap();
+    StoreOptions::new()
+        .replace(true)
+        .create_with(path("codecs.nck"), table.schema().clone(), |tx| tx.append(&table))
+        .unwrap();
 }
 
 fn codecs_of(column: &Column) -> BTreeSet<String> {
     let chunks = column.chunks().flat_map(|chunk| chunk.unwrap().leaves().unwrap());
-    let (mut trees, mut names): (Vec<CodecTree>, _) = (chunks.map(|chunk| chunk.codec_tree().unwrap()).collect(), BTreeSet::new());
+    let (mut trees, mut names): (Vec<CodecTree>, _) =
+        (chunks.map(|chunk| chunk.codec_tree().unwrap()).collect(), BTreeSet::new());
     while let Some(tree) = trees.pop() {
         names.insert(tree.name().to_owned());
         trees.extend_from_slice(tree.children());
@@ -122,15 +126,24 @@ fn write_records() {
         Field::new("reading", DType::F64).with_metadata([("unit".into(), "K".into())]),
         Field::new("note", DType::Utf8),
         Field::new("place", DType::Struct([Field::new("at", DType::FixedList(child("item", DType::F32), 2))].into())),
-        Field::new("tags", DType::Map(child("key", DType::Utf8), child("value", DType::List(child("item", DType::I64))))),
+        Field::new(
+            "tags",
+            DType::Map(child("key", DType::Utf8), child("value", DType::List(child("item", DType::I64)))),
+        ),
     ]);
     let schema = schema.unwrap();
-    let events = |rows: std::ops::Range<i64>| {
-        let fields = schema.fields().iter().enumerate();
-        frame(fields.map(|(at, field)| column(field.name(), field.dtype().clone(), rows.clone().map(|n| event(n)[at].clone()))))
-    };
+    let events =
+        |rows: std::ops::Range<i64>| {
+            let fields = schema.fields().iter().enumerate();
+            frame(fields.map(|(at, field)| {
+                column(field.name(), field.dtype().clone(), rows.clone().map(|n| event(n)[at].clone()))
+            }))
+        };
     let grid = Tensor::new(DType::I16, [4, 4], &TensorOptions::default().with_tile_shape(&[2, 2])).unwrap();
-    let store = StoreOptions::new().replace(true).create_with(path("records.nck"), schema.clone(), |tx| tx.append(&events(0..64))).unwrap();
+    let store = StoreOptions::new()
+        .replace(true)
+        .create_with(path("records.nck"), schema.clone(), |tx| tx.append(&events(0..64)))
+        .unwrap();
     commit(&store, |tx| {
         tx.set("kind", 0, "patched")?;
         tx.delete(&(1..64).step_by(2).collect::<Vec<_>>())?;
@@ -145,9 +158,10 @@ fn write_records() {
         tx.rename_column("text", "note")?;
         tx.set("place", 1, &event(9)[4])
     });
+    commit(&store, |tx| tx.delete(&[31]));
     commit(&store, |tx| tx.append_groups(&events(64..66)));
     commit(&store, |tx| tx.push_row(&event(66)).and_then(|()| tx.push_row(&event(67))));
-    commit(&store, |tx| tx.set("reading", 35, -0.0).and_then(|()| tx.delete(&[34])));
+    commit(&store, |tx| tx.set("reading", 34, -0.0).and_then(|()| tx.delete(&[33])));
     commit(&store, |tx| tx.remove_metadata("removed").and_then(|()| tx.remove_tensor("dropped")));
     commit(&store, |tx| tx.update_tensor("grid", |grid| grid.set(&[0, 0], 0).and_then(|()| grid.set(&[0, 3], 3))));
 }
@@ -155,8 +169,8 @@ fn write_records() {
 #[test]
 fn records_of_every_kind_are_read() {
     let snapshot = open("records.nck");
-    let mut rows: Vec<_> = (0..66).step_by(2).chain([65, 67]).map(event).collect();
-    (rows[0][1], rows[1][4], rows[34][2]) = ("patched".into(), event(9).swap_remove(4), (-0.0).into());
+    let mut rows: Vec<_> = (0..62).step_by(2).chain([64, 65, 67]).map(event).collect();
+    (rows[0][1], rows[1][4], rows[33][2]) = ("patched".into(), event(9).swap_remove(4), (-0.0).into());
     assert_eq!((0..snapshot.len()).map(|row| snapshot.row(row).unwrap()).collect::<Vec<_>>(), rows);
     assert_eq!(snapshot.schema().field("reading").unwrap().metadata()["unit"], "K");
     assert_eq!(*snapshot.metadata(), [("kept".to_owned(), "yes".to_owned())].into());
@@ -174,12 +188,13 @@ fn a_golden_store_takes_more_commits() {
     let before = Contents::of(&store.snapshot()).unwrap();
     store.compact().unwrap();
     assert_eq!(Contents::of(&store.snapshot()).unwrap(), before);
-    assert_eq!(values(&store.snapshot(), "note")[34..], ["note 67".into(), "note 68".into()]);
+    assert_eq!(values(&store.snapshot(), "note")[33..], ["note 67".into(), "note 68".into()]);
 }
 
 #[test]
 fn the_golden_files_have_every_tag_of_the_format_document() {
-    let found: BTreeSet<_> = ["codecs.nck", "records.nck"].iter().flat_map(|name| tags_in(&std::fs::read(path(name)).unwrap())).collect();
+    let found: BTreeSet<_> =
+        ["codecs.nck", "records.nck"].iter().flat_map(|name| tags_in(&std::fs::read(path(name)).unwrap())).collect();
     let documented: [(&str, &[u8]); 5] = [
         ("record", &[1, 2]),
         ("operation", &[1, 2, 3, 4, 5, 16, 17, 18, 32, 33, 34, 35, 36]),
@@ -187,7 +202,10 @@ fn the_golden_files_have_every_tag_of_the_format_document() {
         ("schema", &[0, 1]),
         ("deletion", &[0, 1]),
     ];
-    assert_eq!(found, documented.into_iter().flat_map(|(kind, tags)| tags.iter().map(move |&tag| (kind, tag))).collect());
+    assert_eq!(
+        found,
+        documented.into_iter().flat_map(|(kind, tags)| tags.iter().map(move |&tag| (kind, tag))).collect()
+    );
 }
 
 #[test]

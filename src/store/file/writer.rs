@@ -14,8 +14,8 @@ use crate::store::fs::{File, FileIdentity, FileSystem};
 use crate::store::{Progress, StoreOptions};
 use crate::{Error, Place, Result};
 
-/// Blobs are gathered into writes of about this size.
-const WRITE_BYTES: usize = 1 << 18;
+/// The disk starts on each span of this size once it is written, so that the commit's sync has little left to do.
+const WRITEBACK_BYTES: u64 = 1 << 20;
 
 const FIRST_PAUSE: Duration = Duration::from_micros(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
@@ -103,7 +103,7 @@ impl Writer {
     /// Continues a file, after clearing up behind a writer that died.
     pub fn resume(lock: Lock, file: Arc<StoreFile>, tip: Tip, location: &Path, options: &StoreOptions) -> Result<Self> {
         if let Some(slot) = tip.bad_slot {
-            lock.file.write_at(&file.header.slot_bytes(tip.head), SLOTS[slot] as u64)?;
+            lock.file.write_at(&[&file.header.slot_bytes(tip.head)], SLOTS[slot] as u64)?;
             lock.file.sync()?;
         }
         if tip.file_len > tip.head.end {
@@ -146,47 +146,38 @@ impl Writer {
         self.last.end + PREFIX_LEN + self.blob_bytes
     }
 
-    fn write_tail(&mut self, bytes: &[u8], offset: u64) -> Result<()> {
+    fn write_tail(&mut self, parts: &[&[u8]], offset: u64) -> Result<()> {
         if !self.lock.is_ours() {
             return Err(Error::invalid("a transaction cannot be used in a forked child"));
         }
         self.has_tail = true;
-        Ok(self.lock.file.write_at(bytes, offset)?)
+        Ok(self.lock.file.write_at(parts, offset)?)
     }
 
     /// Writes blobs, which can be read back at once.
-    pub fn append<'a>(&mut self, blobs: &mut dyn Iterator<Item = &'a [u8]>) -> Result<Vec<Extent>> {
-        let (mut extents, mut gathered) = (Vec::new(), Vec::new());
+    pub fn append(&mut self, blobs: &[&[u8]]) -> Result<Vec<Extent>> {
+        let (start, mut extents) = (self.position(), Vec::with_capacity(blobs.len()));
+        let mut end = start;
         for blob in blobs {
             Error::check_limit("the size of a stored record", blob.len(), MAX_RECORD_BYTES)?;
-            let offset = self.position() + gathered.len() as u64;
-            extents.push(Extent { offset, len: blob.len() as u32, checksum: short_hash(blob) });
-            if gathered.len() + blob.len() > WRITE_BYTES {
-                self.append_bytes(&gathered)?;
-                gathered.clear();
-            }
-            if blob.len() > WRITE_BYTES / 2 && gathered.is_empty() {
-                self.append_bytes(blob)?;
-            } else {
-                gathered.extend_from_slice(blob);
-            }
+            extents.push(Extent { offset: end, len: blob.len() as u32, checksum: short_hash(blob) });
+            end += blob.len() as u64;
         }
-        self.append_bytes(&gathered)?;
+        if end > start {
+            self.write_tail(blobs, start)?;
+            self.blob_bytes += end - start;
+            self.file.note_written(end);
+        }
+        let completed = start - start % WRITEBACK_BYTES..end - end % WRITEBACK_BYTES;
+        if !completed.is_empty() {
+            self.lock.file.start_writeback(completed);
+        }
         Ok(extents)
     }
 
     /// Writes one blob.
     pub fn append_one(&mut self, blob: &[u8]) -> Result<Extent> {
-        Ok(self.append(&mut std::iter::once(blob))?[0])
-    }
-
-    fn append_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        if !bytes.is_empty() {
-            self.write_tail(bytes, self.position())?;
-            self.blob_bytes += bytes.len() as u64;
-            self.file.note_written(self.position());
-        }
-        Ok(())
+        Ok(self.append(&[blob])?[0])
     }
 
     /// Ends the commit with a record and makes it durable. The writer keeps the lock, and can do nothing more.
@@ -196,11 +187,11 @@ impl Writer {
         let mut bytes = self.blob_bytes.to_le_bytes().to_vec();
         let head = self.last.frame(self.file.header.file_id, self.blob_bytes, kind, ops, &mut bytes);
         if self.blob_bytes == 0 {
-            self.write_tail(&bytes, self.last.end)?;
+            self.write_tail(&[&bytes], self.last.end)?;
         } else {
             let (prefix, record) = bytes.split_at(PREFIX_LEN as usize);
-            self.write_tail(prefix, self.last.end)?;
-            self.write_tail(record, self.position())?;
+            self.write_tail(&[prefix], self.last.end)?;
+            self.write_tail(&[record], self.position())?;
         }
         // An append that failed may have left bytes beyond the record, which recovery would take for damage.
         if had_tail && self.lock.file.status()?.1 > head.end {
@@ -219,13 +210,13 @@ impl Writer {
         let file = &self.lock.file;
         file.sync()?;
         self.has_tail = false;
-        let written = file.write_at(&self.file.header.slot_bytes(head), SLOTS[(head.sequence % 2) as usize] as u64);
+        let written = file.write_at(&[&self.file.header.slot_bytes(head)], SLOTS[(head.sequence % 2) as usize] as u64);
         written.and_then(|()| file.sync()).map_err(|cause| Error::CommitUnknown { place: Place::default(), cause })
     }
 
     /// Nobody can see a draft, so one sync serves its commit and its slots.
     fn publish(&mut self, head: Head, options: &StoreOptions) -> Result<()> {
-        self.write_tail(&self.file.header.to_bytes(head), 0)?;
+        self.write_tail(&[&self.file.header.to_bytes(head)], 0)?;
         self.lock.file.sync()?;
         let Some(Draft { temporary, existing }) = &self.draft else { return Ok(()) };
         let _old = match (*existing == Existing::Replace).then(|| Lock::acquire(&self.location, false, options)) {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::cells::take_cell;
+use super::cells::{take_cell, take_raw_cell};
 use super::get_or_try_init;
 use crate::frame::{ChunkLoader, Piece, Stats, Vector};
 use crate::store::file::{Blob, Extent, StoreFile};
@@ -11,10 +11,13 @@ use crate::{Chunk, CompressOptions, DType, Error, Result, Value};
 
 /// What a patch is taken to cost, in bytes of a piece that could be written again instead. This bounds the bytes that
 /// folding adds to a commit on average, and keeps patches too sparse to slow a scan.
-const PATCH_WEIGHT: u64 = 256;
+const PATCH_WEIGHT: u64 = 320;
 
 /// A piece smaller than this is folded as if it had this size, since folding also takes time.
 const MIN_FOLD_WEIGHT: u64 = 4096;
+
+/// The low bits of a patch's sort key: how far its cell is from the end, so that the newest of a row comes first.
+const OFFSET_BITS: u32 = 40;
 
 /// A list of chunks: the rows of each, and where its body lies.
 pub type ChunkList = Vec<(u32, Extent)>;
@@ -144,17 +147,25 @@ impl Part {
         })
     }
 
-    /// By row, and for one row by age.
+    /// The last patch of each row, by row.
     fn sorted_patches(&self, dtype: &DType, rows: u32) -> Result<Vec<(u32, Value)>> {
-        let (mut input, mut patches) = (&self.patches[..], Vec::new());
+        // Rows and offsets are sorted before any value is made, since values are large to move.
+        let (mut input, mut keys) = (&self.patches[..], Vec::new());
         while !input.is_empty() {
-            let row = take_varint(&mut input)?;
+            let row: u32 = take_varint(&mut input)?;
             if row >= rows {
                 return Err(Error::corrupt("a patch lies outside its row group"));
             }
-            patches.push((row, take_cell(&mut input, dtype)?));
+            keys.push(u64::from(row) << OFFSET_BITS | input.len() as u64);
+            take_raw_cell(&mut input)?;
         }
-        patches.sort_by_cached_key(|(row, _)| *row);
+        keys.sort_unstable();
+        keys.dedup_by_key(|key| *key >> OFFSET_BITS);
+        let mut patches = Vec::with_capacity(keys.len());
+        for key in keys {
+            let mut cell = &self.patches[self.patches.len() - (key % (1 << OFFSET_BITS)) as usize..];
+            patches.push(((key >> OFFSET_BITS) as u32, take_cell(&mut cell, dtype)?));
+        }
         Ok(patches)
     }
 }

@@ -10,15 +10,18 @@ const ZSTD: u8 = 1;
 /// Below this, setting up zstd would slow every open by more than the bytes are worth.
 const MIN_ZSTD_BYTES: usize = 512;
 
-/// A schema that shrinks by more is stored plain, so that a tiny file cannot claim a huge one.
+/// Nor is it worth it in a store that is this many times larger than its schema.
+const MAX_STORE_RATIO: u64 = 500;
+
+/// A schema that shrinks by more than this is stored plain, so that a tiny file cannot claim a huge one.
 const MAX_RATIO: usize = 256;
 
-pub fn encode_schema(schema: &Schema) -> Result<Vec<u8>> {
+pub fn encode_schema(schema: &Schema, store_bytes: u64) -> Result<Vec<u8>> {
     let mut plain = vec![PLAIN];
     schema.write(&mut plain);
     let bytes = &plain[1..];
     Error::check_limit("the size of the schema", bytes.len(), MAX_SCHEMA_BYTES)?;
-    if bytes.len() >= MIN_ZSTD_BYTES {
+    if bytes.len() >= MIN_ZSTD_BYTES && bytes.len() as u64 >= store_bytes / MAX_STORE_RATIO {
         let frame = zstd::bulk::compress(bytes, zstd::DEFAULT_COMPRESSION_LEVEL)?;
         if (bytes.len().div_ceil(MAX_RATIO)..bytes.len() * 3 / 4).contains(&frame.len()) {
             let mut packed = vec![ZSTD];

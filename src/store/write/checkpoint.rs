@@ -86,7 +86,7 @@ impl Transaction {
         self.write_column_indexes(&edited)?;
         self.write_tile_indexes()?;
         if self.state.table.schema_extent.is_none() {
-            let extent = self.writer.append_one(&encode_schema(self.schema())?)?;
+            let extent = self.writer.append_one(&encode_schema(self.schema(), self.state.live_bytes)?)?;
             self.count_bytes(extent.len.into(), 0);
             self.state.table.schema_extent = Some(extent);
         }
@@ -117,7 +117,8 @@ impl Transaction {
     fn write_column_indexes(&mut self, columns: &[usize]) -> Result<()> {
         let indexes = columns.iter().map(|&column| Ok(self.state.table.index(column)?.to_bytes()));
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
-        for (&column, extent) in columns.iter().zip(self.writer.append(&mut indexes.iter().map(Vec::as_slice))?) {
+        let extents = self.writer.append(&indexes.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        for (&column, extent) in columns.iter().zip(extents) {
             self.count_bytes(extent.len.into(), self.state.table.columns[column].extent.len.into());
             Arc::make_mut(&mut self.state.table.columns)[column].move_to(extent);
         }

@@ -62,7 +62,7 @@ impl Transaction {
     /// Writes pieces, each with its column and group. The caller counts the bytes of those that they replace.
     pub(super) fn write_pieces(&mut self, pieces: Vec<(usize, usize, Encoded)>) -> Result<()> {
         let bodies = pieces.iter().flat_map(|(.., piece)| piece.leaves.iter().flatten());
-        let extents = self.writer.append(&mut bodies.map(|(_, body)| &body[..]))?;
+        let extents = self.writer.append(&bodies.map(|(_, body)| &body[..]).collect::<Vec<_>>())?;
         self.count_bytes(extents.iter().map(|extent| u64::from(extent.len)).sum(), 0);
         let mut extents = extents.into_iter();
         for (column, group, Encoded { rows, mut record, leaves }) in pieces {
@@ -92,7 +92,7 @@ impl Transaction {
     pub(super) fn write_labels(&mut self, column: usize, labels: Labels) -> Result<()> {
         let chunks = labels.to_chunks(self.state.table.index(column)?.labels.chunked(), self.compression())?;
         let bodies = chunks.iter().map(body_of).collect::<Result<Vec<_>>>()?;
-        let extents = self.writer.append(&mut bodies.iter().map(|(_, body)| &body[..]))?;
+        let extents = self.writer.append(&bodies.iter().map(|(_, body)| &body[..]).collect::<Vec<_>>())?;
         self.count_bytes(extents.iter().map(|extent| u64::from(extent.len)).sum(), 0);
         let chunks = bodies.iter().map(|(rows, _)| *rows).zip(extents).collect();
         self.record(&Op::Column(column, Edit::LabelChunks(chunks)))?;
