@@ -1,11 +1,11 @@
 //! An input, cut into the leaves that are measured.
 
-use std::{io, slice};
+use std::slice;
 
 use super::BenchOptions;
 use super::leaf::{Leaf, Piece};
 use crate::frame::{self, leaf_paths, leaf_types};
-use crate::interop::{self, Event, Format, ImportOptions, Input, Observer, TensorFile};
+use crate::interop::{self, Event, Format, ImportOptions, Input, Observer};
 use crate::{Column, CompressOptions, DType, Frame, Result, StoreOptions, Tensor};
 
 pub(super) struct Source {
@@ -54,18 +54,13 @@ impl Source {
 
 /// `None` if the input is a table.
 fn read_tensors(input: &Input, options: &BenchOptions) -> Result<Option<Vec<(String, Tensor)>>> {
-    let format = options.format.or_else(|| match input {
-        Input::Path(path) if path.is_file() => Format::of_file(path).ok(),
-        _ => None,
-    });
-    match (input, format) {
+    match (input, options.format.or_else(|| input.peek_format())) {
         (Input::Path(path), Some(Format::Store)) if path.is_file() => {
             let snapshot = StoreOptions::new().registry(options.registry.clone()).open(path)?.snapshot();
             let tensors = snapshot.tensor_names().map(|name| Ok((name.to_owned(), snapshot.tensor(name)?)));
-            snapshot.schema().is_empty().then(|| tensors.collect()).transpose()
+            snapshot.holds_tensors().then(|| tensors.collect()).transpose()
         }
-        (Input::Path(path), Some(format)) if format.is_tensor() => TensorFile::open(path)?.read().map(Some),
-        (Input::Stdin, Some(format)) if format.is_tensor() => TensorFile::from_reader(io::stdin())?.read().map(Some),
+        (_, Some(format)) if format.is_tensor() => input.open_tensors()?.read().map(Some),
         _ => Ok(None),
     }
 }

@@ -71,7 +71,9 @@ enum Change {
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Changing");
-    let mut tx = progress.store_options().open(&args.store)?.begin()?;
+    let store = progress.store_options().open(&args.store)?;
+    super::tensor::refuse_if_tensors(&store.snapshot(), "`column`")?;
+    let mut tx = store.begin()?;
     let done = match &args.change {
         Change::Add { name, dtype, value, from } => {
             let field = Field::new(name, dtype.clone());

@@ -28,7 +28,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Deleting");
-    let mut tx = progress.store_options().open(&args.store)?.begin()?;
+    let store = progress.store_options().open(&args.store)?;
+    super::tensor::refuse_if_tensors(&store.snapshot(), "`delete`")?;
+    let mut tx = store.begin()?;
     let deleted = match (&args.rows, &args.filter) {
         (Some(rows), None) => tx.delete(&rows.clone().numbers(tx.table()?.len())?)?,
         (None, Some(filter)) => tx.delete_where(filter).map_err(Failure::of_arguments)?,

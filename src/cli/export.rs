@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use super::select::Select;
-use super::{Console, Failure, Outcome, flags};
+use super::{Console, Failure, Outcome, flags, tensor};
 use crate::interop::{self, Compression, ExportOptions, Format, Output, TextWriteOptions};
 use crate::terminal::counted;
 use crate::{Error, Store};
@@ -76,6 +76,9 @@ impl Args {
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let format = args.format()?;
     let snapshot = Store::open(&args.store)?.snapshot();
+    if format.is_tensor() || tensor::is_selected(&snapshot, &args.select) {
+        return tensor::export(&snapshot, format, args, console);
+    }
     let scan = args.select.scan(&snapshot)?;
     let TextFlags { delimiter, no_header, for_spreadsheet } = args.text;
     let mut options = ExportOptions {

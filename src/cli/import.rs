@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::flags::{self, Reading};
-use super::{Console, Failure, Outcome};
+use super::{Console, Failure, Outcome, tensor};
 use crate::interop::{self, Format, ImportMode, ImportOptions};
 use crate::terminal::{counted, size};
-use crate::{Error, Preset, StoreOptions};
+use crate::{Error, Preset, Store, StoreOptions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,6 +42,12 @@ pub(super) struct Args {
     /// Replace the store if it exists
     #[arg(short, long, group = "mode")]
     pub force: bool,
+    /// The name for a .npy array, or the one tensor to take from another file; several inputs are then joined
+    #[arg(long, value_name = "NAME")]
+    pub tensor: Option<String>,
+    /// The shape of a new tensor's tiles [default: near to a cube]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub tile: Vec<u64>,
     #[command(flatten)]
     pub reading: Reading,
 }
@@ -54,6 +60,17 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         return Err(Failure::usage(format_args!(
             "the last argument must be the store to write, such as out.nck, not {last}"
         )));
+    }
+    if args.inputs.iter().any(|input| tensor::is_tensor_input(input, args.reading.format)) {
+        return tensor::import(args, console);
+    }
+    if args.tensor.is_some() || !args.tile.is_empty() {
+        return Err(Failure::usage("--tensor and --tile are for tensors, and no input holds any"));
+    }
+    if (args.append || !args.upsert_on.is_empty())
+        && let Ok(store) = Store::open(&args.store)
+    {
+        tensor::refuse_if_tensors(&store.snapshot(), "adding rows")?;
     }
     let mode = match (args.append, args.force) {
         _ if !args.upsert_on.is_empty() => ImportMode::Upsert(flags::names(&args.upsert_on)),

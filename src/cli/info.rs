@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
-use super::{Console, Outcome, flags, show};
+use super::{Console, Outcome, flags, show, tensor};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Grid, clip, count, counted, escape, figure, size};
 use crate::{Column, Result, Rollups, Snapshot, Store, Value};
@@ -47,6 +47,9 @@ type Entry<'a> = (&'a Column, Result<Facts>);
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let snapshot = Store::open(&args.store)?.snapshot();
+    if snapshot.holds_tensors() {
+        return tensor::info(&snapshot, args, console);
+    }
     let columns: Vec<Column> = if args.columns.is_empty() {
         snapshot.columns()
     } else {
@@ -82,9 +85,25 @@ fn facts(column: &Column) -> Result<Facts> {
             *counts.entry(chunk.codec_tree()?.summary()).or_insert(0) += 1;
         }
     }
+    Ok(Facts { bytes: column.byte_len()?, codecs: most_common_first(counts), rollups: column.rollups()? })
+}
+
+pub(super) fn most_common_first(counts: BTreeMap<String, u64>) -> Vec<(String, u64)> {
     let mut codecs: Vec<_> = counts.into_iter().collect();
     codecs.sort_by_key(|(_, chunks)| Reverse(*chunks));
-    Ok(Facts { bytes: column.byte_len()?, codecs, rollups: column.rollups()? })
+    codecs
+}
+
+pub(super) fn codecs_cell(codecs: &[(String, u64)]) -> String {
+    match codecs {
+        [] => String::new(),
+        [(tree, _)] => tree.clone(),
+        [(tree, _), others @ ..] => format!("{tree} and {}", counted(others.len() as u64, "other")),
+    }
+}
+
+pub(super) fn codecs_json(codecs: &[(String, u64)]) -> Json {
+    codecs.iter().map(|(tree, chunks)| json!({ "tree": tree, "chunks": chunks })).collect()
 }
 
 fn grid(entries: &[Entry<'_>]) -> Grid {
@@ -101,11 +120,7 @@ fn grid(entries: &[Entry<'_>]) -> Grid {
                 bound(rollups.min()),
                 bound(rollups.max()),
                 rollups.mean().map_or("-".into(), six_digits),
-                match &codecs[..] {
-                    [] => String::new(),
-                    [(tree, _)] => tree.clone(),
-                    [(tree, _), others @ ..] => format!("{tree} and {}", counted(others.len() as u64, "other")),
-                },
+                codecs_cell(codecs),
             ]),
             Err(_) => cells.push("unreadable".into()),
         }
@@ -140,7 +155,7 @@ fn column_json((column, facts): &Entry<'_>) -> Json {
     match facts {
         Ok(Facts { bytes, codecs, rollups }) => {
             json["bytes"] = json!(bytes);
-            json["codecs"] = codecs.iter().map(|(tree, chunks)| json!({ "tree": tree, "chunks": chunks })).collect();
+            json["codecs"] = codecs_json(codecs);
             json["rollups"] = json!({
                 "count": rollups.count(),
                 "na_count": rollups.na_count(),
@@ -160,7 +175,7 @@ fn column_json((column, facts): &Entry<'_>) -> Json {
 }
 
 /// Booleans, integers and finite floats as themselves, and all else as its text.
-fn value_json(value: &Value) -> Json {
+pub(super) fn value_json(value: &Value) -> Json {
     use Value::{BF16, Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
     let text = value.to_string();
     match value {

@@ -15,6 +15,7 @@ mod interrupt;
 mod select;
 mod set;
 mod show;
+mod tensor;
 mod verify;
 
 use std::ffi::OsString;

@@ -18,6 +18,12 @@ pub(super) struct Select {
     /// Only the rows that match, such as "delay > 60 and origin = 'JFK'"
     #[arg(long = "where", value_name = "EXPR")]
     pub filter: Option<Filter>,
+    /// Only this tensor
+    #[arg(long, value_name = "NAME")]
+    pub tensor: Option<String>,
+    /// Only this part of a tensor, as NumPy writes it: 10:20,:,3
+    #[arg(long, allow_hyphen_values = true)]
+    pub slice: Option<String>,
 }
 
 impl Select {

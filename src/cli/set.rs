@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::select::Rows;
-use super::{Console, Failure, Outcome};
+use super::{Console, Failure, Outcome, tensor};
 use crate::terminal::counted;
 use crate::{Field, Filter, Result, Value};
 
@@ -20,9 +20,9 @@ Examples:
 pub(super) struct Args {
     /// The store to change
     pub store: PathBuf,
-    /// The column to change
+    /// The column, or the tensor, to change
     pub column: String,
-    /// The row, counted from 0; or several, as 7,3 or 10..20
+    /// The row, counted from 0; or several, as 7,3 or 10..20. Of a tensor, an index or a slice, as 3,4 or 0:2,:
     #[arg(allow_negative_numbers = true)]
     row: Option<String>,
     /// The new value, read as the column's type; put -- before text that starts with a hyphen
@@ -53,6 +53,9 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Setting");
     let store = progress.store_options().open(&args.store)?;
     let mut tx = store.begin()?;
+    if store.snapshot().holds_tensors() {
+        return tensor::set(tx, args, &progress);
+    }
     let means_na = value.is_some_and(|text| ["", "na", "null", "none"].contains(&&*text.to_lowercase()));
     let value = parse_value(value, tx.schema().field(&args.column)?).map_err(|error| {
         Failure::usage(format_args!("{error}{}", if means_na { "; --na makes a cell missing" } else { "" }))

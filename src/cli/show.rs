@@ -4,14 +4,14 @@ use std::io;
 use std::path::PathBuf;
 
 use super::select::Select;
-use super::{Console, Outcome};
+use super::{Console, Outcome, tensor};
 use crate::terminal::{Align, Grid, clip, count, counted};
 use crate::{Frame, Store, Value};
 
-const DEFAULT_ROWS: u64 = 20;
-const CELL_WIDTH: usize = 40;
+pub(super) const DEFAULT_ROWS: u64 = 20;
+pub(super) const CELL_WIDTH: usize = 40;
 /// Rows that are read and aligned together.
-const PAGE_ROWS: usize = 4_096;
+pub(super) const PAGE_ROWS: usize = 4_096;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,14 +39,16 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let snapshot = Store::open(&args.store)?.snapshot();
+    if tensor::is_selected(&snapshot, &args.select) {
+        return tensor::show(&snapshot, args, console);
+    }
     let (rows, selected) = choose_rows(args, &snapshot)?;
-    let terminal_width = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
 
     let mut hidden_columns = 0;
     for page in rows.chunks(PAGE_ROWS).chain(rows.is_empty().then_some(&[][..])) {
         let frame = args.select.project(&snapshot).take(page.to_vec()).to_frame()?;
         let mut grid = grid(&frame, page, if args.full { usize::MAX } else { CELL_WIDTH })?;
-        if let Some(width) = terminal_width.filter(|_| !args.full) {
+        if let Some(width) = terminal_width().filter(|_| !args.full) {
             hidden_columns = hidden_columns.max(grid.keep_within(width));
         }
         console.print(grid)?;
@@ -59,6 +61,10 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         console.note(format_args!("No room for {hidden}; use --columns or --full."));
     }
     Ok(())
+}
+
+pub(super) fn terminal_width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0))
 }
 
 /// The rows to print, and how many the selection has in all.

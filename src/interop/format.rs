@@ -73,7 +73,7 @@ impl Format {
         Ok(Self::of_content(&head).or_else(|| Self::from_extension(name)).unwrap_or(guess))
     }
 
-    fn of_content(head: &[u8]) -> Option<Self> {
+    pub(super) fn of_content(head: &[u8]) -> Option<Self> {
         // A table of text may well have a column called PAR1.
         if head.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace()) {
             return None;

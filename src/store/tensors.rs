@@ -47,6 +47,11 @@ impl Snapshot {
         self.tile_sets().iter().map(|(name, _)| name)
     }
 
+    /// Whether the store holds tensors and no table.
+    pub fn holds_tensors(&self) -> bool {
+        self.schema().is_empty() && self.tensor_names().next().is_some()
+    }
+
     /// A tensor as of this snapshot, whose tiles are read as they are needed. Writes to it stay in memory; see
     /// [`Transaction::update_tensor`].
     pub fn tensor(&self, name: &str) -> Result<Tensor> {

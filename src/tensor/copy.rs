@@ -106,7 +106,7 @@ impl Tensor {
     pub(super) fn listed(&self, order: Order) -> Result<(Vec<u64>, Cells<'static>)> {
         let strides = order.strides(self.dims());
         let (mut places, mut cells) = (Vec::new(), Cells::new(self.dtype()));
-        self.for_each_entry(&Region::whole(self.dims()), &mut |index, cell| {
+        self.for_each_entry(&Region::whole(self.dims()), |index, cell| {
             let place: u64 = index.iter().zip(&strides).map(|(&at, &stride)| at * stride as u64).sum();
             places.push((place, places.len()));
             cells.push(cell);
@@ -119,7 +119,7 @@ impl Tensor {
     }
 
     /// Visits the index and value of each element that differs from the fill value, in the tiles that `region` touches.
-    fn for_each_entry(&self, region: &Region, visit: &mut dyn FnMut(&[u64], &[u8]) -> Result<()>) -> Result<()> {
+    fn for_each_entry(&self, region: &Region, mut visit: impl FnMut(&[u64], &[u8]) -> Result<()>) -> Result<()> {
         let mut index = vec![0; self.dims().len()];
         for piece in self.stored_pieces(region)? {
             let bounds = self.layout.grid.bounds(piece.tile);
@@ -202,7 +202,7 @@ impl Tensor {
 
     fn copy_entries(&mut self, to: &Region, source: &Self, from: &Region) -> Result<()> {
         let (mut batch, mut target) = (Scattered::new(self.dtype()), vec![0; to.0.len()]);
-        source.for_each_entry(from, &mut |index, cell| {
+        source.for_each_entry(from, |index, cell| {
             let Some(nth) = from.find(index) else { return Ok(()) };
             to.locate(nth, &mut target);
             batch.push(self.layout.grid.locate(&target), cell);

@@ -1,6 +1,8 @@
 //! Tensors in memory, in a store, in files and on the command line.
 
 mod building;
+#[cfg(feature = "cli")]
+mod commands;
 mod constants;
 #[cfg(feature = "tensor-files")]
 mod files;

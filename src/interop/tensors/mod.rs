@@ -177,6 +177,25 @@ impl TensorFile {
     }
 }
 
+#[cfg(feature = "bench")]
+impl super::Input {
+    /// The format, if it can be told without consuming the input.
+    pub(crate) fn peek_format(&self) -> Option<Format> {
+        match self {
+            Self::Stdin => Format::of_content(std::io::BufRead::fill_buf(&mut std::io::stdin().lock()).ok()?),
+            Self::Path(path) if path.is_file() => Format::of_file(path).ok(),
+            Self::Path(path) => Format::from_extension(path),
+        }
+    }
+
+    pub(crate) fn open_tensors(&self) -> Result<TensorFile> {
+        match self {
+            Self::Stdin => TensorFile::from_reader(std::io::stdin()),
+            Self::Path(path) => TensorFile::open(path),
+        }
+    }
+}
+
 fn first_bytes(reader: &mut dyn Read) -> Result<Vec<u8>> {
     let mut start = Vec::new();
     reader.take(safetensors::SIZE_BYTES as u64 + 1).read_to_end(&mut start)?;

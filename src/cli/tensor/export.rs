@@ -1,0 +1,39 @@
+//! `newchunk export` of tensors.
+
+use std::io::{self, BufWriter};
+
+use super::selection;
+use crate::Snapshot;
+use crate::cli::export::Args;
+use crate::cli::{Console, Failure, Outcome, flags};
+use crate::interop::output::AtomicFile;
+use crate::interop::{Format, export_tensors};
+use crate::terminal::counted;
+
+pub(in crate::cli) fn export(snapshot: &Snapshot, format: Format, args: &Args, console: &Console) -> Outcome {
+    let (tensors, slices) = selection(snapshot, &args.select)?;
+    let held = counted(tensors.len() as u64, "tensor");
+    if !format.is_tensor() {
+        return Err(Failure::usage(format_args!("tensors go to .npy, .npz or .safetensors, not to {format}")));
+    }
+    if format == Format::Npy && tensors.len() != 1 {
+        return Err(Failure::usage(format_args!("the store has {held}; choose one with --tensor, or export to .npz")));
+    }
+    for (name, tensor) in &tensors {
+        if let Some(quantization) = tensor.quantization() {
+            let (scale, zero) = (quantization.scale(), quantization.zero_point());
+            console.note(format_args!("{name:?} is written as integers; its scale is {scale}, its zero point {zero}."));
+        }
+    }
+    if flags::is_dash(&args.output) {
+        let mut out = BufWriter::new(io::stdout().lock());
+        return Ok(export_tensors(&mut out, format, &tensors, &slices, snapshot.metadata())?);
+    }
+    let progress = console.progress("Exporting");
+    let mut file = AtomicFile::create(&args.output, args.force)?;
+    let exported = export_tensors(&mut file, format, &tensors, &slices, snapshot.metadata());
+    exported.map_err(|error| error.in_file(&args.output))?;
+    file.commit()?;
+    progress.finish(format_args!("Exported {held} to {}.", args.output.display()));
+    Ok(())
+}

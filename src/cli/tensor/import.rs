@@ -1,0 +1,101 @@
+//! `newchunk import` of tensors.
+
+use std::path::Path;
+
+use crate::cli::import::Args;
+use crate::cli::{Console, Failure, Outcome, flags};
+use crate::interop::Format;
+use crate::terminal::{counted, size};
+use crate::{Error, Result, Schema, Store, TensorOptions, Transaction};
+
+fn format_of(input: &Path, given: Option<Format>) -> Option<Format> {
+    given.or_else(|| flags::input(input).peek_format())
+}
+
+/// Whether an input is a file of tensors, or a store of them.
+pub(in crate::cli) fn is_tensor_input(input: &Path, given: Option<Format>) -> bool {
+    match format_of(input, given) {
+        Some(Format::Store) => {
+            input.is_file() && Store::open(input).is_ok_and(|store| store.snapshot().holds_tensors())
+        }
+        format => format.is_some_and(Format::is_tensor),
+    }
+}
+
+pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
+    if let Some(other) = args.inputs.iter().find(|input| !is_tensor_input(input, args.reading.format)) {
+        if !flags::is_dash(other) {
+            other.metadata().map_err(|error| Error::from(error).in_file(other))?;
+        }
+        let other = other.display();
+        return Err(Failure::usage(format_args!("{other} holds no tensors; a store takes either a table or tensors")));
+    }
+    if !args.sort_by.is_empty() || !args.upsert_on.is_empty() {
+        return Err(Failure::usage("--sort-by and --upsert-on are for tables, not tensors"));
+    }
+    let progress = console.progress("Importing");
+    let mut options = progress.store_options().replace(args.force);
+    if let Some(preset) = args.preset {
+        options = options.preset(preset);
+    }
+    let mut names = Vec::new();
+    let mut add_all = |tx: &mut Transaction| -> Result<()> {
+        args.inputs.iter().try_for_each(|input| add(tx, input, args).map(|added| names.extend(added)))
+    };
+    if args.append {
+        let mut tx = options.open(&args.store)?.begin()?;
+        if !tx.schema().is_empty() {
+            return Err(Failure::usage(format_args!("{} holds a table, not tensors", args.store.display())));
+        }
+        add_all(&mut tx)?;
+        tx.commit()?;
+    } else {
+        options.create_with(&args.store, Schema::default(), add_all)?;
+    }
+    let what = match &names[..] {
+        [name] => format!("the tensor {name:?}"),
+        _ => counted(names.len() as u64, "tensor"),
+    };
+    let bytes = size(args.store.metadata()?.len());
+    progress.finish(format_args!("Imported {what} into {} ({bytes}).", args.store.display()));
+    Ok(())
+}
+
+/// Adds the tensors of one input, and returns their names. One that the store has grows, unless that is not asked for.
+fn add(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<String>> {
+    if format_of(input, args.reading.format) == Some(Format::Store) {
+        return add_store(tx, input, args).map_err(|error| error.in_file(input));
+    }
+    let mut file = flags::input(input).open_tensors()?;
+    if let Some(name) = &args.tensor {
+        file = file.with_name(name);
+    }
+    if !args.tile.is_empty() {
+        file = file.with_options(TensorOptions::default().with_tile_shape(&args.tile));
+    }
+    // One name for several inputs can only mean that they are to be joined.
+    if args.append || args.tensor.is_some() { file.append(tx) } else { file.import(tx) }
+}
+
+/// Copies the tensors of another store. Parts of one name are joined along the first axis, as the rows of tables are.
+fn add_store(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<String>> {
+    let snapshot = Store::open(input)?.snapshot();
+    let all = || snapshot.tensor_names().map(str::to_owned).collect();
+    let names: Vec<String> = args.tensor.clone().map_or_else(all, |name| vec![name]);
+    for name in &names {
+        let mut part = snapshot.tensor(name)?;
+        if !args.tile.is_empty() {
+            part = part.retile(&args.tile)?;
+        }
+        if args.preset.is_some_and(|preset| preset != snapshot.preset()) {
+            part = part.compress_with(tx.compression())?;
+        }
+        if tx.tensor_names().any(|known| known == name) {
+            tx.update_tensor(name, |tensor| tensor.append(&part)).map_err(|error| error.in_tensor(name))?;
+        } else {
+            tx.put_tensor(name, &part)?;
+        }
+    }
+    snapshot.metadata().iter().try_for_each(|(key, value)| tx.set_metadata(key, value))?;
+    Ok(names)
+}
