@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::builder::StringDictionaryBuilder;
+use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
-use arrow_array::{ArrayRef, make_array};
+use arrow_array::{ArrayRef, DictionaryArray, make_array};
 use arrow_buffer::{Buffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
@@ -33,16 +33,33 @@ pub(super) fn flat_array(
     ArrayData::builder(data_type).len(len).nulls(nulls).buffers(buffers).build().map(make_array).map_err(Error::invalid)
 }
 
-/// An array of values that are all of `dtype`, or NA.
-pub(super) fn array_of(dtype: &DType, values: &mut dyn Iterator<Item = Value>) -> Result<ArrayRef> {
-    if *dtype == DType::Categorical {
-        let mut labels = StringDictionaryBuilder::<UInt32Type>::new();
-        labels.extend(values.map(|value| if let Value::Utf8(label) = value { Some(label) } else { None }));
-        return Ok(Arc::new(labels.finish()));
+/// An array of any type, built value by value.
+pub(super) struct Values {
+    vector: Vector<'static>,
+    /// The vector then holds the labels as text.
+    is_categorical: bool,
+}
+
+impl Values {
+    pub(super) fn new(dtype: &DType) -> Self {
+        let is_categorical = *dtype == DType::Categorical;
+        Self { vector: Vector::new(if is_categorical { &DType::Utf8 } else { dtype }), is_categorical }
     }
-    let mut vector = Vector::new(dtype);
-    for value in values {
-        vector.push(value)?;
+
+    pub(super) fn push(&mut self, value: Value) -> Result<()> {
+        self.vector.push(value)
     }
-    plain_array(vector)
+
+    /// Appends NAs until there are `len` values.
+    pub(super) fn pad_to(&mut self, len: usize) -> Result<()> {
+        if self.vector.len < len { self.vector.push_nas(len - self.vector.len) } else { Ok(()) }
+    }
+
+    pub(super) fn finish(self) -> Result<ArrayRef> {
+        let array = plain_array(self.vector)?;
+        match array.as_string_opt::<i32>().filter(|_| self.is_categorical) {
+            Some(labels) => Ok(Arc::new(labels.iter().collect::<DictionaryArray<UInt32Type>>())),
+            None => Ok(array),
+        }
+    }
 }

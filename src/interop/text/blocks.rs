@@ -91,7 +91,6 @@ impl Blocks {
                 .map_err(|error| error.at_line(self.next_line))?;
             wanted = (self.pending.len() * 2).min(MAX_TEXT_ROW_BYTES + 1);
         };
-        // Looking ahead settles the encoding the same way wherever the block is cut.
         self.charset.learn(&self.pending[..end]);
         let mut lines = count_lines(&self.pending[..end]);
         if lines >= max_lines

@@ -51,7 +51,7 @@ impl TextOptions {
         asked.or_else(|| stored().map(|dtype| if *dtype == DType::Categorical { DType::Utf8 } else { dtype.clone() }))
     }
 
-    /// Refuses a type that is out of bounds, or is for none of `fields`.
+    /// Refuses a type that is out of bounds, or is given for none of `fields`.
     pub(super) fn check_types(&self, fields: Vec<Field>) -> Result<()> {
         let schema = Schema::new(fields)?;
         self.types.iter().try_for_each(|(name, _)| schema.index_of(name).map(drop))

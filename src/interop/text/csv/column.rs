@@ -6,7 +6,7 @@ use arrow_buffer::{ArrowNativeType, Buffer, MutableBuffer, NullBufferBuilder, To
 use super::dialect::{Cell, Form};
 use super::layout::Layout;
 use crate::interop::text::TextOptions;
-use crate::interop::text::arrays::{array_of, flat_array};
+use crate::interop::text::arrays::{Values, flat_array};
 use crate::interop::text::infer::numbers::Plain;
 use crate::interop::text::infer::{Evidence, Reading, words};
 use crate::types::text::calendar::iso_days;
@@ -79,7 +79,7 @@ pub(super) struct Column<'a> {
     offsets: Vec<i32>,
     text: Vec<u8>,
     /// Values of any other type.
-    values: Vec<Value>,
+    values: Values,
 }
 
 /// A field that cannot be read, and why.
@@ -88,7 +88,7 @@ pub(super) type Misfit = (Cell, Error);
 impl<'a> Column<'a> {
     pub(super) fn new(reading: &'a Reading) -> Self {
         let (validity, fixed) = (NullBufferBuilder::new(0), MutableBuffer::new(0));
-        Self { reading, validity, fixed, offsets: vec![0], text: Vec::new(), values: Vec::new() }
+        Self { reading, validity, fixed, offsets: vec![0], text: Vec::new(), values: Values::new(&reading.dtype) }
     }
 
     /// Makes room for `factor` times what has been read.
@@ -121,8 +121,7 @@ impl<'a> Column<'a> {
                 Ok(())
             }
             _ => cells.into_iter().try_for_each(|cell| {
-                self.values.push(fields.value(cell, reading).map_err(|error| (cell, error))?);
-                Ok(())
+                fields.value(cell, reading).and_then(|value| self.values.push(value)).map_err(|error| (cell, error))
             }),
         }
     }
@@ -189,7 +188,7 @@ impl<'a> Column<'a> {
     pub(super) fn finish(mut self) -> Result<ArrayRef> {
         let (dtype, len) = (&self.reading.dtype, self.validity.len());
         let buffers = match dtype {
-            _ if len == 0 => return array_of(dtype, &mut self.values.into_iter()),
+            _ if len == 0 => return self.values.finish(),
             DType::Utf8 => vec![Buffer::from_vec(self.offsets), Buffer::from_vec(self.text)],
             _ => vec![self.fixed.into()],
         };

@@ -136,13 +136,17 @@ fn widest(rows: &[Row]) -> usize {
 }
 
 impl Sample<'_> {
+    fn is_filled(&self, cell: &Cell) -> bool {
+        if cell.form == Form::Bare { !cell.is_blank(self.text) } else { !cell.range().is_empty() }
+    }
+
     /// The number of fields up to the last that is not blank.
     fn extent(&self, row: &Row) -> usize {
-        row.cells.iter().rposition(|cell| !cell.is_blank(self.text)).map_or(0, |last| last + 1)
+        row.cells.iter().rposition(|cell| self.is_filled(cell)).map_or(0, |last| last + 1)
     }
 
     fn filled(&self, row: &Row) -> usize {
-        row.cells.iter().filter(|cell| !cell.is_blank(self.text)).count()
+        row.cells.iter().filter(|cell| self.is_filled(cell)).count()
     }
 
     /// The first row that is no title, comment or note. Rows that may be part of a ragged table are never passed over.
@@ -152,8 +156,8 @@ impl Sample<'_> {
         let is_comment = |at: usize| {
             let line = self.line(&self.rows[at]);
             let is_marked = line.starts_with('#') || line.starts_with("//");
-            let is_name = self.rows[at].cells.len() == self.width && self.role(&self.rows[at..]) == Role::Names;
-            is_marked && !is_name && (line.starts_with("# ") || self.rows[at].cells.len() != self.width)
+            let is_name = || self.rows[at].cells.len() == self.width && self.role(&self.rows[at..]) == Role::Names;
+            is_marked && !is_name() && (line.starts_with("# ") || self.rows[at].cells.len() != self.width)
         };
         let is_title = |at: usize| {
             let row = &self.rows[at];
@@ -202,6 +206,7 @@ impl Sample<'_> {
     fn role(&self, table: &[Row]) -> Role {
         let (first, body) = (&table[0], &table[1..]);
         let word = |cell: &Cell| cell.word(self.text);
+        let is_all_quoted = first.cells.iter().all(|cell| cell.form != Form::Bare);
         let (mut numbers, mut typed, mut recurring) = (Vec::new(), 0, 0);
         for (column, name) in first.cells.iter().map(word).enumerate() {
             let below = || body.iter().filter_map(|row| row.cells.get(column)).map(word);
@@ -212,7 +217,7 @@ impl Sample<'_> {
             // Quotes that neither the field needs nor the column has are there to say that it is a name.
             let is_quoted_alone = || {
                 let mut others = body.iter().filter_map(|row| row.cells.get(column));
-                first.cells.iter().all(|cell| cell.form != Form::Bare)
+                is_all_quoted
                     && !name.contains(char::from(self.dialect.delimiter))
                     && others.any(|cell| cell.form == Form::Bare)
             };

@@ -23,6 +23,11 @@ use super::{Syntax, TextOptions, TextSource};
 use crate::types::text::excerpt;
 use crate::{DType, Error, Field, Result, Schema};
 
+/// The first strip of a block tells how much room its columns need, but may be unlike the rest.
+const MAX_STRIPS_RESERVED: usize = 256;
+/// Finding the line of a value takes time, and a notice names only a few columns.
+const MAX_SPOILERS: usize = 100;
+
 /// CSV files with the same columns, in any order.
 pub(super) struct Csv {
     /// Nothing for an empty file.
@@ -145,6 +150,7 @@ impl Csv {
         matter: impl Fn(usize) -> bool,
     ) {
         let fields = Fields { text: &text.text, layout: &file.layout, options: &self.options };
+        let mut spoilers = 0;
         for (at, &column) in file.columns.iter().enumerate().filter(|(_, column)| matter(**column)) {
             let Findings { evidence, spoiler } = &mut findings[column];
             let mut cells = rows.strip.iter().skip(at).step_by(file.columns.len());
@@ -158,7 +164,8 @@ impl Csv {
                     cells.clone().for_each(|&cell| fields.observe(cell, &mut rest));
                     cells.len() > 1 && rest.is_typed()
                 };
-                if !evidence.is_open() && (was_typed || rest_is_typed()) {
+                if !evidence.is_open() && spoilers < MAX_SPOILERS && (was_typed || rest_is_typed()) {
+                    spoilers += 1;
                     *spoiler = Some((text.line_at(cell.range().start), excerpt(cell.word(fields.text))));
                 }
             }
@@ -269,7 +276,10 @@ impl Grammar for Csv {
                     return Err(self.misfit(text, column, misfit));
                 }
                 if std::mem::take(&mut is_first_strip) {
-                    columns.iter_mut().flatten().for_each(|column| column.reserve(strips + strips / 16));
+                    columns
+                        .iter_mut()
+                        .flatten()
+                        .for_each(|column| column.reserve((strips + strips / 16).min(MAX_STRIPS_RESERVED)));
                 }
             }
             skipped = rows.skipped;

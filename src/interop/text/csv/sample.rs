@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::dialect::{Cell, Dialect, Form, NO_DELIMITER, Scanner};
+use super::dialect::{Break, Cell, Dialect, Form, NO_DELIMITER, Scanner};
 use crate::interop::text::infer::{Evidence, words};
 use crate::interop::text::{Quoting, TextOptions};
 
@@ -97,7 +97,7 @@ impl<'a> Head<'a> {
         while !scanner.is_finished() && rows.len() < SAMPLE_ROWS && (cell_count < SAMPLE_CELLS || rows.len() < 8) {
             let (start, mut cells) = (scanner.at, Vec::new());
             let is_broken = match scanner.row(&mut cells) {
-                Err((super::dialect::Break::NeverClosed, _)) if !self.is_whole_file && !rows.is_empty() => break,
+                Err((Break::NeverClosed, _)) if !self.is_whole_file && !rows.is_empty() => break,
                 scanned => scanned.is_err(),
             };
             let is_empty = !is_broken && cells.iter().all(|cell| cell.form == Form::Bare && cell.is_blank(self.text));

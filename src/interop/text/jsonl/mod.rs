@@ -10,7 +10,7 @@ use std::iter::once;
 use arrow_array::ArrayRef;
 
 use self::shape::{Members, Target};
-use super::arrays::array_of;
+use super::arrays::Values;
 use super::blocks::{Text, line_ends};
 use super::csv::Dialect;
 use super::table::{Grammar, Skipped};
@@ -163,20 +163,22 @@ impl Grammar for JsonLines {
         plan: &Plan,
         members: &mut Members,
     ) -> Result<(Vec<ArrayRef>, Skipped)> {
-        let (mut columns, mut row, mut rows) = (vec![Vec::new(); plan.columns.len()], Vec::new(), 0);
+        let mut columns: Vec<_> = plan.columns.iter().map(|(field, _)| Values::new(field.dtype())).collect();
+        let (mut row, mut rows, mut stored) = (Vec::new(), 0, Ok(()));
         let skipped = self.each_row(text, members, |object| {
             plan.convert(object, &mut row)?;
-            row.drain(..).for_each(|(column, value)| columns[column].push((rows, value)));
+            // A failure from here on leaves half a row behind, so it cannot be skipped.
+            if stored.is_ok() {
+                stored = row
+                    .drain(..)
+                    .try_for_each(|(at, value)| columns[at].pad_to(rows).and_then(|()| columns[at].push(value)));
+            }
             rows += 1;
             Ok(())
         })?;
-        let array = |((field, _), present): (&(Field, Target), Vec<(usize, Value)>)| {
-            let mut present = present.into_iter().peekable();
-            let mut values =
-                (0..rows).map(|row| present.next_if(|(at, _)| *at == row).map_or(Value::Na, |(_, value)| value));
-            array_of(field.dtype(), &mut values).map_err(|error| error.in_column(field.name()))
-        };
-        Ok((plan.columns.iter().zip(columns).map(array).collect::<Result<_>>()?, skipped))
+        stored?;
+        let arrays = columns.into_iter().map(|mut column| column.pad_to(rows).and_then(|()| column.finish()));
+        Ok((arrays.collect::<Result<_>>()?, skipped))
     }
 
     fn remarks(&self, members: &Members, _guessed: &mut Vec<String>) -> Vec<String> {
