@@ -88,6 +88,8 @@ fn a_header_is_told_from_data() {
         ("#a,b\n1,2\n", "#a: i64 = 1 | b: i64 = 2"),
         ("a,b\n1,2\na,b\n3,4\n", "a: i64 = 1, 3 | b: i64 = 2, 4"),
         ("a,b\n1,2,\n3,4,\n", "a: i64 = 1, 3 | b: i64 = 2, 4"),
+        ("Sales\nMade today\nSource: us\na,b\n1,2\n", "a: i64 = 1 | b: i64 = 2"),
+        ("n  home town\n1  New York \n2  Paris\n", r#"n: i64 = 1, 2 | home town: utf8 = "New York", "Paris""#),
         ("1|x|\n2|y|\n", r#"C1: i64 = 1, 2 | C2: utf8 = "x", "y""#),
         ("Made,2024-03-31\nBy,us\n\na,b\n1,2\n", "a: i64 = 1 | b: i64 = 2"),
     ] {

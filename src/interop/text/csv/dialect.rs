@@ -21,6 +21,8 @@ pub(crate) struct Dialect {
     /// A space stands for any run of spaces.
     pub(super) delimiter: u8,
     pub(super) quoting: Quoting,
+    /// Whether a single space belongs to its field, so that it takes two to end one. This goes without quoting.
+    pub(super) wide_gaps: bool,
 }
 
 /// How a field was written.
@@ -193,7 +195,10 @@ impl<'a> Scanner<'a> {
             }
             let (cell, end) = match open {
                 None => {
-                    let end = self.next_stop(start);
+                    let mut end = self.next_stop(start);
+                    while dialect.wide_gaps && matches!(bytes[end..], [b' ', b'!'..=u8::MAX, ..]) {
+                        end = self.next_stop(end + 1);
+                    }
                     (Cell::new(start..end, Form::Bare), end)
                 }
                 Some(open) => dialect.quoted(bytes, open).map_err(|fault| {

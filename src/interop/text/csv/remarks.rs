@@ -19,7 +19,10 @@ impl Csv {
         for layout in self.files.iter().flatten().map(|file| &file.layout) {
             let quoting = layout.dialect.quoting;
             note(options.delimiter.is_none(), &separated_by(layout.dialect.delimiter));
-            note(options.quoting.is_none() && quoting != Quoting::Double, &format!("quoting: {quoting} (--quoting)"));
+            note(
+                options.quoting.is_none() && quoting != Quoting::Double && !layout.dialect.wide_gaps,
+                &format!("quoting: {quoting} (--quoting)"),
+            );
             note(options.header.is_none(), if layout.has_header { "a header" } else { "no header (--header)" });
             let titles = format!("skipped {} above the table (--skip-lines)", counted(layout.title_lines, "line"));
             note(options.skip_lines.is_none() && layout.title_lines > 0, &titles);

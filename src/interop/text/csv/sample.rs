@@ -40,14 +40,14 @@ impl<'a> Head<'a> {
     /// Chooses the dialect. A `likely` delimiter wins if it splits the rows at all.
     pub(super) fn sample(&self, given: Option<u8>, likely: Option<u8>) -> Sample<'a> {
         if let Some(delimiter) = given {
-            return self.split_by(delimiter);
+            return if delimiter == b' ' { self.split_by_spaces() } else { self.split_by(delimiter) };
         }
         let mut samples = Vec::from(DELIMITERS.map(|delimiter| self.split_by(delimiter)));
         let score =
             |sample: &Sample| (Some(sample.dialect.delimiter) == likely, sample.regular_share(), sample.typed_share());
         let splitting = samples.iter().enumerate().filter(|(_, sample)| sample.width > 1 && !sample.splits_values());
         let best = splitting.rev().max_by_key(|(_, sample)| score(sample)).map(|(at, _)| at);
-        let spaced = self.split_by(b' ');
+        let spaced = self.split_by_spaces();
         if spaced.is_aligned() && best.is_none_or(|best| samples[best].regular_share() < spaced.regular_share()) {
             return spaced;
         }
@@ -64,9 +64,17 @@ impl<'a> Head<'a> {
         }
     }
 
+    /// Splits at every run of spaces, unless the rows are more regular with single spaces left inside the fields.
+    fn split_by_spaces(&self) -> Sample<'a> {
+        let (any, wide) =
+            (self.split_by(b' '), self.split(Dialect { delimiter: b' ', quoting: Quoting::None, wide_gaps: true }));
+        let is_better = wide.width > 1 && wide.regular_share() > any.regular_share();
+        if is_better && any.cells().all(|cell| cell.form == Form::Bare) { wide } else { any }
+    }
+
     /// Chooses the quoting. A stray quote is a fault, unless the rest of the text shows another custom.
     fn split_by(&self, delimiter: u8) -> Sample<'a> {
-        let split = |quoting| self.split(Dialect { delimiter, quoting });
+        let split = |quoting| self.split(Dialect { delimiter, quoting, wide_gaps: false });
         if let Some(quoting) = self.options.quoting {
             return split(quoting);
         }
@@ -111,21 +119,21 @@ impl<'a> Head<'a> {
         for row in rows.iter().filter(|row| !row.is_broken) {
             *counts.entry(row.cells.len()).or_insert(0) += 1;
         }
-        // Lines of one field are titles and notes if they all lie around the others, however many they are.
-        let is_split = |row: &&Row| row.cells.len() > 1;
-        let table = rows.iter().skip_while(|row| !is_split(row)).take_while(is_split).count();
-        if table > 1
-            && table == rows.iter().filter(is_split).count()
-            && table * 8 > rows.len()
-            && dialect.delimiter != b' '
-        {
-            let first = rows.iter().find(is_split);
-            if first.is_some_and(|first| first.follows_gap || self.text.starts_with('#')) {
-                counts.remove(&1);
-            }
+        if dialect.delimiter != b' ' && self.is_framed_table(&rows) {
+            counts.remove(&1);
         }
         let width = counts.into_iter().max_by_key(|&(width, count)| (count, width)).map_or(1, |(width, _)| width);
         Sample { text: self.text, dialect, rows, width }
+    }
+
+    /// Whether the lines of one field are titles and notes around a table, even if they outnumber its rows.
+    fn is_framed_table(&self, rows: &[Row]) -> bool {
+        let mut runs =
+            rows.chunk_by(|a, b| (a.cells.len() > 1) == (b.cells.len() > 1)).filter(|run| run[0].cells.len() > 1);
+        let (Some(table @ [header, first, ..]), None) = (runs.next(), runs.next()) else { return false };
+        let has_typed = |row: &Row| row.cells.iter().any(|cell| is_typed(cell.word(self.text)));
+        let stands_apart = header.follows_gap || self.text.starts_with('#') || (!has_typed(header) && has_typed(first));
+        stands_apart && table.len() * 8 > rows.len()
     }
 }
 
