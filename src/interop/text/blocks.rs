@@ -151,6 +151,12 @@ impl Text<'_> {
         self.damaged.get(self.damaged.partition_point(|&at| at < range.start)).copied().filter(|&at| at < range.end)
     }
 
+    /// Whether it has both NULs and undecodable bytes near its start, as most files do that are not text.
+    pub(super) fn is_binary(&self) -> bool {
+        const START: usize = 1024;
+        self.damage_in(0..START).is_some() && self.text.bytes().take(START).any(|byte| byte == 0)
+    }
+
     pub(super) fn undecodable(&self) -> Error {
         let fault = match self.charset {
             Charset::Western => "the text is UTF-8 here, but not further up".to_owned(),

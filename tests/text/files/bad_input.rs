@@ -80,6 +80,7 @@ fn wrong_options_and_other_files_are_refused() {
     says(Desk::with(|o| o.delimiter = Some('§')), b"a\n1\n", "cannot be the delimiter");
     says(Desk::with(|o| o.decimal_mark = Some('x')), b"a\n1\n", "decimal mark");
     says(Desk::new(), b"\n\n", "empty");
+    says(Desk::new(), b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text");
     says(Desk::new(), b"\xff\xfe\0\0a\0\0\0", "UTF-32");
 }
 

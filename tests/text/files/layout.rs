@@ -90,6 +90,7 @@ fn a_header_is_told_from_data() {
         ("a,b\n1,2,\n3,4,\n", "a: i64 = 1, 3 | b: i64 = 2, 4"),
         ("Sales\nMade today\nSource: us\na,b\n1,2\n", "a: i64 = 1 | b: i64 = 2"),
         ("n  home town\n1  New York \n2  Paris\n", r#"n: i64 = 1, 2 | home town: utf8 = "New York", "Paris""#),
+        ("k,2024-01-31\nx,5\n", r#"k: utf8 = "x" | 2024-01-31: i64 = 5"#),
         ("1|x|\n2|y|\n", r#"C1: i64 = 1, 2 | C2: utf8 = "x", "y""#),
         ("Made,2024-03-31\nBy,us\n\na,b\n1,2\n", "a: i64 = 1 | b: i64 = 2"),
     ] {

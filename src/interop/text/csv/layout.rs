@@ -59,6 +59,9 @@ impl Layout {
             }
         }
         let decoded = block.decode();
+        if decoded.is_binary() {
+            return Err(Error::unsupported("this is not text, nor a file of another known format"));
+        }
         let (announced, skipped) = announced_delimiter(&decoded.text);
         let head = Head { text: &decoded.text[skipped..], is_whole_file: blocks.is_finished(), options };
         let given = options.delimiter.or(announced).map(delimiter_byte).transpose()?;
@@ -206,7 +209,8 @@ impl Sample<'_> {
     fn role(&self, table: &[Row]) -> Role {
         let (first, body) = (&table[0], &table[1..]);
         let word = |cell: &Cell| cell.word(self.text);
-        let is_all_quoted = first.cells.iter().all(|cell| cell.form != Form::Bare);
+        let is_quoted_on_purpose = first.cells.iter().all(|cell| cell.form != Form::Bare)
+            && first.cells.iter().any(|cell| !self.text.as_bytes()[cell.range()].contains(&self.dialect.delimiter));
         let (mut numbers, mut typed, mut recurring) = (Vec::new(), 0, 0);
         for (column, name) in first.cells.iter().map(word).enumerate() {
             let below = || body.iter().filter_map(|row| row.cells.get(column)).map(word);
@@ -217,11 +221,16 @@ impl Sample<'_> {
             // Quotes that neither the field needs nor the column has are there to say that it is a name.
             let is_quoted_alone = || {
                 let mut others = body.iter().filter_map(|row| row.cells.get(column));
-                is_all_quoted
-                    && !name.contains(char::from(self.dialect.delimiter))
-                    && others.any(|cell| cell.form == Form::Bare)
+                is_quoted_on_purpose && others.any(|cell| cell.form == Form::Bare)
             };
-            if (is_typed(name) || is_code(name)) && !is_quoted_alone() {
+            // Dates above numbers, for instance.
+            let is_of_another_type = || {
+                let mut evidence = self.evidence(first, body, column);
+                let was_typed = evidence.is_typed();
+                evidence.observe(name);
+                was_typed && !evidence.is_typed()
+            };
+            if (is_code(name) || (is_typed(name) && !is_of_another_type())) && !is_quoted_alone() {
                 typed += 1;
                 numbers.extend(name.parse::<i64>().ok().map(|number| (number, below().next().unwrap_or_default())));
             } else if self.evidence(first, body, column).is_typed() {

@@ -77,14 +77,14 @@ impl Plain {
     }
 }
 
-/// Whether `float` times 10 to the power of `places` is within a half of `digits`. `false` may mean "cannot tell".
+/// Whether `float` times 10 to the power of `places` is less than a half from `digits`. `false` may mean "cannot tell".
 fn rounds_to(float: f64, digits: u64, places: u32) -> bool {
     let bits = float.abs().to_bits();
     let (mantissa, exponent) = (bits & ((1 << 52) - 1) | (1 << 52), (bits >> 52) as i64 - 1075);
     let shift = -(exponent + i64::from(places));
     (1..64).contains(&shift)
         && places <= 27
-        && (u128::from(mantissa) * 5_u128.pow(places)).abs_diff(u128::from(digits) << shift) <= 1 << (shift - 1)
+        && (u128::from(mantissa) * 5_u128.pow(places)).abs_diff(u128::from(digits) << shift) < 1 << (shift - 1)
 }
 
 /// Rewrites a number with the given decimal mark, and perhaps grouped thousands, as Rust would write it.
@@ -100,7 +100,7 @@ pub(super) fn respell(text: &str, mark: u8) -> Option<Cow<'_, str>> {
     let (whole, fraction) = split.unwrap_or((mantissa, ""));
     let all_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let exponent_is_valid = exponent.get(1..).is_none_or(|number| number.parse::<i32>().is_ok());
-    if !all_digits(fraction) || !exponent_is_valid || whole.len() + fraction.len() == 0 {
+    if !all_digits(fraction) || !exponent_is_valid || whole.len() + fraction.len() == 0 || mantissa.ends_with(',') {
         return None;
     }
     let grouping = whole.chars().find(|c| !c.is_ascii_digit());
