@@ -16,10 +16,20 @@ Array: TypeAlias = NDArray[Any]
 
 def type_of(dtype: Any) -> Type:
     """The type with this name, or the one for this Arrow type or NumPy dtype."""
+    if isinstance(dtype, Type):
+        return dtype
     if hasattr(dtype, "__arrow_c_schema__"):
         return Type(dtype)
     if isinstance(dtype, str):
-        return Type(dtype)
+        if dtype in ("i8", "u8"):
+            raise ValueError(f"{dtype!r} is 8 bits to newchunk but 8 bytes to NumPy: write, say, 'int8' or 'int64'")
+        try:
+            return Type(dtype)
+        except ValueError as unknown:
+            try:
+                np.dtype(dtype)
+            except (TypeError, ValueError, SyntaxError):
+                raise unknown from None
     dtype = np.dtype(dtype)
     if dtype.kind in "UT":
         return Type("utf8")
@@ -55,6 +65,8 @@ def as_array(values: Any, kind: Type) -> Array:
 
     Python's own floats are rounded to a narrower float, as in NumPy. Any other loss is an error.
     """
+    if np.ma.is_masked(values):
+        raise ValueError("a tensor has no NAs, so fill the masked elements first")
     shown, stored = kind.numpy()
     if stored is None:
         return np.asarray(values, dtype=object)
@@ -69,7 +81,10 @@ def as_array(values: Any, kind: Type) -> Array:
             # NumPy makes floats of a list with both large and negative integers.
             given = np.asarray(values, dtype=object)
         elif given.dtype.kind in "fc" and np.can_cast(given.dtype, dtype, "same_kind"):
-            return given.astype(dtype)
+            with np.errstate(over="ignore"):
+                rounded = given.astype(dtype)
+            if np.array_equal(np.isinf(rounded), np.isinf(given)):
+                return rounded
     return _cast_exactly(given, dtype)
 
 

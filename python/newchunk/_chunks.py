@@ -97,7 +97,7 @@ class Chunk:
     def from_numpy(values: Any, mask: Any = None, preset: Preset = "fast") -> Chunk:
         """Compress an array of one dimension. Values are NA where `mask`, or their own mask, is true."""
         values = np.asanyarray(values)
-        builder = NewChunk(str(type_for(values)))
+        builder = NewChunk(type_for(values))
         builder.extend(values, mask)
         return builder.compress(preset)
 

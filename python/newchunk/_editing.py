@@ -29,7 +29,7 @@ class Editing(Reading):
                 return
             rows = row_numbers(rows, len(self))
             if isinstance(value, list | tuple | range):
-                native.set_items(column, rows, value)
+                native.set_values(column, rows, list(value))
             elif is_array(value):
                 native.set_values(column, rows, one_column(value))
             else:
@@ -77,7 +77,9 @@ class Editing(Reading):
         if values is None and dtype is None:
             raise TypeError("a column needs values or a dtype")
         with self._editing() as transaction:
-            if isinstance(values, list | tuple | range) or is_array(values):
+            if isinstance(values, list | tuple) and dtype is not None:
+                transaction._native.add_column(name, list(values), dtype)
+            elif isinstance(values, list | tuple | range) or is_array(values):
                 transaction._native.add_column(name, one_column(values), dtype)
             else:
                 transaction._native.add_filled_column(name, values, array([values]).type if dtype is None else dtype)

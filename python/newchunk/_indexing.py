@@ -1,12 +1,12 @@
 """NumPy's rules of indexing, in terms of the regular slices that the engine reads and writes.
 
-An index becomes the positions that it touches along each axis, which span a *block*, and a second index into that
-block. NumPy applies the second one, so its rules for the shape of the result hold by construction.
+An index becomes the positions that it touches, which are gathered in a *block*, and a second index into that block.
+NumPy applies the second one, so its rules for the shape of the result hold by construction. The arrays in an index name
+*points*. In the block these lie along the axis of the first array, and the axes of the other arrays have length 1.
 """
 
 from __future__ import annotations
 
-import itertools
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -21,19 +21,23 @@ ELEMENTS_AT_ONCE = 1 << 24
 
 
 class Selection(NamedTuple):
-    #: Along each axis: a range, or an ascending array with no repeats.
+    #: Along each axis: a range, or the coordinate of each point.
     positions: list[range | Array]
     in_block: tuple[Any, ...]
 
     @property
-    def block_shape(self) -> tuple[int, ...]:
-        return tuple(len(positions) for positions in self.positions)
+    def coordinates(self) -> dict[int, Array]:
+        """By axis. Empty if the index has no array."""
+        return {axis: along for axis, along in enumerate(self.positions) if not isinstance(along, range)}
 
     @property
-    def ranges(self) -> list[range] | None:
-        """The positions, if the index has no array."""
-        ranges = [positions for positions in self.positions if isinstance(positions, range)]
-        return ranges if len(ranges) == len(self.positions) else None
+    def ranges(self) -> list[range]:
+        return [along for along in self.positions if isinstance(along, range)]
+
+    @property
+    def block_shape(self) -> tuple[int, ...]:
+        collapsed = list(self.coordinates)[1:]
+        return tuple(1 if axis in collapsed else len(along) for axis, along in enumerate(self.positions))
 
 
 def select(index: Any, shape: tuple[int, ...]) -> Selection:
@@ -45,6 +49,8 @@ def select(index: Any, shape: tuple[int, ...]) -> Selection:
         raise IndexError("an index can only have a single ellipsis")
     positions: list[range | Array] = []
     in_block: list[Any] = []
+    # For each axis that an array indexes, its place in `in_block`.
+    arrays: dict[int, int] = {}
     for item in items:
         axis = len(positions)
         if item is Ellipsis:
@@ -60,11 +66,19 @@ def select(index: Any, shape: tuple[int, ...]) -> Selection:
             positions.append(range(item % shape[axis], item % shape[axis] + 1))
             in_block.append(0)
         else:
-            for offset, along in enumerate(_coordinates(item, axis, shape)):
-                unique, inverse = np.unique(along % max(shape[axis + offset], 1), return_inverse=True)
-                positions.append(unique)
-                in_block.append(inverse.reshape(along.shape))
+            for along in _coordinates(item, axis, shape):
+                arrays[len(positions)] = len(in_block)
+                positions.append(along)
+                in_block.append(0)
     positions += map(range, shape[len(positions) :])
+    if arrays:
+        try:
+            spread = np.broadcast_arrays(*(positions[axis] for axis in arrays))
+        except ValueError:
+            raise IndexError("the arrays in an index cannot be broadcast together") from None
+        for axis, along in zip(arrays, spread, strict=True):
+            positions[axis] = along.ravel() % max(shape[axis], 1)
+        in_block[min(arrays.values())] = np.arange(spread[0].size).reshape(spread[0].shape)
     return Selection(positions, tuple(in_block))
 
 
@@ -105,26 +119,28 @@ class Piece(NamedTuple):
     """A slice of the tensor that holds part of a block: `block[in_block]` is `slice[in_slice]`."""
 
     ranges: list[range]
-    in_block: tuple[slice, ...]
-    in_slice: tuple[Array, ...]
+    in_block: tuple[Any, ...]
+    in_slice: tuple[Any, ...]
 
 
 def pieces(selection: Selection, tile_shape: Sequence[int]) -> Iterator[Piece]:
-    """Slices that cover a block, and touch no tile that it does not."""
-    runs = [list(_runs(positions, tile)) for positions, tile in zip(selection.positions, tile_shape, strict=True)]
-    for choice in itertools.product(*runs):
-        ranges, in_block, offsets = zip(*choice, strict=True)
-        yield Piece(list(ranges), in_block, np.ix_(*offsets))
-
-
-def _runs(positions: range | Array, tile: int) -> Iterator[tuple[range, slice, Array]]:
-    if isinstance(positions, range):
-        yield positions, slice(None), np.arange(len(positions))
-    elif len(positions):
-        cuts = [0, *(np.flatnonzero(np.diff(positions // tile)) + 1), len(positions)]
-        for start, stop in itertools.pairwise(cuts):
-            run = positions[start:stop]
-            yield range(run[0], run[-1] + 1), slice(start, stop), run - run[0]
+    """For an index with arrays: a slice for each tile's worth of points, which keep their order within it."""
+    coordinates = selection.coordinates
+    if 0 in selection.block_shape:
+        return
+    tiles = np.stack([along // tile_shape[axis] for axis, along in coordinates.items()])
+    order = np.lexsort(tiles[::-1])
+    for points in np.split(order, np.flatnonzero(np.diff(tiles[:, order]).any(axis=0)) + 1):
+        axes: list[tuple[range, Any, Any]] = []
+        for axis, along in enumerate(selection.positions):
+            if isinstance(along, range):
+                axes.append((along, slice(None), slice(None)))
+            else:
+                here = along[points]
+                box = range(here.min(), here.max() + 1)
+                axes.append((box, points if axis == min(coordinates) else 0, here - box.start))
+        ranges, in_block, in_slice = zip(*axes, strict=True)
+        yield Piece(list(ranges), in_block, in_slice)
 
 
 def slabs(ranges: list[range], tile_shape: Sequence[int]) -> Iterator[tuple[list[range], Any]]:

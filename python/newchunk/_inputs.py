@@ -58,10 +58,11 @@ def _is_flag(value: object) -> bool:
 
 def streams(data: Any) -> Iterator[Any]:
     """Objects with `__arrow_c_stream__`, of which the first gives the columns."""
-    pyarrow = sys.modules.get("pyarrow")
-    if pyarrow and isinstance(data, pyarrow.RecordBatchReader):
+    import pyarrow as pa
+
+    if isinstance(data, pa.RecordBatchReader):
         # Read from Python, since the C stream would turn an exception of the reader's source into mere text.
-        yield pyarrow.Table.from_batches([], data.schema)
+        yield pa.Table.from_batches([], data.schema)
         yield from data
     elif (table := _stream(data)) is not None:
         yield table
@@ -75,11 +76,14 @@ def streams(data: Any) -> Iterator[Any]:
 
 
 def _stream(data: Any) -> Any:
-    if hasattr(type(data), "__arrow_c_stream__"):
-        return data
-    if isinstance(data, Mapping):
-        import pyarrow as pa
+    import pyarrow as pa
 
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return data
+    if hasattr(type(data), "__arrow_c_stream__"):
+        # pyarrow mends what producers get wrong, such as the buffer that Polars gives a column of nulls.
+        return pa.RecordBatchReader.from_stream(data)
+    if isinstance(data, Mapping):
         return pa.table({name: array(values) for name, values in data.items()})
     return None
 
@@ -103,7 +107,7 @@ def array(values: Any) -> Any:
     import numpy as np
     import pyarrow as pa
 
-    if isinstance(values, str | bytes):
+    if isinstance(values, str | bytes) or not (isinstance(values, Iterable) or is_array(values)):
         raise TypeError(f"expected the values of a column, not one {type(values).__name__}")
     if isinstance(values, np.ndarray) and values.ndim > 1:
         return pa.FixedSizeListArray.from_arrays(array(values.reshape(-1, *values.shape[2:])), values.shape[1])
@@ -148,10 +152,8 @@ def simplify(value: Any) -> Any:
 
 def column_type(dtype: Any) -> Any:
     """A type's name or an Arrow type, given one of those or a NumPy dtype."""
-    if isinstance(dtype, str) or hasattr(dtype, "__arrow_c_schema__"):
+    from ._arrays import type_of
+
+    if hasattr(dtype, "__arrow_c_schema__"):
         return dtype
-
-    import numpy as np
-    import pyarrow as pa
-
-    return pa.from_numpy_dtype(np.dtype(dtype))
+    return str(type_of(dtype))

@@ -12,6 +12,7 @@ import pyarrow as pa
 from polars.io.plugins import register_io_source
 
 from . import _native
+from ._errors import UnsupportedError
 from ._pushdown import MIRRORED, Condition, both, compare, either, usable
 
 _COMPARISONS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
@@ -21,16 +22,16 @@ _TESTS = {"IsNull": "is null", "IsNotNull": "is not null", "IsNan": "is nan"}
 _MAX_LISTED = 256
 
 
-def lazy_frame(view: _native.View) -> pl.LazyFrame:
-    schema = pl.DataFrame(pa.Table.from_batches([], view.schema())).schema
+def lazy_frame(view: _native.View, chosen: list[str] | None) -> pl.LazyFrame:
+    schema = _schema(view.scan(chosen).batches().schema)
 
     def source(
         columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _batch_size: int | None
     ) -> Iterator[pl.DataFrame]:
         predicate = None if predicate is None else _without_hints(predicate)
         skip_by = None if predicate is None else usable(view, _condition_of(predicate, schema))
-        needed = columns
-        if columns is not None and predicate is not None:
+        needed = columns = list(schema) if columns is None else columns
+        if predicate is not None:
             needed = list(dict.fromkeys([*columns, *predicate.meta.root_names()]))
         # The limit counts rows before the predicate. Polars holds all text as views.
         rows = None if limit is None else range(min(limit, len(view)))
@@ -41,11 +42,22 @@ def lazy_frame(view: _native.View) -> pl.LazyFrame:
                 # Neither engine applies a predicate that it has handed down.
                 frame = frame.filter(predicate)
             is_empty = False
-            yield frame if needed == columns else frame.select(frame[name] for name in columns or ())
+            yield frame if needed == columns else frame.select(frame[name] for name in columns)
         if is_empty:
-            yield pl.DataFrame(schema=schema if columns is None else {name: schema[name] for name in columns})
+            yield pl.DataFrame(schema={name: schema[name] for name in columns})
 
     return register_io_source(source, schema=schema, is_pure=True)
+
+
+def _schema(arrow: pa.Schema) -> pl.Schema:
+    try:
+        # Only the second step checks the precision of a decimal.
+        return pl.DataFrame(schema=pl.DataFrame(pa.Table.from_batches([], arrow)).schema).schema
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        if len(arrow) == 1:
+            message = f"Polars has no type for column {arrow.names[0]!r}, of {arrow.types[0]}: choose other columns"
+            raise UnsupportedError(message) from error
+    return pl.Schema([column for field in arrow for column in _schema(pa.schema([field])).items()])
 
 
 def _tree(expression: pl.Expr) -> Any:

@@ -99,14 +99,15 @@ class Reading(ABC):
         """Decode the table to pandas. `options` go to `pyarrow.Table.to_pandas`."""
         return self.to_arrow(columns, where).to_pandas(**options)
 
-    def to_polars(self) -> pl.LazyFrame:
+    def to_polars(self, columns: Names | None = None) -> pl.LazyFrame:
         """A LazyFrame of this snapshot, which DuckDB can query too.
 
         A query reads only the columns that it uses, and skips the row groups that its simple filters rule out.
+        So `columns` is needed only to leave out types that Polars lacks.
         """
         from ._polars import lazy_frame
 
-        return lazy_frame(self._view())
+        return lazy_frame(self._view(), optional_names(columns))
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()

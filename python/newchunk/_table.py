@@ -39,7 +39,10 @@ def open(
         auto_compact: Whether a commit goes on to compact the file once dead bytes outweigh live ones.
         busy_timeout: The seconds to wait for another writer before raising `BusyError`.
     """
-    return Table(path, Options(read_only, mapped, auto_compact, busy_timeout))
+    table = Table(path, Options(read_only, mapped, auto_compact, busy_timeout))
+    if table._store.tensor_names() and not table.column_names:
+        raise ValueError(f"{table.path} holds tensors: open it with newchunk.open_tensors")
+    return table
 
 
 class Table(Handle, Editing):

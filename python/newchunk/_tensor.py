@@ -44,8 +44,8 @@ def in_memory(values: Array, kind: _native.Type) -> _native.Tensor:
 
 
 def read_block(tensor: _native.Tensor, selection: Selection) -> Array:
-    if (ranges := selection.ranges) is not None:
-        return read(tensor, ranges)
+    if not selection.coordinates:
+        return read(tensor, selection.ranges)
     block = np.empty(selection.block_shape, numpy_dtype(tensor.dtype))
     for piece in pieces(selection, tensor.tile_shape):
         block[piece.in_block] = read(tensor, piece.ranges)[piece.in_slice]
@@ -129,16 +129,16 @@ class Tensor:
             spread = np.broadcast_to(values, np.shape(target))
             if spread.size == 0:
                 return
-            if (ranges := selection.ranges) is None:
+            if selection.coordinates:
                 self._scatter(native, selection, spread)
             elif values.size == 1:
-                native.fill_tensor(self._name, spans(ranges), in_memory(values.reshape(()), kind))
+                native.fill_tensor(self._name, spans(selection.ranges), in_memory(values.reshape(()), kind))
             else:
-                write(native, self._name, ranges, spread.reshape(selection.block_shape))
+                write(native, self._name, selection.ranges, spread.reshape(selection.block_shape))
 
     def _scatter(self, transaction: _native.Transaction, selection: Selection, values: Array) -> None:
         before = transaction.tensor(self._name)
-        block = read_block(before, selection).astype(values.dtype, copy=False)
+        block = np.empty(selection.block_shape, values.dtype)
         block[selection.in_block] = values
         for piece in pieces(selection, before.tile_shape):
             part = read(before, piece.ranges).astype(values.dtype, copy=False)

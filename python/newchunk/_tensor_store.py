@@ -48,7 +48,10 @@ def open_tensors(
     path: StrPath, *, read_only: bool = False, mapped: bool = True, auto_compact: bool = True, busy_timeout: float = 10
 ) -> TensorStore:
     """Open the tensors of a store at its last commit. The options are those of `newchunk.open`."""
-    return TensorStore(path, Options(read_only, mapped, auto_compact, busy_timeout))
+    store = TensorStore(path, Options(read_only, mapped, auto_compact, busy_timeout))
+    if not store and store._store.view().types():
+        raise ValueError(f"{store.path} holds a table: open it with newchunk.open")
+    return store
 
 
 class TensorMapping(Mapping[str, Tensor]):
@@ -108,19 +111,23 @@ class TensorMapping(Mapping[str, Tensor]):
             native.put_tensor(name, whole)
 
     def _put_dense(self, name: str, values: Any, tile_shape: Sequence[int] | None) -> None:
-        if np.ma.is_masked(values):
-            raise ValueError("a tensor has no NAs, so fill the masked elements first")
-        values = np.asarray(values)
+        values = values if np.ma.isMaskedArray(values) else np.asarray(values)
         empty = _native.Tensor.filled(type_for(values), values.shape, tile_shape, None)
         with self._changing() as native:
             native.put_tensor(name, empty)
             write(native, name, [range(length) for length in values.shape], values)
 
     def create(
-        self, name: str, shape: Sequence[int], dtype: Any, *, fill: Any = None, tile_shape: Sequence[int] | None = None
+        self,
+        name: str,
+        shape: int | Sequence[int],
+        dtype: Any,
+        *,
+        fill: Any = None,
+        tile_shape: Sequence[int] | None = None,
     ) -> Tensor:
         """Add a tensor whose elements are all `fill`, by default zero. It takes no room until it is assigned to."""
-        kind = type_of(dtype)
+        kind, shape = type_of(dtype), (shape,) if isinstance(shape, int) else shape
         if min(shape, default=0) < 0:
             raise ValueError(f"the shape {tuple(shape)} has a negative length")
         scalar = None if fill is None else in_memory(as_array(fill, kind), kind)

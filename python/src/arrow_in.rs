@@ -13,6 +13,9 @@ use pyo3::types::{PyCapsule, PyIterator};
 use crate::error::OrRaise;
 use crate::work;
 
+/// Compressing more than this takes long enough for Ctrl-C to be worth a thread.
+const LONG_COLUMN_BYTES: usize = 16 << 20;
+
 /// A type, from anything with `__arrow_c_schema__`.
 pub fn field(object: &Bound<'_, PyAny>) -> PyResult<Field> {
     let capsule = object.call_method0("__arrow_c_schema__")?.cast_into::<PyCapsule>()?;
@@ -38,14 +41,16 @@ fn stream(object: &Bound<'_, PyAny>) -> PyResult<RecordBatchStreamReader> {
 }
 
 /// The only column of a table.
-pub fn column(table: &Bound<'_, PyAny>, options: &CompressOptions) -> PyResult<Column> {
+pub fn column(table: &Bound<'_, PyAny>, options: CompressOptions) -> PyResult<Column> {
     let reader = stream(table)?;
-    let (schema, options) = (reader.schema(), options.clone());
+    let schema = reader.schema();
     let batches = work::run(table.py(), || Ok(reader.collect::<Result<Vec<_>, _>>()?))?;
-    work::run(table.py(), || match &frame_from_batches(&schema, &batches, &options)?.columns()[..] {
+    let is_long = batches.iter().map(RecordBatch::get_array_memory_size).sum::<usize>() > LONG_COLUMN_BYTES;
+    let compress = move || match &frame_from_batches(&schema, &batches, &options)?.columns()[..] {
         [column] => Ok(column.clone()),
         _ => Err(Error::invalid("expected one column of values")),
-    })
+    };
+    if is_long { work::run_aside(table.py(), compress) } else { work::run(table.py(), compress) }
 }
 
 /// The batches of a Python iterator of streams. Its exceptions keep their type, which a C stream would lose.

@@ -27,10 +27,10 @@ fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
     work::run(py, || Ok(newchunk::cli::run(arguments)))
 }
 
-/// Panics on a thread of the pool, so that a test can see what becomes of a bug.
+/// Panics inside parallel work, so that a test can see what becomes of a bug.
 #[pyfunction]
 fn provoke_panic(py: Python<'_>) -> PyResult<()> {
-    work::run(py, || rayon::join(|| Ok(()), || -> () { panic!("provoked") }).0)
+    work::run(py, || rayon::join(|| (), || panic!("provoked")).1)
 }
 
 #[pymodule]

@@ -6,8 +6,9 @@ use std::sync::{Mutex, PoisonError};
 
 use newchunk::interop::arrow::schema_from_arrow;
 use newchunk::interop::write_batches;
-use newchunk::{Column, DType, Error, Result, ScanCounter, Schema, Value};
+use newchunk::{Column, ColumnBuilder, DType, Error, Field, Result, ScanCounter, Schema, Value};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use crate::cells::Cells;
 use crate::error::OrRaise;
@@ -75,8 +76,19 @@ impl Transaction {
         value::from_python(value, Some(&dtype))
     }
 
-    fn column(&self, table: &Bound<'_, PyAny>) -> PyResult<Column> {
-        arrow_in::column(table, &self.peek(|inner| Ok(inner.compression().clone()))?)
+    /// A column from a table that has one, or from a list whose items are cast to the field's type.
+    fn column(&self, values: &Bound<'_, PyAny>, field: Option<Field>) -> PyResult<Column> {
+        let options = self.peek(|inner| Ok(inner.compression().clone()))?;
+        let (Some(field), Ok(list)) = (field, values.cast::<PyList>()) else {
+            return arrow_in::column(values, options);
+        };
+        let items = list.iter().map(|item| value::from_python(&item, Some(field.dtype())));
+        let items = items.collect::<PyResult<Vec<_>>>()?;
+        work::run(values.py(), || {
+            let mut builder = ColumnBuilder::new(field)?.with_options(options);
+            items.into_iter().try_for_each(|item| builder.push(item))?;
+            builder.finish()
+        })
     }
 }
 
@@ -141,17 +153,9 @@ impl Transaction {
         })
     }
 
-    /// Sets each row to its item of a list.
-    fn set_items(&self, column: &str, rows: &Bound<'_, PyAny>, items: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
-        let field = self.peek(|inner| inner.schema().field(column).cloned())?;
-        let values = items.iter().map(|item| value::from_python(item, Some(field.dtype())));
-        let (py, rows, values) = (rows.py(), self.rows(rows)?, values.collect::<PyResult<Vec<_>>>()?);
-        self.change(py, |inner| inner.set_values(column, &rows, &Column::from_values(field, values)?))
-    }
-
-    /// Sets each row to its value in a table of one column.
     fn set_values(&self, column: &str, rows: &Bound<'_, PyAny>, values: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (py, rows, values) = (rows.py(), self.rows(rows)?, self.column(values)?);
+        let field = self.peek(|inner| inner.schema().field(column).cloned())?;
+        let (py, rows, values) = (rows.py(), self.rows(rows)?, self.column(values, Some(field))?);
         self.change(py, |inner| inner.set_values(column, &rows, &values))
     }
 
@@ -182,8 +186,9 @@ impl Transaction {
     }
 
     fn add_column(&self, name: &str, values: &Bound<'_, PyAny>, dtype: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
-        let column = self.column(values)?;
-        let field = dtype.map_or_else(|| Ok(column.field().clone().with_name(name)), |d| arguments::field(name, d))?;
+        let field = dtype.map(|dtype| arguments::field(name, dtype)).transpose()?;
+        let column = self.column(values, field.clone())?;
+        let field = field.unwrap_or_else(|| column.field().clone().with_name(name));
         self.change(values.py(), |inner| inner.add_column(field, &column))
     }
 
@@ -194,7 +199,7 @@ impl Transaction {
     }
 
     fn replace_column(&self, name: &str, values: &Bound<'_, PyAny>) -> PyResult<()> {
-        let column = self.column(values)?;
+        let column = self.column(values, None)?;
         self.change(values.py(), |inner| inner.replace_column(name, &column))
     }
 

@@ -61,7 +61,7 @@ fn convert(object: &Bound<'_, PyAny>, dtype: Option<&DType>, depth: usize) -> Py
         if !simpler.hasattr("__arrow_c_stream__")? {
             return convert(&simpler, dtype, depth + 1);
         }
-        let column = arrow_in::column(&simpler, &CompressOptions::default())?;
+        let column = arrow_in::column(&simpler, CompressOptions::default())?;
         work::run(object.py(), || column.value(0))?
     })
 }

@@ -69,7 +69,7 @@ def test_a_codec_can_be_forced():
     ],
 )
 def test_values_that_do_not_fit_add_nothing(kind, values):
-    builder = NewChunk("u8")
+    builder = NewChunk("uint8")
     with pytest.raises(kind):
         builder.extend(values)
     assert len(builder) == 0

@@ -82,9 +82,9 @@ def test_a_task_that_runs_twice_doubles_nothing(frame, path, monkeypatch):
         once = module._write_part
         monkeypatch.setattr(module, "_write_part", lambda *arguments, once=once: once(*arguments) and once(*arguments))
     write_table(dd.from_pandas(frame, npartitions=3), path)
-    write_tensor(da.from_array(CUBE, chunks=30), path, "x", tile_shape=(10, 10, 4))
+    write_tensor(da.from_array(CUBE, chunks=30), path.with_name("x.nck"), "x", tile_shape=(10, 10, 4))
     assert newchunk.open(path).to_arrow()["id"].to_pylist() == list(range(6000))
-    assert np.array_equal(newchunk.open_tensors(path)["x"], CUBE)
+    assert np.array_equal(newchunk.open_tensors(path.with_name("x.nck"))["x"], CUBE)
 
 
 def fail_at_the_end(block):
@@ -102,7 +102,7 @@ def test_a_failed_write_leaves_the_store_as_it_was(client, frame, table, path):
         with pytest.raises(ConnectionError):
             write_table(rows, path, scheduler=client, **options)
     with pytest.raises(ConnectionError):
-        write_tensor(cube, path, "x", scheduler=client)
+        write_tensor(cube, path.with_name("new.nck"), "x", scheduler=client)
     with pytest.raises(KeyError, match="key"):
         write_table(dd.from_pandas(frame, npartitions=2), path, append=True)
     with pytest.raises(FileExistsError):
@@ -129,6 +129,12 @@ def test_partitions_may_differ_in_labels_and_in_types(path):
     with dask.config.set({"dataframe.convert-string": False}):
         write_table(dd.from_map(lambda part: part, [*parts, parts[0][:0]], enforce_metadata=False), path)
     assert newchunk.open(path).to_arrow().to_pydict() == {"label": [*"bacb"], "note": [None, None, b"x", None]}
+
+
+def test_the_index_can_be_written_and_types_can_be_given(frame, path):
+    schema = pa.schema({"id": pa.int16(), "n": pa.float32()})
+    write_table(dd.from_pandas(frame.set_index("id"), npartitions=2), path, write_index=True, schema=schema)
+    assert newchunk.open(path).to_arrow().equals(pa.Table.from_pandas(frame, schema))
 
 
 def test_partitions_are_whole_row_groups_with_one_dtype(large_path, plain):
@@ -167,13 +173,14 @@ def test_columns_and_filters_reach_the_scan(large_path, monkeypatch, choose, row
 
 
 def test_all_tasks_read_one_snapshot_or_say_that_it_has_expired(client, table, path):
-    store = newchunk.open_tensors(path)
-    store["x"] = CUBE
-    frame, array = read_table(path), read_tensor(path, "x")
+    newchunk.write_tensors({"x": CUBE}, path.with_name("x.nck"))
+    store = newchunk.open_tensors(path.with_name("x.nck"))
+    frame, array = read_table(path), read_tensor(store, "x")
     table.delete(0)
     store["x"][:] = 0
     assert frame.id.sum().compute() == 10 and array.sum().compute() == CUBE.sum()
     table.compact()
+    store.compact()
     for collection in [frame, array]:
         with pytest.raises(newchunk.SnapshotExpiredError, match="compacted"):
             collection.compute(scheduler=client)

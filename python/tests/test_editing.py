@@ -86,6 +86,9 @@ def test_a_table_can_be_appended_to_itself(table):
 
 def test_column_changes(table, path):
     table.add_column("rank", np.arange(4), dtype=np.int8)
+    table.add_column("large", [0, 1, None, 2**64 - 1], "u64")
+    assert table.rollups("large").max == 2**64 - 1
+    table.drop_column("large")
     table.add_column("note", "none")
     table.add_column("later", dtype="date")
     table.replace_column("temp", ["a", "b", "c", "d"])

@@ -5,10 +5,13 @@ import decimal
 
 import duckdb
 import polars as pl
+import pyarrow as pa
 import pytest
 from polars import col
 from polars.testing import assert_frame_equal
 from support import GROUP
+
+import newchunk
 
 NAN = float("nan")
 
@@ -135,3 +138,10 @@ def test_pushdown_decodes_fewer_chunks_than_the_bare_stream(large, database):
     assert chunks_for(lambda: database.sql(query.format("bare")).fetchall()[0][0]) == 4 * len(large.schema)
     assert chunks_for(lambda: database.sql(query.format("lazy")).fetchall()[0][0]) == 1
     assert chunks_for(lambda: large.to_polars().filter(col("id") < 10).select(col("id").sum()).collect().item()) == 1
+
+
+def test_a_column_that_polars_cannot_hold_is_named_and_can_be_left_out(path):
+    newchunk.write({"n": [1], "wide": pa.array([1], pa.decimal256(50, 0))}, path)
+    with pytest.raises(newchunk.UnsupportedError, match="'wide'"):
+        newchunk.open(path).to_polars()
+    assert newchunk.open(path).to_polars(["n"]).collect().rows() == [(1,)]

@@ -134,7 +134,7 @@ LONG_CALLS = {
     ),
     "tensor assignment": (
         "data = np.broadcast_to(np.arange(10**4, dtype=np.uint16), (10**8, 10**4))",
-        "newchunk.open_tensors(path).put('x', data)",
+        "newchunk.write_tensors({'x': data}, path + '.new')",
     ),
 }
 

@@ -70,7 +70,7 @@ def test_floats_keep_their_bits_and_nan_is_not_na(path):
     ids=["pandas", "polars", "reader", "batch", "generator", "dict"],
 )
 def test_write_takes_tables_and_streams(path, form):
-    plain = pa.table({"n": [1, 2, 3], "s": ["a", None, "c"]})
+    plain = pa.table({"n": [1, 2, 3], "s": ["a", None, "c"], "nothing": pa.nulls(3)})
     newchunk.write(form(plain), str(path))
     assert newchunk.open(path).to_arrow().to_pydict() == plain.to_pydict()
 

@@ -29,6 +29,8 @@ INDICES = [
     np.s_[..., PLAIN[0, 0] > 2],
     np.s_[True, 1],
     np.array(4),
+    np.s_[[2, 2, 7], [1, 1, 0], [3, 3, 4]],
+    np.s_[::-2, [6, 0], None, np.array(1)],
     [],
 ]
 
@@ -90,6 +92,24 @@ def test_a_huge_tensor_takes_room_only_where_it_is_assigned(store):
     heat[70_000, 5:7] = [0.1, 2]
     np.testing.assert_array_equal(heat[70_000, 4:7], np.array([np.nan, 0.1, 2], np.float32))
     assert heat.compressed_size < 1000
+    points = np.full(100_000, 70_000)
+    assert (heat[points, points - 69_994] == 2).all()
+
+
+def test_names_of_types_are_newchunks_or_numpys_but_never_ambiguous(store):
+    assert [store.create(name, 1, name).dtype for name in ["f32", "<f4", "float32"]] == [np.float32] * 3
+    with pytest.raises(ValueError, match="8 bits"):
+        store.create("n", 1, "i8")
+    with pytest.raises(ValueError, match="without loss"):
+        store["f32"][0] = 1e300
+
+
+def test_each_kind_of_store_says_how_to_open_it(store, path):
+    with pytest.raises(ValueError, match="open_tensors"):
+        newchunk.open(path)
+    newchunk.write({"n": [1]}, path, overwrite=True)
+    with pytest.raises(ValueError, match="holds a table"):
+        newchunk.open_tensors(path)
 
 
 def test_bf16_shows_as_float32(store):
@@ -114,6 +134,8 @@ def test_bf16_shows_as_float32(store):
         (ValueError, 0, 2**70),
         (TypeError, 0, "1"),
         (TypeError, 0, None),
+        (ValueError, 0, np.ma.masked),
+        (IndexError, ([0, 1], [0, 1, 2]), 1),
     ],
 )
 def test_a_wrong_assignment_commits_nothing(store, path, kind, index, values):

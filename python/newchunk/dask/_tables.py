@@ -99,6 +99,7 @@ def write_table(
     overwrite: bool = False,
     append: bool = False,
     write_index: bool = False,
+    schema: pa.Schema | None = None,
     **compute_options: Any,
 ) -> None:
     """Write a Dask DataFrame. The workers compress its partitions, which are then joined, in order, in one commit.
@@ -112,6 +113,7 @@ def write_table(
         overwrite: Whether to replace an existing file, rather than raise `FileExistsError`.
         append: Whether to add the rows to an existing store.
         write_index: Whether to keep the index, as the first columns.
+        schema: The columns and their types, where those of objects cannot be inferred, as for maps.
         compute_options: For `dask.compute`, such as `scheduler`.
     """
     if overwrite and append:
@@ -124,7 +126,7 @@ def write_table(
     chosen = preset or ("fast" if target is None else target.preset)
     with parts_folder(path) as folder:
         write_part = dask.delayed(_write_part, pure=False)
-        tasks = [write_part(partition, folder, chosen, write_index) for partition in frame.to_delayed()]
+        tasks = [write_part(partition, folder, chosen, write_index, schema) for partition in frame.to_delayed()]
         parts = dask.compute(*tasks, **compute_options)
         if target is None:
             native = _native.Transaction.create(path, _common_schema(parts), chosen, overwrite)
@@ -137,8 +139,10 @@ def write_table(
                     transaction._native.join(table._view())
 
 
-def _write_part(partition: pd.DataFrame, folder: str, preset: Preset, write_index: bool) -> str:
-    table = pa.Table.from_pandas(partition.reset_index() if write_index else partition, preserve_index=False)
+def _write_part(
+    partition: pd.DataFrame, folder: str, preset: Preset, write_index: bool, schema: pa.Schema | None
+) -> str:
+    table = pa.Table.from_pandas(partition.reset_index() if write_index else partition, schema, preserve_index=False)
     part = new_part(folder)
     _table.write(table, part, preset)
     return part

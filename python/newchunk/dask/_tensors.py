@@ -105,7 +105,7 @@ def write_tensor(
     with parts_folder(path) as folder:
         write_part = dask.delayed(_write_part, pure=False)
         blocks = array.to_delayed().ravel() if array.size else []
-        tasks = [write_part(block, folder, chosen, str(empty.dtype), empty.tile_shape) for block in blocks]
+        tasks = [write_part(block, folder, chosen, array.dtype, empty.tile_shape) for block in blocks]
         parts = dask.compute(*tasks, **compute_options)
         if target is None:
             transaction = TensorTransaction(_native.Transaction.create(path, None, chosen, False))
@@ -125,7 +125,7 @@ def _check_new(store: TensorStore | TensorTransaction, name: str) -> None:
         raise ValueError(f"there is a tensor named {name!r} already, and overwrite=True was not given")
 
 
-def _write_part(block: Array, folder: str, preset: Preset, dtype: str, tile_shape: list[int]) -> str:
+def _write_part(block: Array, folder: str, preset: Preset, dtype: np.dtype[Any], tile_shape: list[int]) -> str:
     block, part = np.asarray(block), new_part(folder)
     with TensorTransaction(_native.Transaction.create(part, None, preset, False)) as transaction:
         transaction._native.put_tensor("part", _native.Tensor.filled(type_of(dtype), block.shape, tile_shape, None))
