@@ -84,11 +84,6 @@ impl Labels {
         Vector { dtype: DType::Utf8, len: self.len(), na: None, data, labels: None }
     }
 
-    pub(crate) fn flat(&self) -> Flat<'_> {
-        let data = crate::chunk::FlatData::Bytes { offsets: &self.0.offsets, data: self.0.text.as_bytes() };
-        Flat { len: self.len(), na: None, data }
-    }
-
     pub(crate) fn code(&self, label: &str) -> Option<u32> {
         self.0.codes.get_or_init(|| self.iter().map(Box::from).zip(0..).collect()).get(label).copied()
     }

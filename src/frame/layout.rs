@@ -129,16 +129,6 @@ impl Layout {
         self.ends.truncate(groups);
     }
 
-    /// Deletes stored rows of a group. A row may be deleted already.
-    pub(crate) fn delete(&mut self, group: usize, rows: &[u32]) -> Result<()> {
-        let old = self.group(group)?;
-        let mut mask = old.deleted().map_or_else(|| bitvec![u64, Lsb0; 0; old.stored as usize], BitSlice::to_bitvec);
-        for &row in rows {
-            *mask.get_mut(row as usize).ok_or_else(|| Error::out_of_range(row, old.stored))? = true;
-        }
-        self.set_deleted(group, mask)
-    }
-
     /// Replaces the deleted rows of a group.
     pub(crate) fn set_deleted(&mut self, group: usize, mask: BitVec<u64>) -> Result<()> {
         let Group { stored, live, .. } = *self.group(group)?;

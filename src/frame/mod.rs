@@ -37,7 +37,10 @@ pub(crate) use column::cell_value;
 pub(crate) use labels::Labels;
 pub(crate) use layout::{Group, Layout};
 pub(crate) use parallel::{groups_in_flight, try_map};
-pub(crate) use piece::{ChunkLoader, Leaf, Piece, leaf_paths, leaf_types};
+#[cfg(feature = "bench")]
+pub(crate) use piece::leaf_paths;
+pub(crate) use piece::{ChunkLoader, Leaf, Piece, leaf_types};
+#[cfg(feature = "arrow-60")]
 pub(crate) use scan::{Batch, Batches, Cells};
 pub(crate) use source::ChunkSource;
 pub(crate) use stats::Stats;

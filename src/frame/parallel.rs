@@ -25,7 +25,7 @@ pub(crate) fn try_map<T: Send>(
         // What a few values cost depends on the codec and the page cache, so it is measured rather than guessed.
         let started = Instant::now();
         for index in 0..count {
-            let is_checkpoint = index.is_power_of_two() || index % 32 == 31;
+            let is_checkpoint = matches!(index, 1 | 4 | 12) || index % 32 == 31;
             if is_checkpoint && count - index > 1 && started.elapsed() > PATIENCE {
                 break;
             }

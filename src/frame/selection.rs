@@ -7,6 +7,7 @@ use bitvec::prelude::*;
 use super::piece::Access;
 use super::{Layout, Piece, Vector};
 use crate::chunk::Rows;
+use crate::codecs::kernels::accelerated;
 use crate::{DType, Result};
 
 /// Ascending stored rows of one group.
@@ -24,14 +25,19 @@ impl Picked {
             return Self::Range(first..first + count);
         }
         let mut list = Vec::with_capacity(count);
-        for (&word, start) in mask.as_raw_slice().iter().zip((0u32..).step_by(64)) {
-            let mut bits = word;
-            list.extend((0..word.count_ones()).map(|_| {
-                let row = start + bits.trailing_zeros();
-                bits &= bits - 1;
-                row
-            }));
-        }
+        accelerated(
+            #[inline(always)]
+            || {
+                for (&word, start) in mask.as_raw_slice().iter().zip((0u32..).step_by(64)) {
+                    let mut bits = word;
+                    list.extend((0..word.count_ones()).map(|_| {
+                        let row = start + bits.trailing_zeros();
+                        bits &= bits - 1;
+                        row
+                    }));
+                }
+            },
+        );
         Self::List(list)
     }
 

@@ -136,7 +136,7 @@ fn a_filter_that_does_not_fit_the_table_is_refused_by_name() {
     let table = frame([column("delay", "i32", [1]), column("origin", "utf8", ["JFK"]), column("day", "date", [1])]);
     let run = |text: &str| table.slice(0..0).unwrap().filter(text.parse().unwrap());
     assert!(refused!(run("dealy = null"), UnknownColumn).contains("did you mean \"delay\""));
-    assert!(refused!(run("origin = JFK"), UnknownColumn).contains("JFK"));
+    assert!(refused!(run("origin = JFK"), Parse).contains("\"JFK\" (text goes in 'single quotes')"));
     assert!(refused!(run("origin = 5"), WrongType).contains("\"origin\""));
     assert!(refused!(run("delay > 'soon'"), Parse).contains("\"delay\""));
     refused!(run("origin is nan"), WrongType);

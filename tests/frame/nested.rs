@@ -51,3 +51,29 @@ fn types_nest_up_to_the_limit() {
     let (dtype, value) = nest(newchunk::limits::MAX_NESTING + 1);
     refused!(Column::from_values(Field::new("x", dtype), [value]), Limit);
 }
+
+#[cfg(feature = "arrow-60")]
+#[test]
+fn what_lies_under_an_na_leaves_no_trace() {
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, FixedSizeListArray, Int32Array, ListArray};
+    use arrow_buffer::{NullBuffer, OffsetBuffer};
+    use arrow_schema::{DataType, Field};
+
+    let bytes = |hidden: &[i32], fixed: bool| {
+        let item = Arc::new(Field::new_list_field(DataType::Int32, true));
+        let items = Arc::new(Int32Array::from([&[1, 2], hidden, &[3, 4]].concat()));
+        let nulls = Some(NullBuffer::from(vec![true, false, true]));
+        let array: ArrayRef = match fixed {
+            true => Arc::new(FixedSizeListArray::new(item, 2, items, nulls)),
+            false => Arc::new(ListArray::new(item, OffsetBuffer::from_lengths([2, hidden.len(), 2]), items, nulls)),
+        };
+        let field = Field::new("x", array.data_type().clone(), true);
+        let column = newchunk::interop::arrow::column_from_arrays(&field, &[array], &Default::default()).unwrap();
+        assert_eq!(column.values().unwrap(), [values([1, 2]).into(), Value::Na, values([3, 4]).into()]);
+        serde_json::to_string(&column).unwrap()
+    };
+    assert_eq!(bytes(&[], false), bytes(&[9, 999_999, 9], false));
+    assert_eq!(bytes(&[0, 0], true), bytes(&[9, 999_999], true));
+}

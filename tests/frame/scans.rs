@@ -1,6 +1,6 @@
-use newchunk::{DType, Frame, Scan, ScanCounter, col};
+use newchunk::{CompressOptions, DType, Field, Frame, FrameBuilder, Preset, Scan, ScanCounter, Schema, Value, col};
 
-use crate::support::{chunked, column, frame, refused, rows_where, values};
+use crate::support::{Rng, chunked, column, dtype, frame, refused, rows_where, values};
 
 /// Ten groups of 100 rows.
 fn table() -> Frame {
@@ -60,4 +60,32 @@ fn a_bad_scan_gives_one_error() {
     let mut frames = table().scan().columns(["di"]).into_iter();
     refused!(frames.next().unwrap(), UnknownColumn);
     assert!(frames.next().is_none());
+}
+
+#[test]
+fn dense_and_sparse_matches_give_the_same_values() {
+    let types = [("draw", "u8"), ("number", "f64"), ("word", "utf8"), ("text", "utf8"), ("wide", "fixed_binary(3)")];
+    let schema = Schema::new(types.map(|(name, type_name)| Field::new(name, dtype(type_name)))).unwrap();
+    let mut rng = Rng(7);
+    let mut row = |row: usize| {
+        let text = (rng.below(9) > 0).then(|| format!("{:x}", rng.next()).repeat(rng.below(4)));
+        // No row of the second 4,096 matches.
+        let draw = if row / 4096 == 1 { 255 } else { rng.below(100) as u8 };
+        let [number, word, wide] = [1, 2, 4].map(|at| rng.value(schema.fields()[at].dtype()));
+        vec![draw.into(), number, word, text.into(), wide]
+    };
+    let rows: Vec<Vec<Value>> = (0..13_000).map(&mut row).collect();
+    for preset in [Preset::Fast, Preset::Small] {
+        let mut builder = FrameBuilder::new(schema.clone()).with_options(CompressOptions::new(preset));
+        rows.iter().for_each(|row| builder.push_row(row).unwrap());
+        let table = builder.finish().unwrap();
+        for limit in [1, 25, 90] {
+            let filter = col("draw").is_in(0..limit).and(col("word").is_not_null());
+            let passes = |row: &&Vec<Value>| matches!(row[0], Value::U8(draw) if draw < limit) && !row[2].is_na();
+            for (at, column) in table.filter(filter).unwrap().columns().iter().enumerate() {
+                let expected: Vec<Value> = rows.iter().filter(passes).map(|row| row[at].clone()).collect();
+                assert!(column.values().unwrap() == expected, "{preset:?}, {limit}, {column:?}");
+            }
+        }
+    }
 }

@@ -112,7 +112,12 @@ impl Predicate {
                 test(name, &[value], *op != Op::Eq, &|dtype| Test::comparison(dtype, *op, value))
             }
             Node::Compare(name, op, Operand(Side::Column(other))) => {
-                check_comparable(schema.field(name)?, schema.field(other)?)?;
+                let field = schema.field(name)?;
+                let hint = |error| match field.dtype().is_numeric() {
+                    true => error,
+                    false => Error::parse(format_args!("{error} (text goes in 'single quotes')")),
+                };
+                check_comparable(field, schema.field(other).map_err(hint)?)?;
                 Ok(Self::Pair { columns: [schema.index_of(name)?, schema.index_of(other)?], op: *op, negated })
             }
             Node::In(name, values) => {
@@ -307,6 +312,7 @@ fn compare_columns(
     let order = |row: usize| -> Option<Ordering> {
         match (&ours, &theirs, multipliers) {
             (Keys::Bytes(ours), Keys::Bytes(theirs), _) => Some(ours[row].cmp(theirs[row])),
+            (Keys::Narrow(ours), Keys::Narrow(theirs), Some((a, b))) if a == b => Some(ours[row].cmp(&theirs[row])),
             (_, _, Some((a, b))) if a == b => Some(ours.integer(row).cmp(&theirs.integer(row))),
             (_, _, Some((a, b))) => {
                 Some(ours.integer(row)?.saturating_mul(a).cmp(&theirs.integer(row)?.saturating_mul(b)))

@@ -14,6 +14,9 @@ use crate::frame::vector::typed;
 use crate::frame::{Labels, Stats, Vector};
 use crate::{DType, Error, Result, Value};
 
+/// Up to this many points, a vectorised pass for each beats a search for each value.
+const FEW_POINTS: usize = 12;
+
 /// Which values other than NA pass.
 pub(in crate::frame) enum Test {
     Integers(Set<Wide>),
@@ -63,6 +66,16 @@ impl<T: Copy + PartialOrd> Set<T> {
 
     fn apply<V: Copy>(&self, values: &[V], key: impl Fn(V) -> T) -> Vec<u64> {
         match *self {
+            Self::Points(ref points) if points.len() <= FEW_POINTS => {
+                let mut words = vec![0; values.len().div_ceil(64)];
+                for &point in points {
+                    words
+                        .iter_mut()
+                        .zip(pack(values, |value| key(value) == point))
+                        .for_each(|(word, more)| *word |= more);
+                }
+                words
+            }
             Self::Range(low, high) => pack(values, |value| (low <= key(value)) & (key(value) <= high)),
             Self::Points(_) => pack(values, |value| self.overlaps(key(value), key(value))),
         }

@@ -37,6 +37,7 @@ pub(crate) fn leaf_types(dtype: &DType) -> Vec<DType> {
 }
 
 /// A name for each of [`leaf_types`], to follow the column's name.
+#[cfg(feature = "bench")]
 pub(crate) fn leaf_paths(dtype: &DType) -> Vec<String> {
     if !dtype.is_nested() {
         return vec![String::new()];
@@ -82,10 +83,6 @@ impl Leaf {
     pub(super) fn lazy(dtype: DType, lens: &[u32], loader: Arc<dyn ChunkLoader>, first: usize) -> Self {
         let slots = slots(lens.iter().map(|&len| (len as usize, OnceLock::new())));
         Self { dtype, slots, loader: Some((loader, first)) }
-    }
-
-    pub(crate) fn dtype(&self) -> &DType {
-        &self.dtype
     }
 
     pub(crate) fn len(&self) -> usize {

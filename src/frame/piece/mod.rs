@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 pub(super) use build::compress_leaf;
 pub(super) use leaf::Access;
-pub(crate) use leaf::{ChunkLoader, Leaf, leaf_paths, leaf_types};
+#[cfg(feature = "bench")]
+pub(crate) use leaf::leaf_paths;
+pub(crate) use leaf::{ChunkLoader, Leaf, leaf_types};
 
 use super::vector::{child_repeat, child_types};
 use super::{Stats, Vector};

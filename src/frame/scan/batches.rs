@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bitvec::prelude::*;
 
 use super::{Plan, Scan};
-use crate::chunk::{Chunk, Rows};
+use crate::chunk::Rows;
 use crate::frame::parallel::{groups_in_flight, try_map_grid};
 use crate::frame::selection::Selection;
 use crate::frame::{Column, Frame, Group, Layout, Vector};
@@ -23,6 +23,7 @@ pub(crate) struct Cells<'a> {
 
 impl Cells<'_> {
     /// The column's position in the output.
+    #[cfg(feature = "arrow-60")]
     pub(crate) fn position(&self) -> usize {
         self.position
     }
@@ -34,10 +35,6 @@ impl Cells<'_> {
 
     pub(crate) fn field(&self) -> &Field {
         &self.plan.source().schema().fields()[self.column()]
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.rows.len
     }
 
     /// Tells the scan's counter, if it has one, that the cells are being read.
@@ -61,7 +58,8 @@ impl Cells<'_> {
     }
 
     /// The chunk and its rows, if the cells are simply rows of one chunk.
-    pub(crate) fn plain_chunk(&self) -> Result<Option<(Chunk, Rows<'_>)>> {
+    #[cfg(feature = "arrow-60")]
+    pub(crate) fn plain_chunk(&self) -> Result<Option<(crate::Chunk, Rows<'_>)>> {
         let ([(group, picked)], None) = (&self.rows.runs[..], &self.rows.order) else { return Ok(None) };
         let piece = self.plan.source().piece(self.column(), *group)?;
         Ok(piece.plain_chunk(self.rows.access)?.map(|chunk| (chunk.into_owned(), picked.rows())))
@@ -144,9 +142,13 @@ impl Plan {
         if self.is_take() || self.steps() < 2 {
             return 1;
         }
+        let (threads, fields) = (rayon::current_num_threads(), self.source().schema().fields());
+        // Only these columns are known to be small, whatever the row group.
+        let is_narrow =
+            self.columns.iter().all(|&column| fields[column].dtype().width().is_some_and(|width| width <= 32));
         // A filter is one task for each group, however many columns are read.
-        let threads = rayon::current_num_threads();
-        groups_in_flight(self.columns.len()).clamp(if self.scan.filter.is_some() { threads } else { 1 }, 4 * threads)
+        let least = if self.scan.filter.is_some() { threads } else { 1 };
+        groups_in_flight(self.columns.len()).clamp(least, if is_narrow { 4 * threads } else { threads })
     }
 }
 

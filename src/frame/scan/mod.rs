@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use batches::Frames;
+#[cfg(feature = "arrow-60")]
 pub(crate) use batches::{Batch, Batches, Cells};
 use plan::Plan;
 
@@ -53,6 +54,7 @@ impl Scan {
         Self { source, columns: None, rows: None, take: None, filter: None, hint: None, skipping: true, counter: None }
     }
 
+    #[cfg(feature = "arrow-60")]
     pub(crate) fn source(&self) -> &Arc<dyn ChunkSource> {
         &self.source
     }

@@ -1,19 +1,17 @@
 //! Filling owned vectors. Only a vector that began as [`Vector::new`] may grow.
 
 use std::borrow::Cow;
-use std::mem::take;
 use std::ops::Range;
 
 use bitvec::prelude::*;
 
 use super::{Data, Lanes, Vector, child_repeat, child_types, scaled, span};
-use crate::chunk::{Chunk, Rows, StringBuf};
 use crate::frame::Labels;
 use crate::limits::{MAX_BATCH_BYTES, MAX_CHUNK_BYTES};
 use crate::{DType, Error, Result, Value};
 
 /// Refuses a buffer whose offsets would not fit Arrow's.
-fn check_size(size: usize) -> Result<u32> {
+pub(super) fn check_size(size: usize) -> Result<u32> {
     Error::check_limit("the decoded size of a column's batch", size, MAX_BATCH_BYTES).map(|()| size as u32)
 }
 
@@ -228,60 +226,6 @@ impl Vector<'_> {
             _ => return Err(Error::wrong_type(&self.dtype, &source.dtype)),
         }
         self.count_rows(rows.len(), source.na.as_ref().map(|na| Cow::Borrowed(&na[rows])));
-        Ok(())
-    }
-
-    /// A copy of the given rows, in that order.
-    pub(crate) fn gather(&self, rows: &[u32]) -> Result<Vector<'static>> {
-        if let Some(&row) = rows.iter().max().filter(|&&row| row as usize >= self.len) {
-            return Err(Error::out_of_range(row, self.len));
-        }
-        let mut out = Self::without_labels(&self.dtype);
-        out.labels = self.labels.clone();
-        out.reserve(rows.len())?;
-        match (&mut out.data, &self.data) {
-            (Data::Fixed(lanes), Data::Fixed(source)) => lanes.gather(source.bytes(), self.width(), rows),
-            (Data::Bytes { offsets, data }, _) => {
-                let size = check_size(rows.iter().map(|&row| self.bytes_at(row as usize).len()).sum())?;
-                let (offsets, data) = (offsets.to_mut(), data.to_mut());
-                data.reserve(size as usize);
-                for &row in rows {
-                    data.extend_from_slice(self.bytes_at(row as usize));
-                    offsets.push(data.len() as u32);
-                }
-            }
-            _ => {
-                for run in rows.chunk_by(|a, b| a + 1 == *b) {
-                    out.extend_data(self, run[0] as usize..run[0] as usize + run.len())?;
-                }
-                return Ok(out);
-            }
-        }
-        let na = self.na_words().map(|words| {
-            let bit = |row: u32| words[row as usize / 64] >> (row % 64) & 1;
-            let word = |rows: &[u32]| rows.iter().rev().fold(0, |word, &row| word << 1 | bit(row));
-            let mut mask = BitVec::from_vec(rows.chunks(64).map(word).collect());
-            mask.truncate(rows.len());
-            Cow::Owned(mask)
-        });
-        out.count_rows(rows.len(), na);
-        Ok(out)
-    }
-
-    /// Decodes rows of a chunk of the same flat type onto the end.
-    pub(in crate::frame) fn append_chunk(&mut self, chunk: &Chunk, rows: &Rows<'_>) -> Result<()> {
-        match &mut self.data {
-            Data::Fixed(lanes) => lanes.append_chunk(chunk, rows)?,
-            Data::Bytes { offsets, data } => {
-                let mut strings = StringBuf::from_parts(take(offsets.to_mut()), take(data.to_mut()));
-                let outcome = chunk.read_strings(rows, &mut strings);
-                (*offsets, *data) = (strings.offsets.into(), strings.data.into());
-                outcome?;
-                check_size(data.len())?;
-            }
-            _ => return Err(Error::wrong_type(&self.dtype, chunk.dtype())),
-        }
-        self.count_rows(rows.len(), chunk.read_na(rows)?.map(Cow::Owned));
         Ok(())
     }
 }

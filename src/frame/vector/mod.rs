@@ -1,6 +1,7 @@
 //! Uncompressed values of one type, flat or nested, borrowed or owned.
 
 mod cast;
+mod gather;
 mod grow;
 mod lanes;
 
