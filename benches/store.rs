@@ -40,7 +40,7 @@ impl Rng {
 
 fn create(path: &Path, columns: u64, rows: u64) -> Result<Store> {
     let mut rng = Rng(1);
-    let columns = (0..columns).map(|column| Column::from_slice(&format!("c{column}"), &rng.column(column, rows)));
+    let columns = (0..columns).map(|column| Column::from_slice(format!("c{column}"), &rng.column(column, rows)));
     let table = Frame::new(columns.collect::<Result<Vec<_>>>()?)?;
     StoreOptions::new().replace(true).create_with(path, table.schema().clone(), |tx| tx.append(&table))
 }

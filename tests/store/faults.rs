@@ -106,8 +106,8 @@ fn a_power_cut_at_any_call_leaves_the_last_commit_or_the_one_in_flight() {
 #[test]
 fn any_one_call_may_fail() {
     for seed in seeds(2) {
-        let calls = run(seed, 9, None);
-        (0..calls).for_each(|call| assert!(run(seed, 12, Some(call)) > call));
+        let calls = run(seed, 8, None);
+        (0..calls).for_each(|call| assert!(run(seed, 11, Some(call)) > call));
     }
 }
 

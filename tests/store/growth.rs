@@ -8,7 +8,7 @@ use crate::support::*;
 fn noise_store(options: StoreOptions, rows: usize) -> Store {
     let mut rng = Rng(1);
     let mut noise =
-        |n| Column::from_slice(&format!("c{n}"), &(0..rows).map(|_| rng.bits()).collect::<Vec<_>>()).unwrap();
+        |n| Column::from_slice(format!("c{n}"), &(0..rows).map(|_| rng.bits()).collect::<Vec<_>>()).unwrap();
     let table = frame((0..10).map(&mut noise));
     options.create_with(PATH, table.schema().clone(), |tx| tx.append(&table)).unwrap()
 }

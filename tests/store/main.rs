@@ -1,5 +1,6 @@
 //! The store, through its public API.
 
+mod codecs;
 mod columns;
 mod damage;
 mod disk;

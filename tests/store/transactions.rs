@@ -25,6 +25,22 @@ fn a_transaction_sees_its_own_writes_and_dropping_it_rolls_back() {
 }
 
 #[test]
+fn a_read_after_each_set_sees_it_and_the_snapshot_does_not() {
+    let (_folder, store) = numbers_store(50);
+    let before = store.snapshot();
+    commit(&store, |tx| {
+        for row in (0..150).map(|step| step * 7 % 50) {
+            let raised = tx.table()?.get::<i64>("id", row)?.map(|id| id + 100);
+            tx.set("id", row, raised)?;
+        }
+        Ok(())
+    });
+    assert!(integers(&before, "id").into_iter().eq(0..50));
+    assert_eq!(store.snapshot().scan().filter(col("id").ge(300)).count().unwrap(), 50);
+    assert!(integers(&reopened(&store), "id").into_iter().eq(300..350));
+}
+
+#[test]
 fn bad_input_is_refused_by_name_and_changes_nothing() {
     let (_folder, store) = numbers_store(3);
     let mut tx = store.begin().unwrap();

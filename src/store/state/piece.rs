@@ -117,7 +117,13 @@ impl Part {
     pub fn add_patches(&mut self, count: u32, patches: &[u8]) {
         self.patches.extend_from_slice(patches);
         self.patch_count += u64::from(count);
-        self.patched.take();
+        // Opening the piece again after every cell would make a loop that reads and sets quadratic.
+        if let Some(mut piece) = self.patched.take().filter(|_| count == 1)
+            && let Ok([(row, value)]) = sorted_patches(patches, piece.dtype(), piece.len() as u32).as_deref()
+        {
+            piece.patch(*row, value.clone());
+            self.patched = piece.into();
+        }
     }
 
     /// The bytes of the chunks in the file.
@@ -140,34 +146,34 @@ impl Part {
                 }
                 Base::Tail(cells) => gather(cells, dtype, rows)?,
             };
-            for (row, value) in self.sorted_patches(dtype, rows)? {
+            for (row, value) in sorted_patches(&self.patches, dtype, rows)? {
                 piece.patch(row, value);
             }
             Ok(piece)
         })
     }
+}
 
-    /// The last patch of each row, by row.
-    fn sorted_patches(&self, dtype: &DType, rows: u32) -> Result<Vec<(u32, Value)>> {
-        // Rows and offsets are sorted before any value is made, since values are large to move.
-        let (mut input, mut keys) = (&self.patches[..], Vec::new());
-        while !input.is_empty() {
-            let row: u32 = take_varint(&mut input)?;
-            if row >= rows {
-                return Err(Error::corrupt("a patch lies outside its row group"));
-            }
-            keys.push(u64::from(row) << OFFSET_BITS | input.len() as u64);
-            take_raw_cell(&mut input)?;
+/// The last patch of each row, by row.
+fn sorted_patches(bytes: &[u8], dtype: &DType, rows: u32) -> Result<Vec<(u32, Value)>> {
+    // Rows and offsets are sorted before any value is made, since values are large to move.
+    let (mut input, mut keys) = (bytes, Vec::new());
+    while !input.is_empty() {
+        let row: u32 = take_varint(&mut input)?;
+        if row >= rows {
+            return Err(Error::corrupt("a patch lies outside its row group"));
         }
-        keys.sort_unstable();
-        keys.dedup_by_key(|key| *key >> OFFSET_BITS);
-        let mut patches = Vec::with_capacity(keys.len());
-        for key in keys {
-            let mut cell = &self.patches[self.patches.len() - (key % (1 << OFFSET_BITS)) as usize..];
-            patches.push(((key >> OFFSET_BITS) as u32, take_cell(&mut cell, dtype)?));
-        }
-        Ok(patches)
+        keys.push(u64::from(row) << OFFSET_BITS | input.len() as u64);
+        take_raw_cell(&mut input)?;
     }
+    keys.sort_unstable();
+    keys.dedup_by_key(|key| *key >> OFFSET_BITS);
+    let mut patches = Vec::with_capacity(keys.len());
+    for key in keys {
+        let mut cell = &bytes[bytes.len() - (key % (1 << OFFSET_BITS)) as usize..];
+        patches.push(((key >> OFFSET_BITS) as u32, take_cell(&mut cell, dtype)?));
+    }
+    Ok(patches)
 }
 
 fn open(file: &Arc<StoreFile>, record: &[u8], dtype: &DType, rows: u32) -> Result<Piece> {

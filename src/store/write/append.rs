@@ -14,6 +14,8 @@ use crate::{Error, Frame, Result, Value};
 /// A frame of at most this many rows is logged row by row, which is shorter than a chunk for each column.
 const MAX_LOGGED_ROWS: u64 = 16;
 
+const MAX_COPIED_TAIL_BYTES: usize = 1 << 16;
+
 /// The rows of a middling group.
 const MIDDLING_ROWS: u64 = 4096;
 
@@ -113,7 +115,8 @@ impl Transaction {
     }
 
     fn log_rows(&mut self, frame: &Frame) -> Result<()> {
-        if self.state.table.tail_is_full() {
+        // Each append copies the tail, so as to be able to undo itself.
+        if self.state.table.tail_bytes.is_some_and(|bytes| bytes >= MAX_COPIED_TAIL_BYTES) {
             self.seal_tail()?;
         }
         for batch in frame.scan().all_batches(|cells| cells.read())? {
