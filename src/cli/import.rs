@@ -45,7 +45,7 @@ pub(super) struct Args {
     /// The name for a .npy array, or the one tensor to take from another file; several inputs are then joined
     #[arg(long, value_name = "NAME")]
     pub tensor: Option<String>,
-    /// The shape of a new tensor's tiles [default: near to a cube]
+    /// The shape of a new tensor's tiles [default: about 65,536 elements]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub tile: Vec<u64>,
     #[command(flatten)]

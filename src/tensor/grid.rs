@@ -7,6 +7,10 @@ use super::walk::{Order, Placement};
 use crate::limits::{MAX_CHUNK_ROWS, MAX_TILES_PER_CALL};
 use crate::{Error, Result};
 
+/// A chosen tile is this many times shorter along the first axis than along the others. Data is most often read and
+/// appended by that axis, and the longer runs on the others decode and copy faster.
+const FLATNESS: u64 = 4;
+
 /// The extents of a tensor and of its tiles.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Grid {
@@ -55,15 +59,17 @@ impl Grid {
         Ok(Self { dims, tile })
     }
 
-    /// Tiles of about `budget` elements that are as near to cubes as the extents allow, so that a thin slice costs
-    /// about the same along every axis. Short axes stay whole, and no axis ends in a sliver.
+    /// Tiles of about `budget` elements that are cubes but for [`FLATNESS`], as far as the extents allow, so that a thin
+    /// slice is cheap along every axis. Short axes stay whole, and no axis ends in a sliver.
     pub fn choose(dims: Vec<u64>, budget: u64) -> Result<Self> {
         let mut shortest_first: Vec<usize> = (0..dims.len()).collect();
         shortest_first.sort_by_key(|&axis| dims[axis]);
         let mut tile = vec![1; dims.len()];
         let mut room = budget;
         for (done, &axis) in shortest_first.iter().enumerate() {
-            let (extent, side) = (dims[axis].max(1), root(room, (dims.len() - done) as u32));
+            let left = &shortest_first[done..];
+            let side = root(if left.contains(&0) { room * FLATNESS } else { room }, left.len() as u32);
+            let (extent, side) = (dims[axis].max(1), if axis == 0 { side / FLATNESS } else { side }.clamp(1, room));
             tile[axis] = extent.div_ceil(((extent + side / 2) / side).max(1));
             room = (room / tile[axis]).max(1);
         }

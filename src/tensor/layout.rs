@@ -27,7 +27,7 @@ pub struct TensorOptions {
 
 impl TensorOptions {
     /// Sets the extents of a tile, which may have up to [`MAX_CHUNK_ROWS`](crate::limits::MAX_CHUNK_ROWS) elements.
-    /// By default a tile has about 65,536 and is as near to a cube as the tensor's shape allows.
+    /// By default a tile has about 65,536 and cuts every long axis, the first most finely.
     #[must_use]
     pub fn with_tile_shape(mut self, extents: &[u64]) -> Self {
         self.tile_shape = Some(extents.to_vec());

@@ -12,10 +12,11 @@ use crate::chunk::Rows;
 use crate::{Element, Error, Native, Result, Value};
 
 /// A piece is read element by element when it has under one in this many of the elements between its ends.
-const PICK_BELOW: usize = 16;
+const PICK_BELOW: usize = 100;
 
-/// Fewer tiles than this are not worth waking other threads for.
+/// A read of fewer tiles and fewer elements than these is not worth waking other threads for.
 const PARALLEL_TILES: u64 = 4;
+const PARALLEL_ELEMENTS: u64 = 1 << 15;
 
 /// Threads share the output in runs of at least this many elements, on average.
 const SHORTEST_SHARE: u64 = 16;
@@ -140,7 +141,7 @@ impl Tensor {
 
     /// The first axis that has enough bands for every thread, or else the one with the most.
     fn band_axis(&self, region: &Region) -> Option<usize> {
-        if region.tile_count(self.tile_shape()) < PARALLEL_TILES {
+        if region.tile_count(self.tile_shape()) < PARALLEL_TILES && region.len() < PARALLEL_ELEMENTS {
             return None;
         }
         let enough = 2 * rayon::current_num_threads() as u64;

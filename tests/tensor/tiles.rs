@@ -10,15 +10,17 @@ pub fn noise(count: usize) -> Vec<u32> {
 }
 
 #[test]
-fn chosen_tiles_are_near_to_cubes_and_keep_short_axes_whole() {
+fn chosen_tiles_cut_every_long_axis_and_keep_short_axes_whole() {
     let tile = |dims: &[u64]| Tensor::zeros(DType::F32, dims).unwrap().tile_shape().to_vec();
-    assert_eq!(tile(&[100_000, 100_000]), [256, 256]);
+    assert_eq!(tile(&[1 << 20, 1 << 20]), [128, 512]);
     assert_eq!(tile(&[1 << 30]), [65_536]);
-    assert_eq!(tile(&[4000, 4000, 4000]), [40, 40, 40]);
+    assert_eq!(tile(&[4096, 4096, 4096]), [16, 64, 64]);
     assert_eq!(tile(&[2160, 3840, 3])[2], 3);
     assert_eq!(tile(&[0, 768]), [85, 768], "an empty tensor has room for appends");
     assert_eq!(tile(&[]), [0; 0]);
-    for dims in [vec![2; 60], vec![3; 30], vec![5, 1, 1 << 40], vec![383, 383], vec![59; 4]] {
+    for dims in
+        [vec![2; 60], vec![3; 30], vec![5, 1, 1 << 40], vec![383, 383], vec![59; 4], [vec![999], vec![3; 30]].concat()]
+    {
         assert!((16_384..=131_072).contains(&tile(&dims).iter().product::<u64>()), "{dims:?}");
     }
 }
