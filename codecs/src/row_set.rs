@@ -3,7 +3,7 @@
 use crate::error::ensure;
 use crate::kernels::{count_ones, log2, low_mask, ones};
 use crate::scratch::Scratch;
-use crate::{Error, Hint, Parser, Preset, Result, Writer};
+use crate::{Error, Hint, Parser, Preset, Result, Selector, Writer};
 
 const BITMAP: u8 = 0;
 const MEMBER_GAPS: u8 = 1;
@@ -53,11 +53,11 @@ impl RowSet {
         forms.into_iter().min_by_key(|&(_, gaps)| gaps).unwrap_or((MEMBER_GAPS, count))
     }
 
-    /// Roughly the bytes that [`RowSet::write`] takes.
-    pub(crate) fn estimate(mask: &[u64], len: usize, preset: Preset) -> f64 {
+    /// Roughly the bytes that [`RowSet::write`] takes, and the cost of the time to spread values over the set.
+    pub(crate) fn estimate(mask: &[u64], len: usize, selector: &Selector<'_>) -> f64 {
         let gaps = Self::plan(mask, len).1.max(1) as f64;
-        let bits_per_gap = log2(len as f64 / gaps) + if preset == Preset::Fast { 2.0 } else { 1.3 };
-        (gaps * bits_per_gap).min(len as f64) / 8.0
+        let bits_per_gap = log2(len as f64 / gaps) + if selector.preset() == Preset::Fast { 2.0 } else { 1.3 };
+        (gaps * bits_per_gap).min(len as f64) / 8.0 + selector.time_cost(0.25, len.min(8 * gaps as usize))
     }
 
     /// Writes the set that `mask` marks among `len` rows. No bit may be set past them.

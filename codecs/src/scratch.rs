@@ -32,9 +32,10 @@ impl Scratch {
     #[inline(always)]
     pub fn mapped<T: Copy>(values: &[T], mut convert: impl FnMut(T) -> u64) -> Self {
         let mut out = Self::new(values.len());
-        crate::kernels::accelerated(
+        crate::kernels::accelerated_on(
+            &mut out[..],
             #[inline(always)]
-            || out.iter_mut().zip(values).for_each(|(slot, &value)| *slot = convert(value)),
+            |out| out.iter_mut().zip(values).for_each(|(slot, &value)| *slot = convert(value)),
         );
         out
     }

@@ -2,7 +2,7 @@
 
 use newchunk_codecs::Hint;
 use newchunk_codecs::internal::Scratch;
-use newchunk_codecs::kernels::accelerated;
+use newchunk_codecs::kernels::accelerated_on;
 
 use crate::DType;
 
@@ -131,9 +131,7 @@ impl Lane {
     pub(super) fn store_all(&self, words: &[u64], values: &mut [u8], value_width: usize) {
         #[inline(always)]
         fn narrow<const N: usize>(words: &[u64], values: &mut [u8], convert: impl Fn(u64) -> [u8; N]) {
-            accelerated(
-                #[inline(always)]
-                || values.as_chunks_mut().0.iter_mut().zip(words).for_each(|(value, &word)| *value = convert(word)),
+            accelerated_on(values, #[inline(always)] |values| values.as_chunks_mut().0.iter_mut().zip(words).for_each(|(value, &word)| *value = convert(word)),
             );
         }
 

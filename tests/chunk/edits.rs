@@ -80,7 +80,7 @@ fn the_outcome_says_what_was_done() {
 fn a_value_of_several_lanes_is_set_whole_or_not_at_all() {
     let interval = |months, nanos| Interval { months, days: 0, nanos };
     let expected = values((0..100).map(|row| interval(row * 7 % 16, i64::from(row * 3 % 16))));
-    let mut chunk = builder(&DType::Interval, &expected).compress();
+    let mut chunk = builder(&DType::Interval, &expected).compress_with(&CompressOptions::default().with_codec("bitpack")).unwrap();
     assert!(!chunk.try_set_in_place(0, interval(9, 1 << 40)).unwrap());
     assert_holds(&chunk, &expected);
     assert!(chunk.try_set_in_place(0, interval(9, 9)).unwrap());

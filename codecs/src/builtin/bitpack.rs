@@ -24,6 +24,7 @@ struct Plan {
     bytes: f64,
 }
 
+#[inline(always)]
 fn width(low: i64, high: i64) -> u32 {
     bit_width(high.abs_diff(low))
 }
@@ -35,6 +36,14 @@ fn merged(blocks: &[(i64, i64)], factor: usize) -> Vec<(i64, i64)> {
 }
 
 fn plan(words: &Words<'_>) -> Plan {
+    accelerated(
+        #[inline(always)]
+        || best_plan(words),
+    )
+}
+
+#[inline(always)]
+fn best_plan(words: &Words<'_>) -> Plan {
     let ((min, max), len) = (words.bounds(), words.len() as f64);
     let whole = (len * f64::from(width(min, max)) / 8.0).ceil() + 2.0 + signed_len(min as u64);
     let mut best = Plan { block_log: WHOLE_LOG, shared_base: true, bytes: whole };
@@ -98,19 +107,14 @@ impl Codec for Bitpack {
         }
         let parts = || words.values().chunks(1 << plan.block_log).zip(&bases).zip(&widths);
         let total_bits = parts().map(|((part, _), &width)| part.len() * width as usize).sum();
-        accelerated(
+        BitWriter::append(
+            out.buffer(),
+            total_bits,
             #[inline(always)]
-            || {
-                BitWriter::append(
-                    out.buffer(),
-                    total_bits,
-                    #[inline(always)]
-                    |bits| {
-                        for ((part, &base), &width) in parts() {
-                            bits.put_all(part, width as u32, |word| word.wrapping_sub(base));
-                        }
-                    },
-                )
+            |bits| {
+                for ((part, &base), &width) in parts() {
+                    bits.put_all(part, width as u32, |word| word.wrapping_sub(base));
+                }
             },
         );
         Some(())

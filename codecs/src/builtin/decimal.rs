@@ -101,7 +101,7 @@ impl Codec for Decimal {
     }
 
     fn decode_nanos(&self) -> f64 {
-        0.4
+        0.3
     }
 
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {

@@ -2,7 +2,7 @@
 
 use super::{decode_skipping, id};
 use crate::error::ensure;
-use crate::kernels::{accelerated, bit_width, zigzag};
+use crate::kernels::{accelerated, bit_width, zigzag, zip_in_place};
 use crate::limits::MAX_ROWS;
 use crate::scratch::Scratch;
 use crate::select::RUN_LEN;
@@ -18,16 +18,8 @@ const ANCHOR_SHARE: f64 = 0.04;
 
 /// The difference of each value from the one before. The first is a copy of the second, so that it is no outlier.
 fn differences(values: &[u64]) -> Scratch {
-    let mut differences = Scratch::new(values.len());
-    accelerated(
-        #[inline(always)]
-        || {
-            differences[1..]
-                .iter_mut()
-                .zip(values.windows(2))
-                .for_each(|(slot, pair)| *slot = pair[1].wrapping_sub(pair[0]))
-        },
-    );
+    let mut differences = Scratch::mapped(values, |word| word);
+    zip_in_place(&mut differences[1..], values, u64::wrapping_sub);
     differences[0] = differences.get(1).copied().unwrap_or(0);
     differences
 }

@@ -25,7 +25,7 @@ impl Codec for Fsst {
     }
 
     fn decode_nanos(&self) -> f64 {
-        3.0
+        2.0
     }
 
     fn estimate_strings(&self, strings: &Strings<'_>, selector: &Selector<'_>) -> Option<f64> {
@@ -36,7 +36,9 @@ impl Codec for Fsst {
     }
 
     fn encode_strings(&self, strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> {
-        let every = strings.iter().step_by(strings.len() / 4096 + 1);
+        // Training takes time in proportion to its sample, so a small input gets a small one.
+        let training_bytes = (strings.bytes().len() / 12).clamp(MIN_BYTES, 1 << 16);
+        let every = strings.iter().step_by((strings.bytes().len() / training_bytes).max(strings.len() / 8192) | 1);
         let training = every
             .filter(|string| !string.is_empty())
             .map(|string| &string[..string.len().min(LONGEST_TRAINING_STRING)]);

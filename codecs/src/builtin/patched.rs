@@ -5,8 +5,8 @@
 use super::{id, signed_len};
 use crate::error::ensure;
 use crate::kernels::{
-    bit_width, compact, count_ones, equal_mask, load_word, low_mask, map_in_place, pack, read_bits, scatter, unpack,
-    unzigzag, write_bits, zigzag,
+    accelerated, accelerated_on, bit_width, compact, count_ones, equal_mask, load_word, low_mask, map_in_place, pack,
+    read_bits, scatter, unpack, unzigzag, write_bits, zigzag,
 };
 use crate::scratch::Scratch;
 use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
@@ -17,7 +17,7 @@ const MAX_WIDTH: u32 = 56;
 /// The escapes are counted for each block of this many rows.
 const BLOCK_LEN: usize = 512;
 /// What another level costs: bits for each value that reaches it, and bits in all.
-const LEVEL_BITS: (f64, f64) = (0.5, 300.0);
+const LEVEL_BITS: (f64, f64) = (0.8, 300.0);
 /// About this many words of the sample decide the width.
 const PRICED_WORDS: usize = 256;
 const FOLDED: u8 = 0x80;
@@ -45,11 +45,17 @@ impl Window {
     /// The best width for the first level, and the bits that all levels take for `len` words like `sample`.
     fn price(self, sample: &[u64], len: usize, range: u64) -> Option<(u32, f64)> {
         let widest = (bit_width(range) + u32::from(self.is_folded)).min(64) as usize;
-        let (mut tallies, mut seen) = ([0u16; 65], 0);
-        for &word in sample.iter().step_by((sample.len() / PRICED_WORDS) | 1) {
-            tallies[bit_width(self.distance(word).saturating_add(1)) as usize] += 1;
-            seen += 1;
-        }
+        let (mut tallies, step) = ([0u16; 65], (sample.len() / PRICED_WORDS) | 1);
+        let seen = sample.len().div_ceil(step);
+        accelerated_on(
+            &mut tallies,
+            #[inline(always)]
+            |tallies| {
+                for index in 0..seen {
+                    tallies[bit_width(self.distance(sample[index * step]).saturating_add(1)) as usize] += 1;
+                }
+            },
+        );
         // From the widest down: a width, and the least that the words which do not fit it can take.
         let (mut levels, mut reaching) = (Vec::<(usize, f64)>::with_capacity(16), 0.0);
         for width in (1..=64).rev().filter(|&width| tallies[width] > 0) {
@@ -61,7 +67,7 @@ impl Window {
                 };
                 levels.push((width, levels.iter().map(level).fold(reaching * widest as f64, f64::min)));
             }
-            reaching += f64::from(tallies[width]) * len as f64 / f64::from(seen);
+            reaching += f64::from(tallies[width]) * len as f64 / seen as f64;
         }
         levels
             .iter()
@@ -159,7 +165,7 @@ impl Decoder {
         let (mut bit, end) = (self.bit(row - row % BLOCK_LEN), self.bit(row));
         let (stride, highest) = (self.per_word * self.width as usize, self.lowest_bits << (self.width - 1));
         let lower = highest - self.lowest_bits;
-        crate::kernels::accelerated(
+        accelerated(
             #[inline(always)]
             move || {
                 let mut count = self.before[row / BLOCK_LEN];

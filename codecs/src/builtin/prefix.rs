@@ -42,7 +42,7 @@ impl Codec for Prefix {
     }
 
     fn decode_nanos(&self) -> f64 {
-        10.0
+        7.0
     }
 
     fn estimate_strings(&self, strings: &Strings<'_>, selector: &Selector<'_>) -> Option<f64> {

@@ -20,12 +20,13 @@ impl Codec for Runs {
     }
 
     fn decode_nanos(&self) -> f64 {
-        0.2
+        // Filling is as quick as unpacking. The estimate counts the time for the starts of runs.
+        0.0
     }
 
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
         let (changes, count) = words.changes();
-        let starts = RowSet::estimate(changes, words.values().len(), selector.preset()) * words.scale();
+        let starts = RowSet::estimate(changes, words.values().len(), selector) * words.scale();
         if count * 10 > words.values().len() * 7 || starts >= selector.to_beat() {
             return None;
         }

@@ -1,7 +1,7 @@
 //! An arithmetic sequence: a first value and a step.
 
 use super::signed_len;
-use crate::kernels::accelerated;
+use crate::kernels::accelerated_on;
 use crate::{Codec, Parser, Result, Selector, WordDecoder, Words, Writer};
 
 pub(super) struct Sequence;
@@ -51,9 +51,10 @@ impl Codec for Sequence {
 impl WordDecoder for Line {
     fn decode(&self, _: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
         let (mut next, step) = (self.at(start), self.step);
-        accelerated(
+        accelerated_on(
+            out,
             #[inline(always)]
-            move || out.iter_mut().for_each(|slot| (*slot, next) = (next, next.wrapping_add(step))),
+            move |out| out.iter_mut().for_each(|slot| (*slot, next) = (next, next.wrapping_add(step))),
         );
         Ok(())
     }

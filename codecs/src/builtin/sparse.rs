@@ -34,17 +34,18 @@ impl Codec for Sparse {
     }
 
     fn decode_nanos(&self) -> f64 {
-        0.15
+        // Filling is as quick as unpacking. The estimate counts the time for the other rows.
+        0.0
     }
 
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
         let (filler, share) = filler(words);
-        if share < 0.3 {
+        if share < 0.4 {
             return None;
         }
         let others = others(words, filler);
         let count = count_ones(&others);
-        let rows = RowSet::estimate(&others, words.values().len(), selector.preset()) * words.scale();
+        let rows = RowSet::estimate(&others, words.values().len(), selector) * words.scale();
         if rows >= selector.to_beat() {
             return None;
         }

@@ -35,17 +35,28 @@ fn detect() -> bool {
 /// Runs `work` compiled for AVX2 where the CPU has it. Mark the closure `#[inline(always)]`, or it stays portable.
 #[inline(always)]
 pub fn accelerated<R>(work: impl FnOnce() -> R) -> R {
+    accelerated_on(
+        &mut (),
+        #[inline(always)]
+        |()| work(),
+    )
+}
+
+/// As [`accelerated`], for work that writes to `out`. As an argument it is known not to overlap what the closure
+/// captures, without which the compiler reloads those at every step and does not vectorise.
+#[inline(always)]
+pub fn accelerated_on<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T) -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
         #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
+        fn with_avx2<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T) -> R) -> R {
+            work(out)
         }
 
         if uses_avx2() {
             // SAFETY: `uses_avx2` has seen that the CPU has each feature that the function enables.
-            return unsafe { with_avx2(work) };
+            return unsafe { with_avx2(out, work) };
         }
     }
-    work()
+    work(out)
 }

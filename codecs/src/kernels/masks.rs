@@ -1,6 +1,6 @@
 //! Bit masks over words: bit `i % 64` of word `i / 64` stands for row `i`.
 
-use super::{accelerated, low_mask};
+use super::{accelerated, accelerated_on, low_mask};
 use crate::scratch::Scratch;
 
 /// Sets the bits of the values that equal `target`, and clears the rest.
@@ -75,10 +75,10 @@ pub fn ones(mask: &[u64]) -> impl Iterator<Item = usize> {
 /// The values whose bits are set. No bit may be set past the last value.
 pub fn compact(values: &[u64], mask: &[u64]) -> Scratch {
     let mut out = Scratch::new(count_ones(mask));
-    accelerated(
+    accelerated_on(
+        &mut out[..],
         #[inline(always)]
-        || {
-            let mut rest = &mut out[..];
+        |mut rest| {
             for (group, &(mut word)) in values.chunks(64).zip(mask) {
                 let (kept, later) = rest.split_at_mut(word.count_ones() as usize);
                 if kept.len() == group.len() {

@@ -9,7 +9,7 @@ mod text;
 mod unpack;
 
 pub(crate) use bits::{bit_width, load_word, log2, low_mask, read_bits, unzigzag, write_bits, zigzag};
-pub use cpu::{accelerated, uses_avx2};
+pub use cpu::{accelerated, accelerated_on, uses_avx2};
 pub use expand::{repeat_runs, scatter};
 pub(crate) use masks::{change_mask, count_ones, equal_mask};
 pub use masks::{compact, ones};
@@ -22,9 +22,10 @@ pub(crate) use unpack::{Block, unpack_blocks};
 /// Replaces each word by `convert` of it, in a loop that the compiler can vectorise.
 #[inline(always)]
 pub(crate) fn map_in_place(words: &mut [u64], convert: impl Fn(u64) -> u64) {
-    accelerated(
+    accelerated_on(
+        words,
         #[inline(always)]
-        move || words.iter_mut().for_each(|word| *word = convert(*word)),
+        |words| words.iter_mut().for_each(|word| *word = convert(*word)),
     );
 }
 
@@ -43,8 +44,9 @@ pub(crate) fn running_sum(words: &mut [u64]) {
 /// Replaces each word by `combine` of it and its partner in `others`.
 #[inline(always)]
 pub(crate) fn zip_in_place(words: &mut [u64], others: &[u64], combine: impl Fn(u64, u64) -> u64) {
-    accelerated(
+    accelerated_on(
+        words,
         #[inline(always)]
-        move || words.iter_mut().zip(others).for_each(|(word, &other)| *word = combine(*word, other)),
+        |words| words.iter_mut().zip(others).for_each(|(word, &other)| *word = combine(*word, other)),
     );
 }

@@ -1,6 +1,6 @@
 //! Writing fields into a little-endian bit string.
 
-use super::accelerated;
+use super::accelerated_on;
 
 /// The most bits that one [`BitWriter::put`] takes: a word, less the seven that may be pending.
 const MAX_PUT: u32 = 56;
@@ -19,9 +19,15 @@ impl BitWriter<'_> {
     pub(crate) fn append(out: &mut Vec<u8>, max_bits: usize, write: impl FnOnce(&mut BitWriter<'_>)) {
         let start = out.len();
         out.resize(start + max_bits / 8 + 9, 0);
-        let mut writer = BitWriter { room: &mut out[start..], at: 0, pending: 0, pending_bits: 0 };
-        write(&mut writer);
-        let written = writer.position().div_ceil(8);
+        let written = accelerated_on(
+            &mut out[start..],
+            #[inline(always)]
+            |room| {
+                let mut writer = BitWriter { room, at: 0, pending: 0, pending_bits: 0 };
+                write(&mut writer);
+                writer.position().div_ceil(8)
+            },
+        );
         out.truncate(start + written);
     }
 
@@ -84,15 +90,10 @@ impl BitWriter<'_> {
 
 /// Appends each value less `base` in `width` bits, which it must fit.
 pub fn pack(values: &[u64], base: u64, width: u32, out: &mut Vec<u8>) {
-    accelerated(
+    BitWriter::append(
+        out,
+        values.len() * width as usize,
         #[inline(always)]
-        || {
-            BitWriter::append(
-                out,
-                values.len() * width as usize,
-                #[inline(always)]
-                |bits| bits.put_all(values, width, |value| value.wrapping_sub(base)),
-            )
-        },
+        |bits| bits.put_all(values, width, |value| value.wrapping_sub(base)),
     );
 }

@@ -32,33 +32,45 @@ impl Entries {
         if self.longest > 16 * SLACK {
             return codes.iter().try_for_each(|&code| out.push(self.strings.get(code.min(last) as usize)));
         }
-        let (offsets, source) = (self.strings.offsets.as_ptr(), self.strings.data.as_ptr());
         for codes in codes.chunks(1024) {
-            out.data.reserve(codes.len() * self.longest + SLACK);
-            let (target, mut at) = (out.data.as_mut_ptr(), out.data.len());
-            let copy = |&code: &u64| {
-                // SAFETY: the code is at most `last`, and `new` has checked that the offsets ascend within the data.
-                // The moves pass the end of a string by less than `SLACK`, which both buffers have to spare, and no
-                // string is longer than `longest`, for which room was reserved.
-                unsafe {
-                    let ends = offsets.add(code.min(last) as usize);
-                    let (from, len) = (source.add(*ends as usize), (*ends.add(1) - *ends) as usize);
-                    from.copy_to_nonoverlapping(target.add(at), SLACK);
-                    let mut done = SLACK;
-                    while done < len {
-                        from.add(done).copy_to_nonoverlapping(target.add(at + done), SLACK);
-                        done += SLACK;
-                    }
-                    at += len;
-                }
-                at as u32
-            };
-            out.offsets.extend(codes.iter().map(copy));
-            // SAFETY: the copies have filled every byte below `at`, within the reserved room.
-            unsafe { out.data.set_len(at) };
+            match self.longest {
+                0..=8 => self.gather_by::<8, false>(codes, out),
+                9..=16 => self.gather_by::<16, false>(codes, out),
+                _ => self.gather_by::<SLACK, true>(codes, out),
+            }
             out.check_room(0)?;
         }
         Ok(())
+    }
+
+    /// Copies `MOVE` bytes at a time, at most [`SLACK`]. Unless `MANY`, one move must cover the longest entry.
+    #[inline(never)]
+    fn gather_by<const MOVE: usize, const MANY: bool>(&self, codes: &[u64], out: &mut StringBuf) {
+        let (offsets, source, last) =
+            (self.strings.offsets.as_ptr(), self.strings.data.as_ptr(), self.strings.len() - 1);
+        let first_row = out.offsets.len();
+        out.offsets.resize(first_row + codes.len(), 0);
+        out.data.reserve(codes.len() * self.longest + SLACK);
+        let (target, mut at) = (out.data.as_mut_ptr(), out.data.len());
+        for (end, &code) in out.offsets[first_row..].iter_mut().zip(codes) {
+            // SAFETY: the code is at most `last`, and `new` has checked that the offsets ascend within the data. The
+            // moves pass the end of a string by at most `SLACK`, which both buffers have to spare, and no string is
+            // longer than `longest`, for which room was reserved.
+            unsafe {
+                let ends = offsets.add((code as usize).min(last));
+                let (from, len) = (source.add(*ends as usize), (*ends.add(1) - *ends) as usize);
+                from.copy_to_nonoverlapping(target.add(at), MOVE);
+                let mut done = MOVE;
+                while MANY && done < len {
+                    from.add(done).copy_to_nonoverlapping(target.add(at + done), MOVE);
+                    done += MOVE;
+                }
+                at += len;
+            }
+            *end = at as u32;
+        }
+        // SAFETY: the moves have filled every byte below `at`, within the reserved room.
+        unsafe { out.data.set_len(at) };
     }
 }
 
@@ -114,20 +126,48 @@ impl SymbolTable {
         table
     }
 
+    /// A bit for each of eight codes that is 255.
+    #[inline(always)]
+    fn escapes(codes: u64) -> usize {
+        const ONES: u64 = 0x0101_0101_0101_0101;
+        let marks = ((codes & (0x7f * ONES)) + ONES) & codes & (0x80 * ONES);
+        ((marks >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) as usize
+    }
+
+    #[inline(always)]
+    fn index(code: u8, escaped: &mut bool) -> usize {
+        let index = usize::from(code) | usize::from(*escaped) << 8;
+        *escaped = (code == Self::ESCAPE) & !*escaped;
+        index
+    }
+
     /// Appends the text of `codes` to `data`, and stores in `ends[n]` how long `data` is after code `n`.
     ///
     /// `escaped` says whether the code before was an escape, and the result whether the last one is.
+    #[inline(never)]
     pub(crate) fn expand(&self, codes: &[u8], mut escaped: bool, data: &mut Vec<u8>, ends: &mut [u32]) -> bool {
         data.reserve(codes.len() * 8);
         let (target, mut at) = (data.as_mut_ptr(), data.len());
-        for (&code, end) in codes.iter().zip(ends) {
-            let index = usize::from(code) | usize::from(escaped) << 8;
-            escaped = (code == Self::ESCAPE) & !escaped;
+        let mut put = |index: usize, end: &mut u32| {
             // SAFETY: no length is above 8, so code `n` writes within the first `8 * (n + 1)` reserved bytes.
             unsafe { target.add(at).cast::<u64>().write_unaligned(self.symbols[index].to_le()) };
             at += usize::from(self.lengths[index]);
             *end = at as u32;
+        };
+        let (groups, rest) = codes.as_chunks::<8>();
+        let (group_ends, rest_ends) = ends[..codes.len()].as_chunks_mut::<8>();
+        for (group, ends) in groups.iter().zip(group_ends) {
+            let escapes = Self::escapes(u64::from_le_bytes(*group));
+            if escapes & (escapes << 1 | usize::from(escaped)) == 0 {
+                // No two escapes meet, so each marks the next byte, and no code waits for the one before.
+                let literals = (escapes << 1 | usize::from(escaped)) << 8;
+                (0..8).for_each(|n| put(usize::from(group[n]) | literals >> n & 256, &mut ends[n]));
+                escaped = escapes >> 7 == 1;
+            } else {
+                group.iter().zip(ends).for_each(|(&code, end)| put(Self::index(code, &mut escaped), end));
+            }
         }
+        rest.iter().zip(rest_ends).for_each(|(&code, end)| put(Self::index(code, &mut escaped), end));
         // SAFETY: each step wrote 8 bytes and advanced by at most 8, so all bytes below `at` are initialised.
         unsafe { data.set_len(at) };
         escaped

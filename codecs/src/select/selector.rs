@@ -149,7 +149,7 @@ impl<'a> Selector<'a> {
     /// The bytes that `nanos` of decoding for each of `len` values are worth.
     pub(crate) fn time_cost(&self, nanos: f64, len: usize) -> f64 {
         let bits_per_nano = match self.preset {
-            Preset::Fast => 0.9,
+            Preset::Fast => 1.6,
             Preset::Small => 0.025,
         };
         nanos * len as f64 * bits_per_nano / 8.0

@@ -5,7 +5,7 @@
 
 use super::{MAX_BINS, TABLE_LOGS};
 use crate::Words;
-use crate::kernels::{accelerated, bit_width, log2};
+use crate::kernels::{accelerated_on, bit_width, log2};
 
 /// Each doubling of the distance has this many buckets, as a logarithm.
 const OCTAVE_LOG: u32 = 7;
@@ -88,9 +88,10 @@ impl Binning {
         let (center, first_bucket) = (center as u64, bucket(low) & -(OCTAVE as i64));
         let buckets = ((bucket(high) - first_bucket) as usize + 1).next_multiple_of(OCTAVE);
         let mut before = vec![0u32; buckets + 1];
-        accelerated(
+        accelerated_on(
+            &mut before[..],
             #[inline(always)]
-            || {
+            |before| {
                 values.iter().for_each(|word| {
                     before[(bucket(word.wrapping_sub(center) as i64) - first_bucket) as usize + 1] += 1
                 })
@@ -118,9 +119,10 @@ impl Binning {
     /// The bin of each of the values that the bins were made for.
     pub(super) fn symbols(&self, values: &[u64]) -> Vec<u16> {
         let (mut symbols, bins) = (vec![0; values.len()], &self.bin_of_bucket[..]);
-        accelerated(
+        accelerated_on(
+            &mut symbols[..],
             #[inline(always)]
-            || {
+            |symbols| {
                 for (symbol, word) in symbols.iter_mut().zip(values) {
                     *symbol = bins[(bucket(word.wrapping_sub(self.center) as i64) - self.first_bucket) as usize];
                 }

@@ -4,7 +4,7 @@ use super::bins::Bin;
 use super::{MAX_BINS, MAX_CONTEXTS, TABLE_LOGS, table};
 use crate::builtin::decode_skipping;
 use crate::error::ensure;
-use crate::kernels::{accelerated, bit_width, read_bits};
+use crate::kernels::{accelerated_on, bit_width, read_bits};
 use crate::limits::MAX_ROWS;
 use crate::{Parser, Result, WordDecoder};
 
@@ -90,9 +90,10 @@ impl Decoder {
             padded = [&bytes[skipped..], &[0; 8]].concat();
             &padded
         };
-        accelerated(
+        accelerated_on(
+            out,
             #[inline(always)]
-            || {
+            |out| {
                 if self.is_wide {
                     self.run::<N, true>(bytes, bits, out)
                 } else {

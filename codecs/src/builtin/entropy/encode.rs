@@ -3,7 +3,7 @@
 use super::bins::Binning;
 use super::contexts::Contexts;
 use super::{TABLE_LOGS, page_log, table};
-use crate::kernels::{BitWriter, accelerated, bit_width, log2};
+use crate::kernels::{BitWriter, bit_width, log2};
 use crate::{Hint, Words, Writer};
 
 /// The bits that building one state of a table is worth.
@@ -77,40 +77,34 @@ pub(super) fn write(words: &Words<'_>, out: &mut Writer<'_>) {
     let (mut coded, mut page_bits) = (Vec::new(), Vec::new());
     let mut emitted = vec![(0u16, 0u8); 1 << page_log];
     let max_bits = binning.offset_bits() as usize + 2 * values.len() * table_log as usize;
-    accelerated(
+    BitWriter::append(
+        &mut coded,
+        max_bits,
         #[inline(always)]
-        || {
-            BitWriter::append(
-                &mut coded,
-                max_bits,
-                #[inline(always)]
-                |bits| {
-                    for (values, symbols) in values.chunks(1 << page_log).zip(symbols.chunks(1 << page_log)) {
-                        // tANS is last in, first out: find the states backwards, then write forwards.
-                        let (start, mut state) = (bits.position(), 1u32 << table_log);
-                        for row in (0..symbols.len()).rev() {
-                            let context = if row == 0 { 0 } else { contexts.of_bin[usize::from(symbols[row - 1])] };
-                            let rule = tables.rules[usize::from(context) * bins.len() + usize::from(symbols[row])];
-                            let count = state.wrapping_add(rule.bits_bias) >> 16;
-                            emitted[row] = ((state & ((1 << count) - 1)) as u16, count as u8);
-                            state =
-                                tables.successors[(state >> count).wrapping_add(rule.successor_bias) as usize].into();
-                        }
-                        bits.put((state - (1 << table_log)).into(), table_log);
-                        for ((word, &symbol), &(field, count)) in values.iter().zip(symbols).zip(&emitted) {
-                            let bin = bins[usize::from(symbol)];
-                            let (offset, count) = (word.wrapping_sub(bin.lower), u32::from(count));
-                            if bin.bits <= 40 {
-                                bits.put(offset << count | u64::from(field), count + bin.bits);
-                            } else {
-                                bits.put(field.into(), count);
-                                bits.put_wide(offset, bin.bits);
-                            }
-                        }
-                        page_bits.push((bits.position() - start) as u64);
+        |bits| {
+            for (values, symbols) in values.chunks(1 << page_log).zip(symbols.chunks(1 << page_log)) {
+                // tANS is last in, first out: find the states backwards, then write forwards.
+                let (start, mut state) = (bits.position(), 1u32 << table_log);
+                for row in (0..symbols.len()).rev() {
+                    let context = if row == 0 { 0 } else { contexts.of_bin[usize::from(symbols[row - 1])] };
+                    let rule = tables.rules[usize::from(context) * bins.len() + usize::from(symbols[row])];
+                    let count = state.wrapping_add(rule.bits_bias) >> 16;
+                    emitted[row] = ((state & ((1 << count) - 1)) as u16, count as u8);
+                    state = tables.successors[(state >> count).wrapping_add(rule.successor_bias) as usize].into();
+                }
+                bits.put((state - (1 << table_log)).into(), table_log);
+                for ((word, &symbol), &(field, count)) in values.iter().zip(symbols).zip(&emitted) {
+                    let bin = bins[usize::from(symbol)];
+                    let (offset, count) = (word.wrapping_sub(bin.lower), u32::from(count));
+                    if bin.bits <= 40 {
+                        bits.put(offset << count | u64::from(field), count + bin.bits);
+                    } else {
+                        bits.put(field.into(), count);
+                        bits.put_wide(offset, bin.bits);
                     }
-                },
-            )
+                }
+                page_bits.push((bits.position() - start) as u64);
+            }
         },
     );
 
