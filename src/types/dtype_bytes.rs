@@ -85,7 +85,12 @@ fn put_fields(out: &mut Vec<u8>, fields: &[Field]) {
 fn take_fields(input: &mut &[u8], depth: usize) -> Result<Vec<Field>> {
     let count: usize = take_varint(input)?;
     Error::check_limit("the number of fields", count, MAX_COLUMNS)?;
-    (0..count).map(|_| Field::read_at(input, depth)).collect()
+    // A field takes at least four bytes. Nested lists grow as they are read, so that their claims cannot add up.
+    let mut fields = Vec::with_capacity(if depth == 0 { count.min(input.len() / 4) } else { 0 });
+    for _ in 0..count {
+        fields.push(Field::read_at(input, depth)?);
+    }
+    Ok(fields)
 }
 
 impl DType {

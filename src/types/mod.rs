@@ -4,6 +4,7 @@ mod cast;
 mod dtype;
 mod dtype_bytes;
 mod element;
+mod names;
 mod scalars;
 mod schema;
 pub(crate) mod text;

@@ -1,33 +1,42 @@
 //! Named, typed fields and lists of them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use super::DType;
+use super::names::{Name, Positions};
 use crate::limits::MAX_COLUMNS;
 use crate::{Error, Place, Result};
 
 /// A column of a table, or a part of a nested type.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Field {
-    name: Arc<str>,
+    name: Name,
     dtype: DType,
     id: u32,
     nullable: bool,
+    /// `None` when it would be empty, as it is for most fields.
+    extras: Option<Arc<Extras>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Extras {
     metadata: BTreeMap<String, String>,
     note: Vec<u8>,
 }
 
+static NO_EXTRAS: Extras = Extras { metadata: BTreeMap::new(), note: Vec::new() };
+
 impl Field {
     /// A nullable field without metadata.
     pub fn new(name: impl AsRef<str>, dtype: DType) -> Self {
-        Self { name: name.as_ref().into(), dtype, id: 0, nullable: true, metadata: BTreeMap::new(), note: Vec::new() }
+        Self { name: Name::new(name.as_ref()), dtype, id: 0, nullable: true, extras: None }
     }
 
     /// The name.
     pub fn name(&self) -> &str {
-        &self.name
+        self.name.as_str()
     }
 
     /// The type.
@@ -47,26 +56,25 @@ impl Field {
 
     /// The caller's keys and values.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
-        &self.metadata
+        &self.extras().metadata
     }
 
     /// Opaque bytes by which interop restores the exact type that the data came with.
     pub(crate) fn note(&self) -> &[u8] {
-        &self.note
+        &self.extras().note
     }
 
     /// The same field under another name.
     #[must_use]
     pub fn with_name(self, name: impl AsRef<str>) -> Self {
-        Self { name: name.as_ref().into(), ..self }
+        Self { name: Name::new(name.as_ref()), ..self }
     }
 
     /// The same field with another type.
     #[must_use]
     pub fn with_dtype(self, dtype: DType) -> Self {
         // The note describes the old type.
-        let note = if dtype == self.dtype { self.note } else { Vec::new() };
-        Self { dtype, note, ..self }
+        if dtype == self.dtype { self } else { Self { dtype, ..self }.with_note(Vec::new()) }
     }
 
     /// Allows or forbids NAs.
@@ -78,7 +86,8 @@ impl Field {
     /// Replaces the metadata.
     #[must_use]
     pub fn with_metadata(self, metadata: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self { metadata: metadata.into_iter().collect(), ..self }
+        let note = self.note().to_vec();
+        self.with_extras(Extras { metadata: metadata.into_iter().collect(), note })
     }
 
     pub(crate) fn with_id(self, id: u32) -> Self {
@@ -86,15 +95,24 @@ impl Field {
     }
 
     pub(crate) fn with_note(self, note: Vec<u8>) -> Self {
-        Self { note, ..self }
+        let metadata = self.metadata().clone();
+        self.with_extras(Extras { metadata, note })
+    }
+
+    fn extras(&self) -> &Extras {
+        self.extras.as_deref().unwrap_or(&NO_EXTRAS)
+    }
+
+    fn with_extras(self, extras: Extras) -> Self {
+        Self { extras: (extras != NO_EXTRAS).then(|| extras.into()), ..self }
     }
 }
 
 /// The columns of a table, in order. Clones are cheap.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub struct Schema {
-    fields: Arc<[Field]>,
-    positions: Arc<HashMap<Arc<str>, usize>>,
+    fields: Arc<Vec<Field>>,
+    positions: Arc<Positions>,
     metadata: Arc<BTreeMap<String, String>>,
 }
 
@@ -107,13 +125,8 @@ impl Schema {
     /// As [`Schema::new`], for fields that have their ids already.
     pub(crate) fn keeping_ids(fields: Vec<Field>) -> Result<Self> {
         Error::check_limit("the number of columns", fields.len(), MAX_COLUMNS)?;
-        let mut positions = HashMap::with_capacity(fields.len());
-        for (position, field) in fields.iter().enumerate() {
-            field.dtype.check().map_err(|error| error.in_column(&field.name))?;
-            if positions.insert(field.name.clone(), position).is_some() {
-                return Err(Error::invalid(format_args!("two columns are named {:?}", field.name)));
-            }
-        }
+        fields.iter().try_for_each(|field| field.dtype.check().map_err(|error| error.in_column(field.name())))?;
+        let positions = Positions::new(&fields)?;
         Ok(Self { fields: fields.into(), positions: Arc::new(positions), metadata: Arc::default() })
     }
 
@@ -134,7 +147,7 @@ impl Schema {
 
     /// The position of a column, if there is one of this name.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.positions.get(name).copied()
+        self.positions.get(&self.fields, name)
     }
 
     /// The position of a column, or an error that suggests the nearest name.
@@ -166,11 +179,19 @@ impl Schema {
         // Edit distance is quadratic, so only the start of a long name counts.
         let folded = |name: &str| name.chars().take(64).flat_map(char::to_lowercase).collect::<String>();
         let wanted = folded(name);
-        let distances = self.fields.iter().map(|field| (strsim::osa_distance(&wanted, &folded(&field.name)), field));
+        let distances = self.fields.iter().map(|field| (strsim::osa_distance(&wanted, &folded(field.name())), field));
         let (distance, field) = distances.min_by_key(|(distance, _)| *distance)?;
         (distance <= (wanted.chars().count() / 3).max(1)).then_some(field.name())
     }
 }
+
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        self.fields == other.fields && self.metadata == other.metadata
+    }
+}
+
+impl Eq for Schema {}
 
 impl fmt::Debug for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
