@@ -34,7 +34,10 @@ fn main() {
 fn numbers(shape: u64) -> NewChunk {
     let (words, hint) = sample_words(shape, ROWS, 1);
     let mut builder = NewChunk::new(if hint == Hint::F64 { DType::F64 } else { DType::U64 });
-    builder.extend_from_slice(&words).or_else(|_| builder.extend_from_slice::<f64>(bytemuck::cast_slice(&words))).unwrap();
+    builder
+        .extend_from_slice(&words)
+        .or_else(|_| builder.extend_from_slice::<f64>(bytemuck::cast_slice(&words)))
+        .unwrap();
     builder
 }
 
@@ -74,7 +77,9 @@ fn kernel_unpack(bencher: Bencher<'_, '_>, width: u32) {
 #[divan::bench]
 fn kernel_scatter(bencher: Bencher<'_, '_>) {
     let (words, mut out) = (sample_words(2, ROWS, 1).0, vec![0; ROWS]);
-    bencher.counter(ItemsCount::new(ROWS)).bench_local(|| kernels::scatter(&words, &words, Some(0), black_box(&mut out)));
+    bencher
+        .counter(ItemsCount::new(ROWS))
+        .bench_local(|| kernels::scatter(&words, &words, Some(0), black_box(&mut out)));
 }
 
 #[divan::bench(args = NUMBERS, max_time = 0.2)]

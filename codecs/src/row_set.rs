@@ -1,7 +1,7 @@
 //! A set of rows: the NAs of a chunk, the starts of runs, or the rows that differ from a filler.
 
 use crate::error::ensure;
-use crate::kernels::{count_ones, log2, low_mask, ones};
+use crate::kernels::{accelerated_on, count_ones, log2, low_mask, ones};
 use crate::scratch::Scratch;
 use crate::{Error, Hint, Parser, Preset, Result, Selector, Writer};
 
@@ -9,6 +9,9 @@ const BITMAP: u8 = 0;
 const MEMBER_GAPS: u8 = 1;
 const OTHER_GAPS: u8 = 2;
 const EDGE_GAPS: u8 = 3;
+
+/// A set stays a list while its rows are at least this far apart on average.
+const LIST_SPACING: usize = 24;
 
 /// A set of rows that answers "how many members come before this row?" quickly.
 pub struct RowSet {
@@ -57,7 +60,12 @@ impl RowSet {
     pub(crate) fn estimate(mask: &[u64], len: usize, selector: &Selector<'_>) -> f64 {
         let gaps = Self::plan(mask, len).1.max(1) as f64;
         let bits_per_gap = log2(len as f64 / gaps) + if selector.preset() == Preset::Fast { 2.0 } else { 1.3 };
-        (gaps * bits_per_gap).min(len as f64) / 8.0 + selector.time_cost(0.25, len.min(8 * gaps as usize))
+        let bits = if selector.preset() == Preset::Fast && gaps * 12.0 > len as f64 {
+            len as f64
+        } else {
+            gaps * bits_per_gap
+        };
+        bits.min(len as f64) / 8.0 + selector.time_cost(0.25, len.min(12 * gaps as usize))
     }
 
     /// Writes the set that `mask` marks among `len` rows. No bit may be set past them.
@@ -65,7 +73,7 @@ impl RowSet {
         let (start, bitmap_len) = (out.mark(), len.div_ceil(8));
         let (form, gap_count) = Self::plan(mask, len);
         // Gaps take time to turn back into a set, so they must be clearly smaller.
-        let (densest, margin) = if out.preset() == Preset::Fast { (6, 0.85) } else { (3, 0.97) };
+        let (densest, margin) = if out.preset() == Preset::Fast { (12, 0.7) } else { (3, 0.97) };
         if gap_count * densest <= len {
             let marked = match form {
                 MEMBER_GAPS => Scratch::mapped(mask, |word| word),
@@ -115,7 +123,7 @@ impl RowSet {
             *row += next;
             next = *row + 1;
         }
-        if form != EDGE_GAPS && gap_count <= len / 256 {
+        if form != EDGE_GAPS && gap_count <= len / LIST_SPACING {
             let (rows, inverted) = (rows.iter().map(|&row| row as u32).collect(), form == OTHER_GAPS);
             let count = if inverted { len - gap_count } else { gap_count };
             return Ok(Self { len, count, form: Form::List { rows, inverted } });
@@ -136,10 +144,20 @@ impl RowSet {
     }
 
     fn from_words(mut words: Vec<u64>, len: usize) -> Self {
-        words.resize(len / 64 + 1, 0);
+        // Spare words let `locate` take the length, and `mask` read in pairs.
+        words.resize(len / 64 + 2, 0);
         clear_tail(&mut words, len);
-        let mut count = 0;
-        let ranks = words.iter().map(|word| (count, count += word.count_ones()).0).collect();
+        let mut ranks = vec![0; words.len()];
+        let count = accelerated_on(
+            &mut ranks[..],
+            #[inline(always)]
+            |ranks| {
+                ranks.iter_mut().zip(&words).fold(0, |before, (rank, word)| {
+                    *rank = before;
+                    before + word.count_ones()
+                })
+            },
+        );
         Self { len, count: count as usize, form: Form::Bitmap { words, ranks } }
     }
 
@@ -190,6 +208,14 @@ impl RowSet {
         }
     }
 
+    /// The members from the one with `rank` before it on, if they are kept as a list.
+    pub(crate) fn listed(&self, rank: usize) -> Option<&[u32]> {
+        match &self.form {
+            Form::List { rows, inverted: false } => Some(&rows[rank..]),
+            _ => None,
+        }
+    }
+
     /// A mask of the members among `count` rows from `start`.
     pub fn mask(&self, start: usize, count: usize) -> Scratch {
         debug_assert!(start + count <= self.len);
@@ -197,9 +223,8 @@ impl RowSet {
         match &self.form {
             Form::Bitmap { words, .. } => {
                 let (words, shift) = (&words[start / 64..], start as u32 % 64);
-                for (index, slot) in mask.iter_mut().enumerate() {
-                    let following = words.get(index + 1).map_or(0, |word| word.unbounded_shl(64 - shift));
-                    *slot = words[index] >> shift | following;
+                for (slot, pair) in mask.iter_mut().zip(words.windows(2)) {
+                    *slot = pair[0] >> shift | pair[1] << 1 << (63 - shift);
                 }
             }
             Form::List { rows, inverted } => {

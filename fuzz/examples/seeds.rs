@@ -23,7 +23,9 @@ fn main() -> std::io::Result<()> {
             let mut input = vec![dtype, codec, 7 + shape % 4 * 8];
             input.extend(words.iter().flat_map(|word| word.to_le_bytes()));
             let case = Case::new(&input).expect("the input has its header");
-            let Some(chunk) = support::compressed(&support::builder(&case.dtype, &case.values), &case.options) else { continue };
+            let Some(chunk) = support::compressed(&support::builder(&case.dtype, &case.values), &case.options) else {
+                continue;
+            };
             let (name, bytes) = (format!("seed-{codec}-{shape}-{dtype}"), chunk.to_bytes());
             write("chunk_bytes", &name, &bytes[..bytes.len() - 4])?;
             write("chunk_values", &name, &input)?;

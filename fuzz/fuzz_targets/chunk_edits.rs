@@ -11,7 +11,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some(mut chunk) = compressed(&builder(&dtype, &model), &options) else { return };
     let (untouched, original) = (chunk.clone(), model.clone());
     for &[action, high, low, other] in data.as_chunks().0.iter().rev().take(64) {
-        let (row, other_row) = (usize::from(u16::from_be_bytes([high, low])) % model.len(), usize::from(other) % model.len());
+        let (row, other_row) =
+            (usize::from(u16::from_be_bytes([high, low])) % model.len(), usize::from(other) % model.len());
         let value = match action % 3 {
             0 => Value::Na,
             1 => value_of(&dtype, u64::from(other) << (action / 4)),
@@ -22,7 +23,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 let range = row.min(other_row)..row.max(other_row);
                 assert_eq!(rows_of(&extracted(&chunk, range.clone())), model[range]);
             }
-            1 => assert_eq!(rows_of(&extracted(&chunk, &[row, other_row, row])), [row, other_row, row].map(|row| model[row].clone())),
+            1 => assert_eq!(
+                rows_of(&extracted(&chunk, &[row, other_row, row])),
+                [row, other_row, row].map(|row| model[row].clone())
+            ),
             2 if !chunk.try_set_in_place(row, &value).unwrap() => {}
             kind => {
                 if kind != 2 {

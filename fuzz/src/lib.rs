@@ -19,7 +19,8 @@ impl<'a> Case<'a> {
         let (&[dtype, codec, form], data) = input.split_first_chunk()?;
         let types = support::flat_types();
         let dtype = types[usize::from(dtype) % types.len()].clone();
-        let options = CompressOptions::new(if form & 8 == 0 { Preset::Fast } else { Preset::Small }).with_lags(&[3, 16]);
+        let options =
+            CompressOptions::new(if form & 8 == 0 { Preset::Fast } else { Preset::Small }).with_lags(&[3, 16]);
         let options = match Registry::default().names().nth(usize::from(codec % 24)) {
             Some(name) => options.with_codec(name),
             None => options,

@@ -81,7 +81,10 @@ impl Dictionary<'_> {
         for part in rows.steps(stream.step()) {
             let (mut codes, (head, rest)) = (Scratch::new(part.len()), out.split_at_mut(part.len()));
             layout.locate(&part).read_words(stream, &self.chunk.body, &mut codes)?;
-            newchunk_codecs::kernels::accelerated_on(head, #[inline(always)] |head| head.iter_mut().zip(&*codes).for_each(|(slot, &code)| *slot = (code as u32).min(last)),
+            newchunk_codecs::kernels::accelerated_on(
+                head,
+                #[inline(always)]
+                |head| head.iter_mut().zip(&*codes).for_each(|(slot, &code)| *slot = (code as u32).min(last)),
             );
             out = rest;
         }

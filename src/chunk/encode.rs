@@ -52,7 +52,8 @@ impl Chunk {
         let valid = flat.na.filter(|_| na_count > 0).map(valid_mask);
         // Dropping the NAs moves rows, so the lags no longer hold.
         let selector = if valid.is_some() { options.selector().with_lags(&[]) } else { options.selector() };
-        let mut out = Writer::new(selector);
+        let mut out =
+            Writer::new(selector.with_value_bytes(lanes_of(dtype).first().map_or(8, |lane| lane.width as u8)));
         out.byte(if valid.is_some() { SOME_NAS } else { NO_NAS });
         if let Some(valid) = &valid {
             RowSet::write(valid, flat.len, &mut out);

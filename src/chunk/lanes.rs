@@ -13,7 +13,7 @@ pub(super) const MAX_WIDTH: usize = 32;
 #[derive(Clone, Copy)]
 pub(super) struct Lane {
     offset: usize,
-    width: usize,
+    pub(super) width: usize,
     form: Form,
     pub(super) hint: Hint,
 }
@@ -131,7 +131,12 @@ impl Lane {
     pub(super) fn store_all(&self, words: &[u64], values: &mut [u8], value_width: usize) {
         #[inline(always)]
         fn narrow<const N: usize>(words: &[u64], values: &mut [u8], convert: impl Fn(u64) -> [u8; N]) {
-            accelerated_on(values, #[inline(always)] |values| values.as_chunks_mut().0.iter_mut().zip(words).for_each(|(value, &word)| *value = convert(word)),
+            accelerated_on(
+                values,
+                #[inline(always)]
+                |values| {
+                    values.as_chunks_mut().0.iter_mut().zip(words).for_each(|(value, &word)| *value = convert(word))
+                },
             );
         }
 

@@ -63,7 +63,7 @@ impl Layout {
     }
 
     pub(super) fn step(&self) -> usize {
-        let string_step = self.strings.iter().map(|strings| if strings.is_paged() { MAX_CHUNK_ROWS } else { 1024 });
+        let string_step = self.strings.iter().map(|strings| if strings.is_paged() { MAX_CHUNK_ROWS } else { 2048 });
         self.lanes.iter().map(|(_, stream)| stream.step()).chain(string_step).max().unwrap_or(MAX_CHUNK_ROWS)
     }
 

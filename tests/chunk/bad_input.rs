@@ -31,7 +31,10 @@ fn a_failed_push_or_set_changes_nothing() {
     let list = DType::List(Field::new("item", DType::I8).into());
     assert!(matches!(NewChunk::new(list).push_na(), Err(Error::WrongType { .. })));
     assert!(matches!(NewChunk::new(DType::Utf8).push_run("x".repeat(300), MAX_CHUNK_ROWS), Err(Error::Limit { .. })));
-    assert!(matches!(rows.compress_with(&CompressOptions::default().with_codec("nope")), Err(Error::UnknownCodec { .. })));
+    assert!(matches!(
+        rows.compress_with(&CompressOptions::default().with_codec("nope")),
+        Err(Error::UnknownCodec { .. })
+    ));
 }
 
 #[test]

@@ -9,7 +9,13 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use crate::support::*;
 
 fn check(dtype: &DType, options: &CompressOptions, lengths: impl Strategy<Value = usize>, cases: u32, seed: u64) {
-    let config = Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, max_shrink_iters: 16, ..Config::default() };
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_iters: 16,
+        ..Config::default()
+    };
     let na_percent = prop_oneof![Just(0), Just(2), Just(50), Just(99)];
     let sets = vec((any::<Index>(), any::<Index>(), 0..4u8), 0..40);
     let inputs = (lengths, 0..12u64, na_percent, any::<u64>(), vec(any::<Index>(), 2..40), sets);

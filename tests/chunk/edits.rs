@@ -13,7 +13,10 @@ fn after_sets(dtype: DType, mut expected: Vec<Value>, sets: &[(usize, Value)]) {
         sets.iter().for_each(|(row, value)| _ = chunk.set(*row, value).unwrap());
         assert_holds(&chunk, &expected);
         assert_holds(&before, &rows_of(&start));
-        assert_eq!(extracted(&chunk, 0..chunk.len()).compress().to_bytes(), builder(&dtype, &expected).compress().to_bytes());
+        assert_eq!(
+            extracted(&chunk, 0..chunk.len()).compress().to_bytes(),
+            builder(&dtype, &expected).compress().to_bytes()
+        );
     }
 }
 
@@ -38,14 +41,19 @@ fn no_value_is_a_sentinel() {
 #[test]
 fn nas_leave_their_neighbours() {
     for scale in [1, 250, 30_000, 1 << 30, 1i64 << 58] {
-        after_sets(DType::I64, values((0..15).map(|row| (row * 7 % 15 - 3) * scale)), &[1, 5, 2].map(|row| (row, Value::Na)));
+        after_sets(
+            DType::I64,
+            values((0..15).map(|row| (row * 7 % 15 - 3) * scale)),
+            &[1, 5, 2].map(|row| (row, Value::Na)),
+        );
     }
     after_sets(DType::F64, generated(&DType::F64, 9, 15, 0, 1), &[1, 5, 2].map(|row| (row, Value::Na)));
 }
 
 #[test]
 fn flags_take_integers_and_floats() {
-    let sets = (0..1024).map(|row| (row * 5 % 1024, [Value::Na, 0.into(), 1.into(), 0.0.into(), 1.0.into()][row % 7 % 5].clone()));
+    let sets = (0..1024)
+        .map(|row| (row * 5 % 1024, [Value::Na, 0.into(), 1.into(), 0.0.into(), 1.0.into()][row % 7 % 5].clone()));
     after_sets(DType::Bool, generated(&DType::Bool, 2, 1024, 30, 2), &sets.collect::<Vec<_>>());
 }
 
@@ -80,7 +88,8 @@ fn the_outcome_says_what_was_done() {
 fn a_value_of_several_lanes_is_set_whole_or_not_at_all() {
     let interval = |months, nanos| Interval { months, days: 0, nanos };
     let expected = values((0..100).map(|row| interval(row * 7 % 16, i64::from(row * 3 % 16))));
-    let mut chunk = builder(&DType::Interval, &expected).compress_with(&CompressOptions::default().with_codec("bitpack")).unwrap();
+    let mut chunk =
+        builder(&DType::Interval, &expected).compress_with(&CompressOptions::default().with_codec("bitpack")).unwrap();
     assert!(!chunk.try_set_in_place(0, interval(9, 1 << 40)).unwrap());
     assert_holds(&chunk, &expected);
     assert!(chunk.try_set_in_place(0, interval(9, 9)).unwrap());

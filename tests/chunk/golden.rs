@@ -16,7 +16,10 @@ struct Golden {
 
 fn goldens() -> Vec<Golden> {
     let forced = [
-        (DType::I64, &[("raw", 3), ("constant", 0), ("sequence", 1), ("bitpack", 6), ("patched", 3), ("sparse", 4)][..]),
+        (
+            DType::I64,
+            &[("raw", 3), ("constant", 0), ("sequence", 1), ("bitpack", 6), ("patched", 3), ("sparse", 4)][..],
+        ),
         (DType::I64, &[("runs", 5), ("dict", 5), ("delta", 6), ("stride", 11), ("divisor", 6), ("entropy", 3)]),
         (DType::I64, &[("pco", 11), ("zstd", 5)]),
         (DType::F64, &[("decimal", 8), ("split", 9), ("entropy", 7)]),

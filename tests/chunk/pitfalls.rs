@@ -16,14 +16,18 @@ fn the_two_zeros_stay_apart() {
 
 #[test]
 fn nans_and_infinities_keep_their_bits() {
-    round_trip(&DType::F64, &values([0.1, f64::INFINITY, f64::NEG_INFINITY, 0.2, f64::from_bits(0x7ff8_0000_0000_0abc)]));
+    round_trip(
+        &DType::F64,
+        &values([0.1, f64::INFINITY, f64::NEG_INFINITY, 0.2, f64::from_bits(0x7ff8_0000_0000_0abc)]),
+    );
     round_trip(&DType::F32, &values([0.1, f32::from_bits(0x7f80_0001), f32::from_bits(0xffc0_0abc)]));
     assert_ne!(codec(&round_trip(&DType::F64, &values([8.0, 8.0, f64::NAN, 8.0]))), "constant");
 }
 
 #[test]
 fn an_exception_among_decimals_is_seen_by_every_read() {
-    let prices = values((0..2000).map(|row| if row == 77 { 2f64.sqrt() } else { f64::from(row * 7919 % 10_007) / 100.0 }));
+    let prices =
+        values((0..2000).map(|row| if row == 77 { 2f64.sqrt() } else { f64::from(row * 7919 % 10_007) / 100.0 }));
     let chunk = Chunk::from_bytes(round_trip(&DType::F64, &prices).to_bytes()).unwrap();
     assert_eq!(codec(&chunk), "decimal");
     assert_eq!(chunk.get::<f64>(77).unwrap(), Some(2f64.sqrt()));
@@ -46,8 +50,13 @@ fn ranges_that_overflow() {
 
 #[test]
 fn wrapped_differences_do_not_leak_into_a_wider_type() {
-    let chunk = builder(&DType::U8, &values([250u8, 4])).compress_with(&CompressOptions::default().with_codec("delta")).unwrap();
-    assert_eq!([0, 1].map(|row| chunk.value(row).unwrap().cast(&DType::U32).unwrap()), [Value::U32(250), Value::U32(4)]);
+    let chunk = builder(&DType::U8, &values([250u8, 4]))
+        .compress_with(&CompressOptions::default().with_codec("delta"))
+        .unwrap();
+    assert_eq!(
+        [0, 1].map(|row| chunk.value(row).unwrap().cast(&DType::U32).unwrap()),
+        [Value::U32(250), Value::U32(4)]
+    );
 }
 
 #[test]

@@ -8,7 +8,9 @@ use newchunk::*;
 use crate::support::*;
 
 fn assorted_chunks() -> impl Iterator<Item = (Preset, Chunk)> {
-    let cases = [DType::I64, DType::F64, DType::F32, DType::Utf8].into_iter().flat_map(|dtype| (0..12).map(move |shape| (dtype.clone(), shape)));
+    let cases = [DType::I64, DType::F64, DType::F32, DType::Utf8]
+        .into_iter()
+        .flat_map(|dtype| (0..12).map(move |shape| (dtype.clone(), shape)));
     cases.flat_map(|(dtype, shape)| {
         let rows = builder(&dtype, &generated(&dtype, shape, 9000, shape % 3 * 4, shape));
         PRESETS.map(|preset| (preset, rows.compress_with(&preset.into()).unwrap()))
@@ -18,7 +20,8 @@ fn assorted_chunks() -> impl Iterator<Item = (Preset, Chunk)> {
 /// Runs itself again with the portable kernels, which print their digest.
 #[test]
 fn portable_and_simd_kernels_write_the_same_bytes() {
-    let digest = assorted_chunks().fold(0, |digest, (_, chunk)| xxhash_rust::xxh3::xxh3_64_with_seed(&chunk.to_bytes(), digest));
+    let digest =
+        assorted_chunks().fold(0, |digest, (_, chunk)| xxhash_rust::xxh3::xxh3_64_with_seed(&chunk.to_bytes(), digest));
     let line = format!("digest {digest:016x}");
     if std::env::var_os("NEWCHUNK_PORTABLE").is_some() {
         assert!(!codecs::kernels::uses_avx2());
@@ -36,7 +39,10 @@ fn batching_does_not_change_the_bytes() {
     whole.extend_from_slice(&words).unwrap();
     words.chunks(77).for_each(|piece| pieces.extend_from_slice(piece).unwrap());
     for options in PRESETS.map(CompressOptions::new) {
-        assert_eq!(whole.compress_with(&options).unwrap().to_bytes(), pieces.compress_with(&options).unwrap().to_bytes());
+        assert_eq!(
+            whole.compress_with(&options).unwrap().to_bytes(),
+            pieces.compress_with(&options).unwrap().to_bytes()
+        );
     }
 }
 
@@ -50,7 +56,8 @@ fn noise_stays_within_its_raw_size() {
                 Value::Binary(bytes) => bytes.len(),
                 _ => 0,
             };
-            let raw = dtype.width().map_or_else(|| noise.iter().map(|value| text_len(value) + 4).sum(), |width| width * len);
+            let raw =
+                dtype.width().map_or_else(|| noise.iter().map(|value| text_len(value) + 4).sum(), |width| width * len);
             for preset in PRESETS {
                 let size = builder(&dtype, &noise).compress_with(&preset.into()).unwrap().to_bytes().len();
                 assert!(size <= raw + len.div_ceil(8) * usize::from(na_percent > 0) + 48, "{dtype}: {size} for {raw}");

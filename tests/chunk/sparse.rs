@@ -47,10 +47,13 @@ fn nas_among_zeros_stay_nas() {
 
 #[test]
 fn every_width_of_value_at_every_distance() {
-    let kinds: [fn(usize) -> f64; 4] = [|_| 1.0, |row| (row * 61) as f64 - 30_000.5, |row| (row as f32).sqrt().into(), |row| (row as f64).exp2() * E];
+    let kinds: [fn(usize) -> f64; 4] =
+        [|_| 1.0, |row| (row * 61) as f64 - 30_000.5, |row| (row as f32).sqrt().into(), |row| (row as f64).exp2() * E];
     let cases = kinds.into_iter().zip([0, 60_000, MAX_CHUNK_ROWS - 1024, 0]);
     for ((stored, lead), filler) in cases.flat_map(|case| [(case, Some(0.0)), (case, None)]) {
-        let at = |row: usize| row.checked_sub(lead).filter(|row| row * row % 97 % 11 == 1).map(|row| stored(row % 900)).or(filler);
+        let at = |row: usize| {
+            row.checked_sub(lead).filter(|row| row * row % 97 % 11 == 1).map(|row| stored(row % 900)).or(filler)
+        };
         let mut all = NewChunk::new(DType::F64);
         all.push_run(filler, lead).unwrap();
         (lead..lead + 1024).for_each(|row| all.push(at(row)).unwrap());
@@ -58,22 +61,31 @@ fn every_width_of_value_at_every_distance() {
 
         let others: Vec<usize> = tail.clone().filter(|&row| at(row) != filler).collect();
         assert!(others.len() > 50 && chunk.byte_len() < 12 * others.len());
-        assert_eq!(chunk.nonzero().unwrap().collect::<Vec<_>>(), others.iter().map(|&row| (row, at(row).unwrap())).collect::<Vec<_>>());
+        assert_eq!(
+            chunk.nonzero().unwrap().collect::<Vec<_>>(),
+            others.iter().map(|&row| (row, at(row).unwrap())).collect::<Vec<_>>()
+        );
         tail.clone().rev().for_each(|row| assert_eq!(chunk.get::<f64>(row).unwrap(), at(row)));
         let mut decoded = [0.0; 1024];
         chunk.decode_into_or(tail.clone(), &mut decoded, -1.0).unwrap();
         assert!(decoded.into_iter().eq(tail.clone().map(|row| at(row).unwrap_or(-1.0))));
 
-        let direct = |rows: &[usize]| builder(&DType::F64, &values(rows.iter().map(|&row| at(row)))).compress().to_bytes();
+        let direct =
+            |rows: &[usize]| builder(&DType::F64, &values(rows.iter().map(|&row| at(row)))).compress().to_bytes();
         let merged: Vec<usize> = tail.filter(|row| row % 8 == 0 || others.contains(row)).collect();
         assert_eq!(extracted(&chunk, &merged).compress().to_bytes(), direct(&merged));
-        assert_eq!(extracted(&chunk, lead + 128..lead + 512).compress().to_bytes(), direct(&Vec::from_iter(lead + 128..lead + 512)));
+        assert_eq!(
+            extracted(&chunk, lead + 128..lead + 512).compress().to_bytes(),
+            direct(&Vec::from_iter(lead + 128..lead + 512))
+        );
     }
 }
 
 #[test]
 fn a_set_changes_what_is_stored() {
-    let mut chunk = builder(&DType::F64, &[values([0.0; 500]), values([Some(3.5), Some(0.0), None, Some(0.0)])].concat()).compress();
+    let mut chunk =
+        builder(&DType::F64, &[values([0.0; 500]), values([Some(3.5), Some(0.0), None, Some(0.0)])].concat())
+            .compress();
     chunk.set(500, 0.0).unwrap();
     let again = extracted(&chunk, 0..504).compress();
     assert_eq!((stored_rows(&again).len(), again.na_count(), codec(&again).as_str()), (0, 1, "constant"));

@@ -53,7 +53,9 @@ pub fn value_of(dtype: &DType, word: u64) -> Value {
         DType::Duration(unit) => Value::Duration(word as i64, *unit),
         DType::Interval => Interval { months: word as i8 as i32, days: (word >> 8) as i32, nanos: word as i64 }.into(),
         DType::Uuid => Uuid((u128::from(word) << 64 | u128::from(!word)).to_be_bytes()).into(),
-        DType::Utf8 => String::from_utf8(sample_strings(&[word], [0, 1, 3][word as usize % 3]).remove(0)).unwrap().into(),
+        DType::Utf8 => {
+            String::from_utf8(sample_strings(&[word], [0, 1, 3][word as usize % 3]).remove(0)).unwrap().into()
+        }
         DType::Binary => sample_strings(&[word], 2).remove(0).into(),
         DType::FixedBinary(width) => word.to_le_bytes()[..*width as usize].into(),
         other => panic!("{other} is not flat"),
@@ -92,7 +94,10 @@ pub fn extracted<'a>(chunk: &Chunk, rows: impl Into<RowSelection<'a>>) -> NewChu
 pub fn assert_holds(chunk: &Chunk, expected: &[Value]) {
     let tree = chunk.codec_tree().unwrap().summary();
     for chunk in [chunk, &Chunk::from_bytes(chunk.to_bytes()).unwrap()] {
-        assert!(rows_of(&extracted(chunk, 0..chunk.len())) == expected, "bulk decoding of {chunk:?} under {tree} differs");
+        assert!(
+            rows_of(&extracted(chunk, 0..chunk.len())) == expected,
+            "bulk decoding of {chunk:?} under {tree} differs"
+        );
         assert_eq!(chunk.na_count(), expected.iter().filter(|value| value.is_na()).count());
         for row in (0..expected.len()).step_by(expected.len() / 200 + 1).chain(expected.len().checked_sub(1)) {
             assert_eq!(chunk.value(row).unwrap(), expected[row], "row {row} under {tree}");

@@ -106,7 +106,8 @@ fn decimals_equal_their_parsed_text() {
 fn sweeps_of_consecutive_mantissas_are_exact() {
     let fast = [CompressOptions::default()];
     let signed = |magnitudes: &[i64]| magnitudes.iter().flat_map(|&m| [m, -m]).collect::<Vec<_>>();
-    let sweep = |base: i64, len: i64, exponent: i64| (base..base + len).map(|m| (m, exponent as i32)).collect::<Vec<_>>();
+    let sweep =
+        |base: i64, len: i64, exponent: i64| (base..base + len).map(|m| (m, exponent as i32)).collect::<Vec<_>>();
     for base in signed(&[0, 1, 1234, 12345, 1234567]) {
         for exponent in signed(&[0, 1, 2, 4, 6, 8, 16]) {
             round_trip_under(&fast, &DType::F64, &parsed(&sweep(base, 255, exponent)));
@@ -123,7 +124,10 @@ fn sweeps_of_consecutive_mantissas_are_exact() {
 #[test]
 fn doubles_of_every_kind() {
     round_trip(&DType::F64, &with_na(values(NINE)));
-    round_trip(&DType::F64, &values([0.0, -0.0, PI, f64::MIN_POSITIVE, -(2f64.powi(63)), f64::from_bits(0xfff0_0000_0000_0001)]));
+    round_trip(
+        &DType::F64,
+        &values([0.0, -0.0, PI, f64::MIN_POSITIVE, -(2f64.powi(63)), f64::from_bits(0xfff0_0000_0000_0001)]),
+    );
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use super::{id, signed_len};
 use crate::kernels::Entries;
-use crate::scratch::Scratch;
 use crate::stream::{StringShape, WordShape};
 use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
 
@@ -71,7 +70,7 @@ struct Word(u64);
 
 impl WordDecoder for Word {
     fn decode(&self, _: &[u8], _: usize, out: &mut [u64]) -> Result<()> {
-        out.fill(self.0);
+        crate::kernels::fill(out, self.0);
         Ok(())
     }
 
@@ -92,9 +91,7 @@ struct OneString(Entries);
 
 impl StringDecoder for OneString {
     fn decode(&self, _: &[u8], _: usize, count: usize, out: &mut StringBuf) -> Result<()> {
-        let mut codes = Scratch::new(count);
-        codes.fill(0);
-        self.0.gather(&codes, out)
+        self.0.repeat(count, out)
     }
 
     fn shape(&self, _: &[u8]) -> Result<StringShape<'_>> {

@@ -16,8 +16,9 @@ pub(super) struct Patched;
 const MAX_WIDTH: u32 = 56;
 /// The escapes are counted for each block of this many rows.
 const BLOCK_LEN: usize = 512;
-/// What another level costs: bits for each value that reaches it, and bits in all.
-const LEVEL_BITS: (f64, f64) = (0.8, 300.0);
+const DECODE_NANOS: f64 = 0.5;
+/// What another level costs besides its codes and its time.
+const LEVEL_BITS: f64 = 300.0;
 /// About this many words of the sample decide the width.
 const PRICED_WORDS: usize = 256;
 const FOLDED: u8 = 0x80;
@@ -43,7 +44,7 @@ impl Window {
     }
 
     /// The best width for the first level, and the bits that all levels take for `len` words like `sample`.
-    fn price(self, sample: &[u64], len: usize, range: u64) -> Option<(u32, f64)> {
+    fn price(self, sample: &[u64], len: usize, range: u64, toll_bits: f64) -> Option<(u32, f64)> {
         let widest = (bit_width(range) + u32::from(self.is_folded)).min(64) as usize;
         let (mut tallies, step) = ([0u16; 65], (sample.len() / PRICED_WORDS) | 1);
         let seen = sample.len().div_ceil(step);
@@ -63,7 +64,7 @@ impl Window {
                 let level = |&(next, beyond): &(usize, f64)| {
                     // A level starts where the one before it ends, so the same width again covers twice as far.
                     let next = if next == width + 1 && width > 1 { width } else { next };
-                    reaching * (next as f64 + LEVEL_BITS.0) + LEVEL_BITS.1 + beyond
+                    reaching * (next as f64 + toll_bits) + LEVEL_BITS + beyond
                 };
                 levels.push((width, levels.iter().map(level).fold(reaching * widest as f64, f64::min)));
             }
@@ -76,7 +77,7 @@ impl Window {
     }
 }
 
-fn plan(words: &Words<'_>) -> Option<(Window, u32, f64)> {
+fn plan(words: &Words<'_>, selector: &Selector<'_>) -> Option<(Window, u32, f64)> {
     let (min, picks) = (words.bounds().0, words.quantiles());
     let (low, median, high) = (picks[0], picks[picks.len() / 2], picks[picks.len() - 1]);
     let windows = [
@@ -86,7 +87,8 @@ fn plan(words: &Words<'_>) -> Option<(Window, u32, f64)> {
     ];
     let priced = windows.into_iter().flatten().filter_map(|(base, is_folded)| {
         let window = Window { base: base as u64, is_folded };
-        let (width, bits) = window.price(words.sample(), words.len(), words.range())?;
+        let (width, bits) =
+            window.price(words.sample(), words.len(), words.range(), selector.time_cost(DECODE_NANOS, 8))?;
         Some((window, width, bits / 8.0 + signed_len(window.base) + (8 + words.len() / BLOCK_LEN * 3 / 4) as f64))
     });
     priced.min_by(|a, b| a.2.total_cmp(&b.2))
@@ -98,16 +100,16 @@ impl Codec for Patched {
     }
 
     fn decode_nanos(&self) -> f64 {
-        0.5
+        DECODE_NANOS
     }
 
-    fn estimate_words(&self, words: &Words<'_>, _: &Selector<'_>) -> Option<f64> {
-        if words.range() < 4 { None } else { plan(words).map(|plan| plan.2) }
+    fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
+        if words.range() < 4 { None } else { plan(words, selector).map(|plan| plan.2) }
     }
 
     fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
         let fallback = (Window { base: words.bounds().0 as u64, is_folded: false }, 1, 0.0);
-        let (window, width, _) = plan(words).unwrap_or(fallback);
+        let (window, width, _) = plan(words, &out.selector()).unwrap_or(fallback);
         let escape = low_mask(width);
         let codes = Scratch::mapped(words.values(), |word| window.distance(word).min(escape));
         let mut escaped = Scratch::new(codes.len().div_ceil(64));

@@ -1,6 +1,6 @@
 //! Run-length coding: the set of rows at which a new run starts, and one value for each run.
 
-use crate::kernels::{compact, repeat_runs};
+use crate::kernels::{compact, fill_runs, repeat_runs};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 use crate::{Codec, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
@@ -64,6 +64,10 @@ impl WordDecoder for Decoder {
     fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
         let (first, last) = (self.run_of(start), self.run_of(start + out.len() - 1));
         let values = self.values.read_padded(bytes, first, last - first + 1)?;
+        if let Some(ends) = self.changes.listed(first) {
+            fill_runs(&ends[..last - first], start, &values, out);
+            return Ok(());
+        }
         let mut changes = self.changes.mask(start, out.len());
         changes[0] &= !1;
         repeat_runs(&changes, &values, out);

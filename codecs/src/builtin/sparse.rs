@@ -1,7 +1,7 @@
 //! One filler, the set of rows that differ from it, and their values.
 
 use super::{id, signed_len};
-use crate::kernels::{compact, count_ones, equal_mask, scatter};
+use crate::kernels::{compact, count_ones, equal_mask, fill, scatter};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 use crate::stream::WordShape;
@@ -77,10 +77,11 @@ struct Decoder {
 impl WordDecoder for Decoder {
     fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
         let (first, end) = (self.rows.locate(start).0, self.rows.locate(start + out.len()).0);
-        if first == end {
-            out.fill(self.filler);
+        let values = self.values.read_padded(bytes, first, end - first)?;
+        if let Some(rows) = self.rows.listed(first) {
+            fill(out, self.filler);
+            rows[..end - first].iter().zip(&*values).for_each(|(&row, &value)| out[row as usize - start] = value);
         } else {
-            let values = self.values.read_padded(bytes, first, end - first)?;
             scatter(&self.rows.mask(start, out.len()), &values, Some(self.filler), out);
         }
         Ok(())

@@ -1,5 +1,38 @@
 //! Spreading packed values over the rows of a bit mask.
 
+use super::accelerated_on;
+
+pub(crate) fn fill(out: &mut [u64], word: u64) {
+    accelerated_on(
+        out,
+        #[inline(always)]
+        |out| out.fill(word),
+    );
+}
+
+/// Fills `out`, which starts at row `start`, with one of `values` up to each of `ends`, and with the next to its end.
+pub(crate) fn fill_runs(ends: &[u32], start: usize, values: &[u64], out: &mut [u64]) {
+    accelerated_on(
+        out,
+        #[inline(always)]
+        |out| {
+            let mut at = 0;
+            for (&end, &value) in ends.iter().zip(values) {
+                let end = end as usize - start;
+                // Whole moves may pass the end of the run, which the next one then overwrites.
+                while at < end
+                    && let Some(group) = out[at..].first_chunk_mut()
+                {
+                    (*group, at) = ([value; 16], at + 16);
+                }
+                out[at.min(end)..end].fill(value);
+                at = end;
+            }
+            out[at..].fill(values[ends.len()]);
+        },
+    );
+}
+
 /// Puts `values`, in order, at the rows whose bits are set. The other rows get `fill`, or keep what they hold.
 ///
 /// No bit may be set past the end of `out`. If the values run out, the remaining rows get zero.
@@ -14,8 +47,10 @@ pub fn scatter(mask: &[u64], values: &[u64], fill: Option<u64>, out: &mut [u64])
 
 #[inline(always)]
 fn scatter_group(mut word: u64, values: &[u64], mut taken: usize, fill: Option<u64>, group: &mut [u64]) -> usize {
-    if let Some(fill) = fill {
-        group.fill(fill);
+    match (fill, group.first_chunk_mut()) {
+        (Some(fill), Some(whole)) => *whole = [fill; 64],
+        (Some(fill), None) => group.fill(fill),
+        (None, _) => {}
     }
     while word != 0 {
         group[word.trailing_zeros() as usize] = values.get(taken).copied().unwrap_or(0);
@@ -80,6 +115,11 @@ mod avx2 {
         let filler = _mm256_set1_epi64x(fill.unwrap_or(0) as i64);
         let mut taken = 0;
         for (group, &word) in out.chunks_mut(64).zip(mask) {
+            if let (u64::MAX, Some(all)) = (word, values.get(taken..taken + 64)) {
+                group[..64].copy_from_slice(all);
+                taken += 64;
+                continue;
+            }
             if word.count_ones() < 4 || !has_slack(word, taken, values, group) {
                 taken = scatter_group(word, values, taken, fill, group);
                 continue;

@@ -10,6 +10,7 @@ mod unpack;
 
 pub(crate) use bits::{bit_width, load_word, log2, low_mask, read_bits, unzigzag, write_bits, zigzag};
 pub use cpu::{accelerated, accelerated_on, uses_avx2};
+pub(crate) use expand::{fill, fill_runs};
 pub use expand::{repeat_runs, scatter};
 pub(crate) use masks::{change_mask, count_ones, equal_mask};
 pub use masks::{compact, ones};
@@ -27,6 +28,26 @@ pub(crate) fn map_in_place(words: &mut [u64], convert: impl Fn(u64) -> u64) {
         #[inline(always)]
         |words| words.iter_mut().for_each(|word| *word = convert(*word)),
     );
+}
+
+/// The entry that `code` names, or zero if there is none.
+#[inline(always)]
+pub(crate) fn look_up(entries: &[u64], code: u64) -> u64 {
+    match entries.get(code as usize) {
+        Some(&entry) => entry,
+        None => {
+            std::hint::cold_path();
+            0
+        }
+    }
+}
+
+/// Replaces each code by its entry, with plain loads: a vector gather is slower on many CPUs.
+#[inline(never)]
+pub(crate) fn look_up_all(entries: &[u64], codes: &mut [u64]) {
+    let (groups, rest) = codes.as_chunks_mut::<8>();
+    groups.iter_mut().for_each(|group| group.iter_mut().for_each(|code| *code = look_up(entries, *code)));
+    rest.iter_mut().for_each(|code| *code = look_up(entries, *code));
 }
 
 /// Replaces each word by the sum of it and all before it.

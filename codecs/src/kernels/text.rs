@@ -29,6 +29,9 @@ impl Entries {
     /// Appends the entries that `codes` name. A code past the end stands for the last entry.
     pub(crate) fn gather(&self, codes: &[u64], out: &mut StringBuf) -> Result<()> {
         let last = self.strings.len() as u64 - 1;
+        if last == 0 {
+            return self.repeat(codes.len(), out);
+        }
         if self.longest > 16 * SLACK {
             return codes.iter().try_for_each(|&code| out.push(self.strings.get(code.min(last) as usize)));
         }
@@ -40,6 +43,19 @@ impl Entries {
             }
             out.check_room(0)?;
         }
+        Ok(())
+    }
+
+    /// Appends the first entry `count` times.
+    pub(crate) fn repeat(&self, count: usize, out: &mut StringBuf) -> Result<()> {
+        let (entry, start) = (self.strings.get(0), out.data.len());
+        out.check_room(entry.len().saturating_mul(count))?;
+        let end = start + entry.len() * count;
+        out.data.extend_from_slice(&entry[..entry.len().min(end - start)]);
+        while out.data.len() < end {
+            out.data.extend_from_within(start..out.data.len().min(start + end - out.data.len()));
+        }
+        out.offsets.extend((1..count as u32 + 1).map(|row| start as u32 + row * entry.len() as u32));
         Ok(())
     }
 

@@ -12,6 +12,9 @@ const LOOKAHEAD: u8 = 3;
 /// What a codec with children must save, in bytes and in proportion, beyond its toll.
 const FIXED_MARGIN: f64 = 10.0;
 const RELATIVE_MARGIN: f64 = 1.005;
+/// What a nanosecond of decoding for each value is worth. Under `fast` it is in proportion to the width of the values.
+const FAST_BITS_PER_NANO: f64 = 5.0;
+const SMALL_BITS_PER_NANO: f64 = 0.025;
 /// A cost that is not worth the search for a lower one.
 const NEGLIGIBLE: f64 = 12.0;
 
@@ -27,6 +30,7 @@ pub struct Selector<'a> {
     banned: Slots,
     /// The codecs that nothing below this place may use, even one that lifts a ban.
     ruled_out: Slots,
+    value_bytes: u8,
     depth: u8,
     lookahead: u8,
     to_beat: f64,
@@ -42,7 +46,17 @@ impl<'a> Selector<'a> {
     #[doc(hidden)]
     pub fn new(registry: &'a Registry, preset: Preset, lags: &'a [usize]) -> Self {
         let (banned, ruled_out) = Default::default();
-        Self { registry, preset, lags, banned, ruled_out, depth: 0, lookahead: LOOKAHEAD, to_beat: f64::INFINITY }
+        Self {
+            registry,
+            preset,
+            lags,
+            banned,
+            ruled_out,
+            value_bytes: 8,
+            depth: 0,
+            lookahead: LOOKAHEAD,
+            to_beat: f64::INFINITY,
+        }
     }
 
     /// The preset in force.
@@ -106,6 +120,12 @@ impl<'a> Selector<'a> {
         Self { lags, ..self }
     }
 
+    /// For words that were `bytes` wide before they were widened.
+    #[doc(hidden)]
+    pub fn with_value_bytes(self, bytes: u8) -> Self {
+        Self { value_bytes: bytes, ..self }
+    }
+
     pub(crate) fn banning(self, ids: &[u8]) -> Self {
         Self { banned: self.banned.with(ids), ..self }
     }
@@ -149,8 +169,8 @@ impl<'a> Selector<'a> {
     /// The bytes that `nanos` of decoding for each of `len` values are worth.
     pub(crate) fn time_cost(&self, nanos: f64, len: usize) -> f64 {
         let bits_per_nano = match self.preset {
-            Preset::Fast => 1.6,
-            Preset::Small => 0.025,
+            Preset::Fast => FAST_BITS_PER_NANO * f64::from(self.value_bytes) / 8.0,
+            Preset::Small => SMALL_BITS_PER_NANO,
         };
         nanos * len as f64 * bits_per_nano / 8.0
     }

@@ -6,7 +6,7 @@ use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 
 /// Words that go through a whole cascade together, few enough to stay in the first-level cache.
-const BLOCK_LEN: usize = 1024;
+const BLOCK_LEN: usize = 2048;
 
 /// Reads one node of words.
 ///

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Order, entry_count, id};
-use crate::kernels::log2;
+use crate::kernels::{log2, look_up, look_up_all};
 use crate::select::Distinct;
 use crate::stream::WordShape;
 use crate::{Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
@@ -113,25 +113,10 @@ impl Decoder {
     }
 }
 
-#[inline(always)]
-fn look_up(entries: &[u64], code: u64) -> u64 {
-    match entries.get(code as usize) {
-        Some(&entry) => entry,
-        None => {
-            std::hint::cold_path();
-            0
-        }
-    }
-}
-
 impl WordDecoder for Decoder {
     fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
         self.codes.decode(bytes, start, out)?;
-        let entries = &self.entries[..];
-        // Plain loads: a vector gather is slower on many CPUs.
-        let (groups, rest) = out.as_chunks_mut::<8>();
-        groups.iter_mut().for_each(|group| group.iter_mut().for_each(|code| *code = look_up(entries, *code)));
-        rest.iter_mut().for_each(|code| *code = look_up(entries, *code));
+        look_up_all(&self.entries, out);
         Ok(())
     }
 
