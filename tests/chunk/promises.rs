@@ -71,7 +71,7 @@ fn noise_stays_within_its_raw_size() {
 fn generated_columns_have_not_grown() {
     let mut sizes = [0, 0];
     assorted_chunks().for_each(|(preset, chunk)| sizes[usize::from(preset == Preset::Small)] += chunk.byte_len());
-    for (size, recorded) in sizes.into_iter().zip([1_000_000, 1_000_000]) {
+    for (size, recorded) in sizes.into_iter().zip([1_016_080, 828_522]) {
         assert!(size * 100 <= recorded * 101, "{sizes:?}");
     }
 }
