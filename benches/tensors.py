@@ -96,7 +96,9 @@ def measure(name: str, array: Array, folder: Path) -> Iterator[float]:
         # The libraries take turns, so that a busy moment does not fall on one alone.
         rounds = [[seconds(handle, keys) for handle in handles.values()] for _ in range(ROUNDS)]
         ours, *peers = best = [min(times) for times in zip(*rounds, strict=True)]
-        print(f"{label + ', µs':<12}" + "".join(f"{1e6 * time:>14,.0f}" for time in best) + f"{ours / min(peers):>8.2f}")
+        print(
+            f"{label + ', µs':<12}" + "".join(f"{1e6 * time:>14,.0f}" for time in best) + f"{ours / min(peers):>8.2f}"
+        )
         yield ours / min(peers)
 
 

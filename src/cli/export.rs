@@ -77,6 +77,9 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let format = args.format()?;
     let snapshot = Store::open(&args.store)?.snapshot();
     if format.is_tensor() || tensor::is_selected(&snapshot, &args.select) {
+        if args.compression.is_some_and(|compression| compression != Compression::None) {
+            return Err(Failure::usage("--compression is for tables; tensors are exported without any"));
+        }
         return tensor::export(&snapshot, format, args, console);
     }
     let scan = args.select.scan(&snapshot)?;

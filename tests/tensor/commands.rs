@@ -169,6 +169,7 @@ fn wrong_calls_and_bad_files_change_nothing() {
     folder.fails("import table.csv grid.nck --append", 2, "holds tensors");
     folder.fails("import table.csv new.nck --tile 2", 2, "are for tensors");
     folder.fails("export grid.nck grid.npy", 2, "--force");
+    folder.fails("export grid.nck out.npz --compression gzip", 2, "--compression is for tables");
     folder.fails("export grid.nck grid.csv", 2, "not to csv");
     folder.fails("export grid.nck out.npy --slice 2", 2, "index 2 is out of range for a length of 2");
     folder.fails("export grid.nck out.npy --tensor gird", 2, "the store has \"grid\"");

@@ -1,11 +1,11 @@
 //! `newchunk export` of tensors.
 
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 
 use super::selection;
 use crate::Snapshot;
 use crate::cli::export::Args;
-use crate::cli::{Console, Failure, Outcome, flags};
+use crate::cli::{Console, Failure, Outcome, flags, interrupt};
 use crate::interop::output::AtomicFile;
 use crate::interop::{Format, export_tensors};
 use crate::terminal::counted;
@@ -30,10 +30,25 @@ pub(in crate::cli) fn export(snapshot: &Snapshot, format: Format, args: &Args, c
         return Ok(export_tensors(&mut out, format, &tensors, &slices, snapshot.metadata())?);
     }
     let progress = console.progress("Exporting");
-    let mut file = AtomicFile::create(&args.output, args.force)?;
+    interrupt::defer();
+    let mut file = Interruptible(AtomicFile::create(&args.output, args.force)?);
     let exported = export_tensors(&mut file, format, &tensors, &slices, snapshot.metadata());
     exported.map_err(|error| error.in_file(&args.output))?;
-    file.commit()?;
+    file.0.commit()?;
     progress.finish(format_args!("Exported {held} to {}.", args.output.display()));
     Ok(())
+}
+
+/// Fails after Ctrl-C, so that the unfinished file is removed.
+struct Interruptible(AtomicFile);
+
+impl Write for Interruptible {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        interrupt::check().map_err(io::Error::other)?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
