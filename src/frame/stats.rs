@@ -76,12 +76,14 @@ impl Stats {
         Self { na_count: self.na_count * rows as u32, nan_count: self.nan_count * rows as u32, ..self }
     }
 
-    /// Covers one more value of the type.
-    pub(super) fn widen(&mut self, dtype: &DType, value: &Value) {
-        let mut one = Vector::without_labels(dtype);
-        let added = match value {
-            Value::List(_) | Value::Struct(_) | Value::Map(_) => Self { na_count: 0, nan_count: 0, ..Self::unknown() },
-            _ => one.push_exact(value).map_or_else(|_| Self::unknown(), |()| Self::of(&one)),
+    /// Covers more values of the type.
+    pub(super) fn widen<'v>(&mut self, dtype: &DType, values: impl IntoIterator<Item = &'v Value>) {
+        let mut values = values.into_iter();
+        let added = if dtype.is_nested() {
+            Self { na_count: values.filter(|value| value.is_na()).count() as u32, nan_count: 0, ..Self::unknown() }
+        } else {
+            let mut all = Vector::without_labels(dtype);
+            values.try_for_each(|value| all.push_exact(value)).map_or_else(|_| Self::unknown(), |()| Self::of(&all))
         };
         self.na_count = self.na_count.saturating_add(added.na_count);
         self.nan_count = self.nan_count.saturating_add(added.nan_count);

@@ -1,6 +1,7 @@
 //! Columns, frames, filters and scans, through the public API.
 
 mod building;
+mod bulk_edits;
 mod casts;
 mod columns;
 mod filters;

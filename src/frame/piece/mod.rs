@@ -109,11 +109,21 @@ impl Piece {
     /// Lays a value of the piece's type over a row, without opening a chunk.
     pub(crate) fn patch(&mut self, row: u32, value: Value) {
         let parts = Arc::make_mut(&mut self.0);
-        parts.stats.widen(&parts.dtype, &value);
+        parts.stats.widen(&parts.dtype, [&value]);
         match parts.patches.binary_search_by_key(&row, |patch| patch.0) {
             Ok(index) => parts.patches[index].1 = value,
             Err(index) => parts.patches.insert(index, (row, value)),
         }
+    }
+
+    /// The piece, which must have no patches, with these: values of its type, by ascending row.
+    pub(crate) fn with_patches(mut self, patches: Vec<(u32, Value)>) -> Self {
+        if !patches.is_empty() {
+            let parts = Arc::make_mut(&mut self.0);
+            parts.stats.widen(&parts.dtype, patches.iter().map(|patch| &patch.1));
+            parts.patches = patches;
+        }
+        self
     }
 
     /// Sets a row to a value of the piece's type: in its chunk where there is just one, and otherwise by a patch.
@@ -121,7 +131,7 @@ impl Piece {
         if self.is_plain() {
             let parts = Arc::make_mut(&mut self.0);
             Arc::make_mut(&mut parts.leaves)[0].chunk_mut(0)?.set(row as usize, &value)?;
-            parts.stats.widen(&parts.dtype, &value);
+            parts.stats.widen(&parts.dtype, [&value]);
             return Ok(());
         }
         // A patch that cannot be read back must not get in.
@@ -138,14 +148,10 @@ impl Piece {
         if values.len != rows.len() && values.len != 1 {
             return Err(Error::invalid(format_args!("{} values were given for {} rows", values.len, rows.len())));
         }
-        let mut both = self.read_all()?;
-        both.extend_data(values, 0..values.len)?;
-        let mut sources: Vec<u32> = (0..self.len() as u32).collect();
-        for (index, &row) in rows.iter().enumerate() {
-            let source = sources.get_mut(row as usize).ok_or_else(|| Error::out_of_range(row, self.len()))?;
-            *source = (self.len() + index.min(values.len - 1)) as u32;
+        if let Some(&row) = rows.iter().max().filter(|&&row| row as usize >= self.len()) {
+            return Err(Error::out_of_range(row, self.len()));
         }
-        Self::build(&both.gather(&sources)?, options)
+        Self::build(&self.read_all()?.scatter(rows, values)?, options)
     }
 
     /// The same values without patches.

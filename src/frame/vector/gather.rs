@@ -20,6 +20,12 @@ const WINDOW: usize = 4096;
 /// Strings up to this length are copied in one move of a fixed size.
 const SHORT: usize = 32;
 
+fn mask(words: Vec<u64>, len: usize) -> Cow<'static, BitSlice<u64>> {
+    let mut mask = BitVec::from_vec(words);
+    mask.truncate(len);
+    Cow::Owned(mask)
+}
+
 /// Appends the strings `rows` of a source.
 fn gather_strings(offsets: &mut Vec<u32>, data: &mut Vec<u8>, source: (&[u32], &[u8]), rows: &[u32]) -> Result<()> {
     let spans = || rows.iter().map(|&row| span(source.0, row as usize..row as usize + 1));
@@ -50,6 +56,29 @@ impl Vector<'_> {
         out.extend_gathered(self, rows).map(|()| out)
     }
 
+    /// The vector with each of `rows`, which must exist, set to its own value of `values`, or all to the only one.
+    pub(in crate::frame) fn scatter(mut self, rows: &[u32], values: &Vector<'_>) -> Result<Self> {
+        let (len, width, last) = (self.len, self.width(), values.len.saturating_sub(1));
+        let (Data::Fixed(lanes), true) = (&mut self.data, values.dtype == self.dtype) else {
+            self.extend_data(values, 0..values.len)?;
+            let mut sources: Vec<u32> = (0..len as u32).collect();
+            rows.iter().enumerate().for_each(|(index, &row)| sources[row as usize] = (len + index.min(last)) as u32);
+            return self.gather(&sources);
+        };
+        lanes.scatter(values.fixed_bytes(), width, rows);
+        let new_na = values.na_words();
+        if new_na.is_some() || self.na.is_some() {
+            let mut words = self.na_words().unwrap_or_else(|| vec![0; len.div_ceil(64)]);
+            for (index, &row) in rows.iter().enumerate() {
+                let (index, word) = (index.min(last), &mut words[row as usize / 64]);
+                let is_na = new_na.as_ref().map_or(0, |na| na[index / 64] >> (index % 64) & 1);
+                *word = *word & !(1 << (row % 64)) | is_na << (row % 64);
+            }
+            self.na = Some(mask(words, len));
+        }
+        Ok(self)
+    }
+
     fn extend_gathered(&mut self, source: &Vector<'_>, rows: &[u32]) -> Result<()> {
         match (&mut self.data, &source.data) {
             (Data::Fixed(lanes), Data::Fixed(theirs)) => lanes.gather(theirs.bytes(), source.width(), rows),
@@ -64,9 +93,7 @@ impl Vector<'_> {
         let na = source.na_words().map(|words| {
             let bit = |row: u32| words[row as usize / 64] >> (row % 64) & 1;
             let word = |rows: &[u32]| rows.iter().rev().fold(0, |word, &row| word << 1 | bit(row));
-            let mut mask = BitVec::from_vec(rows.chunks(64).map(word).collect());
-            mask.truncate(rows.len());
-            Cow::Owned(mask)
+            mask(rows.chunks(64).map(word).collect(), rows.len())
         });
         self.count_rows(rows.len(), na);
         Ok(())

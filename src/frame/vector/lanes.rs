@@ -79,6 +79,11 @@ impl Lanes<'_> {
         with_vec!(self, values => chunk.append_fixed(rows, values))
     }
 
+    /// Overwrites the given rows with the values of `source` in turn, repeating its last one.
+    pub(super) fn scatter(&mut self, source: &[u8], width: usize, rows: &[u32]) {
+        with_vec!(self, values => scatter(values, source, width, rows));
+    }
+
     /// Appends the given rows of `source`, whose values take `width` bytes.
     pub(super) fn gather(&mut self, source: &[u8], width: usize, rows: &[u32]) {
         with_vec!(self, values => gather(values, source, width, rows));
@@ -105,5 +110,16 @@ fn gather<T: Pod>(values: &mut Vec<T>, source: &[u8], width: usize, rows: &[u32]
     match try_cast_slice::<u8, T>(source) {
         Ok(source) if width == size_of::<T>() => values.extend(rows.iter().map(|&row| source[row as usize])),
         _ => rows.iter().for_each(|&row| extend(values, &source[row as usize * width..][..width])),
+    }
+}
+
+fn scatter<T: Pod>(values: &mut [T], source: &[u8], width: usize, rows: &[u32]) {
+    let (source, lanes) = (typed::<T>(source), width / size_of::<T>());
+    let last = source.len().saturating_sub(lanes);
+    for (index, &row) in rows.iter().enumerate() {
+        match lanes {
+            1 => values[row as usize] = source[index.min(last)],
+            _ => values[row as usize * lanes..][..lanes].copy_from_slice(&source[last.min(index * lanes)..][..lanes]),
+        }
     }
 }

@@ -140,16 +140,13 @@ impl Part {
 
     pub fn piece(&self, file: &Arc<StoreFile>, dtype: &DType, rows: u32) -> Result<&Piece> {
         get_or_try_init(&self.patched, || {
-            let mut piece = match &self.base {
+            let piece = match &self.base {
                 Base::Stored(stored) => {
                     get_or_try_init(&stored.piece, || open(file, &stored.record, dtype, rows))?.clone()
                 }
                 Base::Tail(cells) => gather(cells, dtype, rows)?,
             };
-            for (row, value) in sorted_patches(&self.patches, dtype, rows)? {
-                piece.patch(row, value);
-            }
-            Ok(piece)
+            Ok(piece.with_patches(sorted_patches(&self.patches, dtype, rows)?))
         })
     }
 }
