@@ -94,6 +94,19 @@ fn a_bad_slot_is_read_past_and_mended_only_by_a_writer() {
 }
 
 #[test]
+fn the_tail_of_a_dead_writer_is_ignored_and_cut_off_only_by_a_writer() {
+    let (bytes, expected) = sample();
+    let disk = Disk::holding([&bytes[..], &[0xa5; 300]].concat());
+    let store = disk.options().open(PATH).unwrap();
+    assert_eq!(Contents::of(&store.snapshot()).unwrap(), expected);
+    store.verify().unwrap();
+    assert_eq!(disk.state().bytes().len(), bytes.len() + 300);
+
+    drop(store.begin().unwrap());
+    assert!(disk.state().bytes() == bytes);
+}
+
+#[test]
 fn a_bad_slot_and_a_damaged_last_commit_do_not_give_the_commit_before() {
     for slot in SLOTS {
         let (mut bytes, _) = sample();
