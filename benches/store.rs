@@ -1,6 +1,7 @@
 //! What edits cost a store, and what they leave behind.
 //!
-//! `cargo bench --bench store -- [commits] [sync] [half] [wide]` runs the named parts, or all. Files go to `TMPDIR`.
+//! `cargo bench --bench store -- [sync] [half] [wide] [cells] [rows]` runs the named parts, or all.
+//! Files go to `TMPDIR`; `cells` and `rows` time no sync, and are much quicker with that in memory.
 
 use std::fs::{self, File};
 use std::hint::black_box;
@@ -99,7 +100,7 @@ fn commits(folder: &Path, rows: u64, pushes_rows: bool) -> Result<()> {
     println!("{COMMITS} commits of one {}, on {rows} rows of 10 numbers", if pushes_rows { "row" } else { "cell" });
     println!("  bytes a commit: {} appended, {} more by compaction", appended / appends, compacted / COMMITS);
     println!("  file: {len} bytes, and {} for a fresh copy", fs::metadata(&fresh)?.len());
-    let times = medians(41, [&mut || open_and_scan(&path), &mut || open_and_scan(&fresh)])?;
+    let times = medians(21, [&mut || open_and_scan(&path), &mut || open_and_scan(&fresh)])?;
     compare("  open and scan", times, "a fresh copy");
     Ok(())
 }
@@ -165,11 +166,9 @@ fn main() -> Result<()> {
             run(folder.path())?;
         }
     }
-    if wanted("commits") {
-        for (rows, pushes_rows) in
-            [10_000, 200_000, 5_000_000].into_iter().flat_map(|rows| [(rows, false), (rows, true)])
-        {
-            commits(folder.path(), rows, pushes_rows)?;
+    for (part, pushes_rows) in [("cells", false), ("rows", true)] {
+        if wanted(part) {
+            [10_000, 200_000, 5_000_000].into_iter().try_for_each(|rows| commits(folder.path(), rows, pushes_rows))?;
         }
     }
     Ok(())
