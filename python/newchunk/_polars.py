@@ -13,7 +13,7 @@ from polars.io.plugins import register_io_source
 
 from . import _native
 from ._errors import UnsupportedError
-from ._pushdown import MIRRORED, Condition, both, compare, either, usable
+from ._pushdown import MIRRORED, Condition, both, compare, either, row_filter, usable
 
 _COMPARISONS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _TESTS = {"IsNull": "is null", "IsNotNull": "is not null", "IsNan": "is nan"}
@@ -36,7 +36,7 @@ def lazy_frame(view: _native.View, chosen: list[str] | None) -> pl.LazyFrame:
         # The limit counts rows before the predicate. Polars holds all text as views.
         rows = None if limit is None else range(min(limit, len(view)))
         is_empty = True
-        for batch in view.scan(needed, rows=rows, skip_by=skip_by, string_view=True).batches():
+        for batch in view.scan(needed, row_filter(view, skip_by), rows, skip_by, string_view=True).batches():
             frame = pl.DataFrame(batch)
             if predicate is not None:
                 # Neither engine applies a predicate that it has handed down.

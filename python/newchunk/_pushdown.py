@@ -1,6 +1,6 @@
 """Conditions that query engines hand down to a scan.
 
-They only skip row groups, and the engine's own predicate still tests every row. So a condition may be weaker than the
+They only skip, and the engine's own predicate still tests every row that is read. So a condition may be weaker than the
 predicate, or None where nothing is known, but never stronger.
 """
 
@@ -16,6 +16,12 @@ Condition: TypeAlias = "tuple[str, Any, Any] | None"
 
 #: What a comparison becomes when its sides are swapped.
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+# Decoding chosen rows costs more for each than decoding them all, so it pays only if a sample says that few are kept.
+_MOST_KEPT = 0.25
+_SAMPLES = 8
+_SAMPLE_ROWS = 512
+_ROWS_WORTH_SAMPLING = 1 << 16
 
 
 def both(left: Condition, right: Condition) -> Condition:
@@ -42,9 +48,32 @@ def usable(view: _native.View, condition: Condition) -> Condition:
         return None
     operator, left, right = condition
     try:
-        view.scan([], rows=range(0), skip_by=condition).row_numbers()
+        view.count(condition, 0, 0)
     except (TypeError, ValueError):
         if operator == "and":
             return both(usable(view, left), usable(view, right))
         return None
     return condition
+
+
+def row_filter(view: _native.View, condition: Condition) -> Condition:
+    """The part of a usable condition with which the scan should pass over single rows too, if that pays.
+
+    Floats are left out, since a NaN row must reach the engine.
+    """
+    floats = {name for name, dtype in view.types() if dtype in ("f16", "bf16", "f32", "f64")}
+    condition = _without(condition, floats)
+    if condition is None or len(view) < _ROWS_WORTH_SAMPLING:
+        return None
+    starts = range(0, len(view), len(view) // _SAMPLES)[:_SAMPLES]
+    kept = sum(view.count(condition, start, start + _SAMPLE_ROWS) for start in starts)
+    return condition if kept <= _MOST_KEPT * _SAMPLE_ROWS * _SAMPLES else None
+
+
+def _without(condition: Condition, columns: set[str]) -> Condition:
+    if condition is None:
+        return None
+    operator, left, right = condition
+    if operator in ("and", "or"):
+        return (both if operator == "and" else either)(_without(left, columns), _without(right, columns))
+    return None if left in columns else condition

@@ -27,6 +27,8 @@ POLARS_FILTERS = [
     ((col("id") < 5) & (col("count") % 2 == 0), 3),
     (col("level") > 49_200, 2),
     (~(col("level") <= 49_200), 2),
+    ((col("level") > 49_200) & (col("id") < 100), 3),
+    ((col("level") > 49_200) | (col("id") == GROUP), 1),
     (col("level") == NAN, 0),
     (col("level") < NAN, 0),
     (col("level") != 0.5, 0),
@@ -136,8 +138,9 @@ def test_pushdown_decodes_fewer_chunks_than_the_bare_stream(large, database):
     database.register("lazy", large.to_polars())
     query = "select sum(id) from {} where id < 10"
     assert chunks_for(lambda: database.sql(query.format("bare")).fetchall()[0][0]) == 4 * len(large.schema)
-    assert chunks_for(lambda: database.sql(query.format("lazy")).fetchall()[0][0]) == 1
-    assert chunks_for(lambda: large.to_polars().filter(col("id") < 10).select(col("id").sum()).collect().item()) == 1
+    # One chunk, read once for the filter and once for the rows that pass.
+    assert chunks_for(lambda: database.sql(query.format("lazy")).fetchall()[0][0]) == 2
+    assert chunks_for(lambda: large.to_polars().filter(col("id") < 10).select(col("id").sum()).collect().item()) == 2
 
 
 def test_a_column_that_polars_cannot_hold_is_named_and_can_be_left_out(path):
