@@ -1,4 +1,9 @@
 //! A compressed column store that you can edit.
+//!
+//! - [`NewChunk`] collects values and compresses them into a [`Chunk`], with the [`codecs`] of a [`Preset`].
+//! - [`Column`] and [`Frame`] are tables in memory, and [`Tensor`] is an n-dimensional array, all made of chunks.
+//! - [`Store`] keeps them in one crash-safe file. A [`Transaction`] edits it, and a [`Snapshot`] reads it.
+//! - [`interop`] moves data to and from Arrow and other programs' files.
 
 // Chunks hold little-endian values and lend them to callers as they lie.
 #[cfg(target_endian = "big")]
@@ -37,3 +42,7 @@ pub use newchunk_codecs::{CodecTree, Preset, Registry};
 pub use bitvec;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadmeExamples;

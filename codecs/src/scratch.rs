@@ -23,7 +23,8 @@ impl Scratch {
     pub fn new(len: usize) -> Self {
         let mut buffer = POOL.try_with(|pool| pool.borrow_mut().pop()).ok().flatten().unwrap_or_default();
         if buffer.len() < len {
-            buffer = vec![0; len];
+            // Rounding up keeps a buffer from being replaced for each slightly longer request.
+            buffer = vec![0; if len <= MAX_KEPT_WORDS { len.next_power_of_two() } else { len }];
         }
         Self { buffer, len }
     }

@@ -153,11 +153,13 @@ impl NewChunk {
 
     /// Compresses the values with the `fast` preset.
     pub fn compress(&self) -> Chunk {
-        self.compress_with(&CompressOptions::default()).expect("only a forced codec can fail")
+        Chunk::compress_checked(&self.dtype, self.flat(), &CompressOptions::default())
+            .expect("only a forced codec can fail")
     }
 
-    /// Compresses the values. It fails only if a forced codec is unknown or cannot hold them.
+    /// Compresses the values. It fails if the type is not flat, or a forced codec is unknown or cannot hold them.
     pub fn compress_with(&self, options: &CompressOptions) -> Result<Chunk> {
+        check_flat_type(&self.dtype)?;
         Chunk::compress_checked(&self.dtype, self.flat(), options)
     }
 

@@ -84,7 +84,7 @@ impl Dictionary<'_> {
             newchunk_codecs::kernels::accelerated_on(
                 head,
                 #[inline(always)]
-                |head| head.iter_mut().zip(&*codes).for_each(|(slot, &code)| *slot = (code as u32).min(last)),
+                |head| head.iter_mut().zip(&*codes).for_each(|(slot, &code)| *slot = code.min(last.into()) as u32),
             );
             out = rest;
         }

@@ -150,10 +150,18 @@ impl Located {
             let ends = out.offsets.split_off(first);
             let mut taken = 0;
             out.offsets.push(ends[0]);
-            out.offsets.extend((0..len).map(|row| {
-                taken += (valid[row / 64] >> (row % 64) & 1) as usize;
-                ends[taken]
-            }));
+            out.offsets.resize(first + 1 + len, 0);
+            for (offsets, &(mut word)) in out.offsets[first + 1..].chunks_mut(64).zip(&**valid) {
+                if word == u64::MAX {
+                    offsets.copy_from_slice(&ends[taken + 1..][..64]);
+                    taken += 64;
+                    continue;
+                }
+                for offset in offsets {
+                    (taken, word) = (taken + (word & 1) as usize, word >> 1);
+                    *offset = ends[taken];
+                }
+            }
         }
         Ok(())
     }

@@ -18,7 +18,6 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use buffer::Buffer;
 pub use builder::NewChunk;
-pub(crate) use dictionary::Dictionary;
 use edit::Patches;
 pub use edit::SetOutcome;
 pub(crate) use flat::{Flat, FlatData};
@@ -91,11 +90,6 @@ impl Chunk {
     pub fn codec_tree(&self) -> Result<CodecTree> {
         let parts = Layout::describe(&self.dtype, self.len, &self.body, self.options.registry())?;
         Ok(CodecTree::of_chunk(parts, self.body.len()))
-    }
-
-    /// The options with which the chunk is encoded again.
-    pub(crate) fn options(&self) -> &CompressOptions {
-        &self.options
     }
 
     fn unparsed(dtype: &DType, len: usize, na_count: usize, body: Buffer, options: &CompressOptions) -> Self {

@@ -30,7 +30,9 @@ impl Rows<'_> {
 
     /// Parts of at most `step` rows. Those of a range end at multiples of `step`, where decoding is fastest.
     pub(super) fn steps(&self, step: usize) -> impl Iterator<Item = Rows<'_>> {
-        let mut done = 0;
+        // The parts of a list in no order would each span the whole chunk.
+        let (mut done, step) =
+            (0, if matches!(self, Self::List(rows) if !rows.is_sorted()) { usize::MAX } else { step });
         std::iter::from_fn(move || {
             let part = match self {
                 _ if done == self.len() => return None,
@@ -38,7 +40,7 @@ impl Rows<'_> {
                     let start = range.start + done;
                     Rows::Range(start..range.end.min((start / step + 1) * step))
                 }
-                Self::List(rows) => Rows::List(&rows[done..rows.len().min(done + MAX_CHUNK_ROWS)]),
+                Self::List(rows) => Rows::List(&rows[done..][..step.min(MAX_CHUNK_ROWS).min(rows.len() - done)]),
             };
             done += part.len();
             Some(part)

@@ -52,6 +52,11 @@ impl Value {
                 return Err(Error::wrong_type(dtype, format_args!("{} bytes", bytes.len())));
             }
             (Self::Uuid(id), DType::Binary | DType::FixedBinary(16)) => Some(Self::Binary(id.0.to_vec())),
+            _ if self.has_signalling_nan()
+                && (dtype.is_float() || matches!(dtype, DType::Complex64 | DType::Complex128)) =>
+            {
+                None
+            }
             (Self::Complex64(z), DType::Complex128) => Some(Self::Complex128(Complex::new(z.re.into(), z.im.into()))),
             (Self::Complex128(z), DType::Complex64) => {
                 narrow(z.re).zip(narrow(z.im)).map(|(re, im)| Self::Complex64(Complex::new(re, im)))
@@ -104,6 +109,18 @@ impl Value {
             | (Self::Uuid(_), DType::Uuid)
             | (Self::Utf8(_), DType::Utf8 | DType::Categorical)
             | (Self::Binary(_), DType::Binary) => true,
+            _ => false,
+        }
+    }
+
+    /// Converting such a NaN sets its quiet bit.
+    fn has_signalling_nan(&self) -> bool {
+        let single = |v: f32| v.is_nan() && v.to_bits() & 1 << 22 == 0;
+        match self {
+            Self::F16(v) => v.is_nan() && v.to_bits() & 1 << 9 == 0,
+            Self::BF16(v) => v.is_nan() && v.to_bits() & 1 << 6 == 0,
+            Self::F32(v) => single(*v),
+            Self::Complex64(z) => single(z.re) || single(z.im),
             _ => false,
         }
     }

@@ -23,7 +23,7 @@ mod sealed {
 /// | `i128`, [`I256`] | the digits of `Decimal128`, `Decimal256` |
 /// | `String` | `Utf8` |
 /// | `Vec<u8>` | `Binary`, `FixedBinary`, `Utf8` |
-pub trait Element: sealed::Sealed + Clone + Into<Value> + Send + Sync + 'static {
+pub trait Element: sealed::Sealed + Clone + Send + Sync + 'static {
     /// The type that a column of these has unless another is named.
     fn dtype() -> DType;
 

@@ -221,20 +221,6 @@ value_from! {
     Vec<u8> => Binary, &[u8] => Binary, Vec<Value> => List,
 }
 
-/// A whole number, as a decimal of scale 0.
-impl From<i128> for Value {
-    fn from(value: i128) -> Self {
-        Self::Decimal128(value, 0)
-    }
-}
-
-/// A whole number, as a decimal of scale 0.
-impl From<I256> for Value {
-    fn from(value: I256) -> Self {
-        Self::Decimal256(value, 0)
-    }
-}
-
 impl From<&Value> for Value {
     fn from(value: &Value) -> Self {
         value.clone()

@@ -97,3 +97,18 @@ fn limits_and_unknown_codecs_are_named() {
     assert_eq!(forged(i64_tag, &[1], b"\0\xff\x04mine").unwrap_err().to_string(), "unknown codec \"mine\"");
     assert!(matches!(forged(text_tag, &[1], &[0, 2, 1, 0xff]).unwrap().value(0), Err(Error::Corrupt { .. })));
 }
+
+#[test]
+fn trees_that_would_multiply_the_work_of_a_read_are_refused() {
+    let (binary_tag, zeros) = (20, [2, 0]);
+    let in_dict = |entries: &[u8]| [&[8, 1][..], entries, &zeros].concat();
+    let dict = in_dict(&[2, 1, b'x']);
+    assert_eq!(
+        forged(binary_tag, &[1], &[&[0], &dict[..]].concat()).unwrap().value(0).unwrap(),
+        Value::Binary(vec![b'x'])
+    );
+    assert!(matches!(forged(binary_tag, &[1], &[&[0], &in_dict(&dict)[..]].concat()), Err(Error::Corrupt { .. })));
+
+    let lengths_in_one_page = [0, 1, 10, 1, 0, 20, 2, 0, 2, 0];
+    assert!(matches!(forged(binary_tag, &[0x80, 0x80, 0x40], &lengths_in_one_page), Err(Error::Corrupt { .. })));
+}

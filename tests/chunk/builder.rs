@@ -33,6 +33,8 @@ fn numbers_convert_only_without_loss() {
     assert_eq!(rows_of(&integers), values([7i16, -3, 12]));
     assert!(matches!(NewChunk::new(DType::F64).push((1i64 << 53) + 1), Err(Error::Lossy { .. })));
 
+    assert!(matches!(NewChunk::new(DType::F64).push(f32::from_bits(0x7f80_0001)), Err(Error::Lossy { .. })));
+
     let mut cents = NewChunk::new(DType::Decimal128 { precision: 5, scale: 2 });
     cents.push_decimal(3, -1).unwrap();
     cents.push(19.99).unwrap();

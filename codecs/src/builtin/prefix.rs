@@ -9,6 +9,8 @@ use crate::{
 
 pub(super) struct Prefix;
 
+const MAX_SHARED_PAGE: usize = 4096;
+
 /// One string in this many is stored whole, as a logarithm.
 fn restart_log(preset: Preset) -> u32 {
     if preset == Preset::Small { 7 } else { 4 }
@@ -73,11 +75,12 @@ impl Codec for Prefix {
     fn open_strings(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn StringDecoder>> {
         let restart_log = node.byte()?;
         ensure(restart_log <= 10, "whole strings are too far apart")?;
-        Ok(Box::new(Decoder {
-            interval: 1 << restart_log,
-            shared: node.words("shared", len)?,
-            suffixes: node.strings("suffixes", len)?,
-        }))
+        let shared = node.words("shared", len)?;
+        ensure(
+            shared.page_len() <= MAX_SHARED_PAGE,
+            "shared lengths, which are read a few at a time, are in long pages",
+        )?;
+        Ok(Box::new(Decoder { interval: 1 << restart_log, shared, suffixes: node.strings("suffixes", len)? }))
     }
 }
 

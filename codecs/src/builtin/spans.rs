@@ -37,6 +37,7 @@ impl Spans {
     pub(super) fn parse(node: &mut Parser<'_>, len: usize) -> Result<Self> {
         node.reserve_table(len)?;
         let lengths = node.aside(|node| node.words("lengths", len))?;
+        ensure(!lengths.is_paged(), "lengths, which are read a few at a time, are in pages")?;
         let (mut index, mut total) = (Vec::new(), 0u64);
         if let WordShape::Constant(length) = lengths.shape() {
             total = length.saturating_mul(len as u64);
@@ -63,14 +64,14 @@ impl Spans {
             _ => (start - start % INDEX_STEP, self.index[start / INDEX_STEP].into()),
         };
         let (skipped, mut ends) = (start - indexed, self.lengths.read(bytes, indexed, start + count - indexed)?);
-        first = ends[..skipped].iter().fold(first, |at, &length| at.saturating_add(length));
+        first = ends[..skipped].iter().fold(first, |at, &length| at + u64::from(length as u32));
         let (mut end, words) = (0u64, &mut ends[..]);
         for row in 0..count {
-            end = end.saturating_add(words[skipped + row]);
+            end += u64::from(words[skipped + row] as u32);
             words[row] = end;
         }
         ends.truncate(count);
-        ensure(first.saturating_add(end) <= self.bytes.len() as u64, "a string passes the end of its bytes")?;
+        ensure(first + end <= self.bytes.len() as u64, "a string passes the end of its bytes")?;
         let first = self.bytes.start + first as usize;
         Ok((first..first + end as usize, ends))
     }

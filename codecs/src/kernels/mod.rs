@@ -30,14 +30,14 @@ pub(crate) fn map_in_place(words: &mut [u64], convert: impl Fn(u64) -> u64) {
     );
 }
 
-/// The entry that `code` names, or zero if there is none.
+/// The entry that `code` names, or the last if it is past the end.
 #[inline(always)]
 pub(crate) fn look_up(entries: &[u64], code: u64) -> u64 {
     match entries.get(code as usize) {
         Some(&entry) => entry,
         None => {
             std::hint::cold_path();
-            0
+            entries.last().copied().unwrap_or(0)
         }
     }
 }

@@ -142,19 +142,23 @@ impl SymbolTable {
         table
     }
 
-    /// A bit for each of eight codes that is 255.
+    /// Fills in the table index of each code, and says whether the last is an escape.
     #[inline(always)]
-    fn escapes(codes: u64) -> usize {
-        const ONES: u64 = 0x0101_0101_0101_0101;
-        let marks = ((codes & (0x7f * ONES)) + ONES) & codes & (0x80 * ONES);
-        ((marks >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) as usize
-    }
-
-    #[inline(always)]
-    fn index(code: u8, escaped: &mut bool) -> usize {
-        let index = usize::from(code) | usize::from(*escaped) << 8;
-        *escaped = (code == Self::ESCAPE) & !*escaped;
-        index
+    fn index(codes: &[u8], escaped: bool, indices: &mut [u16]) -> bool {
+        // Unless two escapes meet, which UTF-8 never causes, each marks the next byte and no code waits for another.
+        let mut escapes_meet = escaped && codes[0] == Self::ESCAPE;
+        indices[0] = u16::from(codes[0]) | u16::from(escaped) << 8;
+        for ((index, &code), &before) in indices[1..].iter_mut().zip(&codes[1..]).zip(codes) {
+            *index = u16::from(code) | u16::from(before == Self::ESCAPE) << 8;
+            escapes_meet |= code & before == Self::ESCAPE;
+        }
+        if !escapes_meet {
+            return codes[codes.len() - 1] == Self::ESCAPE;
+        }
+        indices.iter_mut().zip(codes).fold(escaped, |escaped, (index, &code)| {
+            *index = u16::from(code) | u16::from(escaped) << 8;
+            code == Self::ESCAPE && !escaped
+        })
     }
 
     /// Appends the text of `codes` to `data`, and stores in `ends[n]` how long `data` is after code `n`.
@@ -164,26 +168,21 @@ impl SymbolTable {
     pub(crate) fn expand(&self, codes: &[u8], mut escaped: bool, data: &mut Vec<u8>, ends: &mut [u32]) -> bool {
         data.reserve(codes.len() * 8);
         let (target, mut at) = (data.as_mut_ptr(), data.len());
-        let mut put = |index: usize, end: &mut u32| {
-            // SAFETY: no length is above 8, so code `n` writes within the first `8 * (n + 1)` reserved bytes.
-            unsafe { target.add(at).cast::<u64>().write_unaligned(self.symbols[index].to_le()) };
-            at += usize::from(self.lengths[index]);
-            *end = at as u32;
-        };
-        let (groups, rest) = codes.as_chunks::<8>();
-        let (group_ends, rest_ends) = ends[..codes.len()].as_chunks_mut::<8>();
-        for (group, ends) in groups.iter().zip(group_ends) {
-            let escapes = Self::escapes(u64::from_le_bytes(*group));
-            if escapes & (escapes << 1 | usize::from(escaped)) == 0 {
-                // No two escapes meet, so each marks the next byte, and no code waits for the one before.
-                let literals = (escapes << 1 | usize::from(escaped)) << 8;
-                (0..8).for_each(|n| put(usize::from(group[n]) | literals >> n & 256, &mut ends[n]));
-                escaped = escapes >> 7 == 1;
-            } else {
-                group.iter().zip(ends).for_each(|(&code, end)| put(Self::index(code, &mut escaped), end));
+        let mut indices = [0; 256];
+        for (codes, ends) in codes.chunks(indices.len()).zip(ends.chunks_mut(indices.len())) {
+            let indices = &mut indices[..codes.len()];
+            escaped = Self::index(codes, escaped, indices);
+            for (&index, end) in indices.iter().zip(ends) {
+                let index = usize::from(index);
+                // SAFETY: an index is a byte and a ninth bit, so it is within the tables. No length is above 8, so
+                // code `n` writes within the first `8 * (n + 1)` reserved bytes.
+                unsafe {
+                    target.add(at).cast::<u64>().write_unaligned(*self.symbols.get_unchecked(index));
+                    at += usize::from(*self.lengths.get_unchecked(index));
+                }
+                *end = at as u32;
             }
         }
-        rest.iter().zip(rest_ends).for_each(|(&code, end)| put(Self::index(code, &mut escaped), end));
         // SAFETY: each step wrote 8 bytes and advanced by at most 8, so all bytes below `at` are initialised.
         unsafe { data.set_len(at) };
         escaped

@@ -18,6 +18,7 @@ pub struct Parser<'a> {
     depth: usize,
     nodes: usize,
     table_entries: usize,
+    is_in_entries: bool,
     /// The longest page among the children of the node that is being opened.
     page_len: usize,
     /// Those children, if the tree is being described.
@@ -28,7 +29,17 @@ impl<'a> Parser<'a> {
     /// A parser at the start of `bytes`.
     #[doc(hidden)]
     pub fn new(bytes: &'a [u8], registry: &'a Registry) -> Self {
-        Self { bytes, at: 0, registry, depth: 0, nodes: 0, table_entries: 0, page_len: 1, described: None }
+        Self {
+            bytes,
+            at: 0,
+            registry,
+            depth: 0,
+            nodes: 0,
+            table_entries: 0,
+            is_in_entries: false,
+            page_len: 1,
+            described: None,
+        }
     }
 
     /// Makes the parser keep a description of each node.
@@ -122,8 +133,14 @@ impl<'a> Parser<'a> {
         within("the size of a chunk's tables", self.table_entries, MAX_TABLE_ENTRIES)
     }
 
+    /// Opens the entries of a dictionary of strings. Another among them would multiply the time and memory of a read.
+    pub(crate) fn entries(&mut self, len: usize) -> Result<StringStream> {
+        ensure(!std::mem::replace(&mut self.is_in_entries, true), "a dictionary's entries hold a dictionary")?;
+        self.unpaged(|parser| parser.strings("entries", len)).inspect(|_| self.is_in_entries = false)
+    }
+
     /// Opens children that are decoded once and kept, so that their pages do not count.
-    pub(crate) fn unpaged<T>(&mut self, open: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn unpaged<T>(&mut self, open: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let page_len = self.page_len;
         open(self).inspect(|_| self.page_len = page_len)
     }

@@ -2,6 +2,7 @@
 
 use super::{LONG_PAGE, check_range, decoding_all_is_cheaper};
 use crate::Result;
+use crate::kernels::{accelerated, look_up_all, map_in_place};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 
@@ -127,13 +128,18 @@ impl WordStream {
     /// Replaces each row number in `rows` by its word.
     #[doc(hidden)]
     pub fn gather(&self, bytes: &[u8], rows: &mut [u64]) -> Result<()> {
-        let (first, last) = rows.iter().fold((u64::MAX, 0), |(first, last), &row| (first.min(row), last.max(row)));
+        let bounds = |(first, last): (u32, u32), &row: &u64| (first.min(row as u32), last.max(row as u32));
+        let (first, last) = accelerated(
+            #[inline(always)]
+            || rows.iter().fold((u32::MAX, 0), bounds),
+        );
         let span = last.saturating_sub(first) as usize + 1;
         if !decoding_all_is_cheaper(rows.len(), span, self.page_len) {
             return rows.iter_mut().try_for_each(|row| self.get(bytes, *row as usize).map(|word| *row = word));
         }
         let words = self.read(bytes, first as usize, span)?;
-        rows.iter_mut().for_each(|row| *row = words[(*row - first) as usize]);
+        map_in_place(rows, |row| row.wrapping_sub(first.into()));
+        look_up_all(&words, rows);
         Ok(())
     }
 
@@ -146,6 +152,10 @@ impl WordStream {
     #[doc(hidden)]
     pub fn shape(&self) -> WordShape<'_> {
         self.decoder.shape()
+    }
+
+    pub(crate) fn page_len(&self) -> usize {
+        self.page_len
     }
 
     pub(crate) fn is_paged(&self) -> bool {

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::{Order, entry_count, for_codes};
 use crate::kernels::{Entries, load_word, log2};
+use crate::limits::MAX_BYTES;
 use crate::scratch::Scratch;
 use crate::select::Distinct;
 use crate::stream::StringShape;
@@ -69,7 +70,7 @@ pub(super) fn encode(strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> 
 
 pub(super) fn open(node: &mut Parser<'_>, len: usize) -> Result<Box<dyn StringDecoder>> {
     let count = entry_count(node, len)?;
-    let entries = node.unpaged(|node| node.strings("entries", count))?;
+    let entries = node.entries(count)?;
     Ok(Box::new(Decoder { entries, codes: node.words("codes", len)?, decoded: OnceLock::new() }))
 }
 
@@ -117,6 +118,10 @@ impl StringDecoder for Decoder {
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, string: &[u8]) -> bool {
+        // Enough sets of a long entry would make the rows too large to decode together.
+        if string.len().saturating_mul(self.codes.len()) > MAX_BYTES {
+            return false;
+        }
         let code = self
             .decoded(bytes)
             .ok()
