@@ -43,12 +43,12 @@ impl Tensor {
 
     /// A tensor whose elements are all `value`, in constant memory.
     pub fn full<T: Element>(shape: impl TryInto<Shape, Error: Into<Error>>, value: T) -> Result<Self> {
-        Self::new(T::dtype(), shape, &TensorOptions::default().with_fill(value))
+        Self::new(T::dtype(), shape, &TensorOptions::default().with_fill(value.into_value(&T::dtype())))
     }
 
     /// A tensor of rank 0.
     pub fn scalar<T: Element>(value: T) -> Result<Self> {
-        Self::from_values(T::dtype(), Shape::scalar(), &[value.into()])
+        Self::from_values(T::dtype(), Shape::scalar(), &[value.into_value(&T::dtype())])
     }
 
     /// A tensor of `values`, in C order.

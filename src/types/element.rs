@@ -33,6 +33,10 @@ pub trait Element: sealed::Sealed + Clone + Send + Sync + 'static {
     #[doc(hidden)]
     fn from_stored(bytes: &[u8]) -> Result<Self>;
 
+    /// The value that `self` is when read from `dtype`: an `i128` is the digits of that decimal, not a whole number.
+    #[doc(hidden)]
+    fn into_value(self, dtype: &DType) -> Value;
+
     /// An error unless values of `dtype` can be read as `Self`.
     #[doc(hidden)]
     #[inline]
@@ -53,8 +57,18 @@ fn read_pod<T: Pod>(bytes: &[u8]) -> Result<T> {
     bytemuck::try_pod_read_unaligned(bytes).map_err(|_| Error::corrupt("a value has the wrong width"))
 }
 
+fn pod_value<T: Pod + Element>(value: T, dtype: &DType) -> Value {
+    let dtype = if T::reads(dtype) { dtype.clone() } else { T::dtype() };
+    // A type that `T` reads has the width of `T`, so this cannot fail.
+    Value::from_bytes(&dtype, bytemuck::bytes_of(&value)).unwrap_or_default()
+}
+
+fn plain_value(value: impl Into<Value>, _: &DType) -> Value {
+    value.into()
+}
+
 macro_rules! element {
-    ($type:ty, $dtype:expr, $reads:pat, $from_stored:expr) => {
+    ($type:ty, $dtype:expr, $reads:pat, $from_stored:expr, $into_value:expr) => {
         impl sealed::Sealed for $type {}
 
         impl Element for $type {
@@ -71,13 +85,17 @@ macro_rules! element {
             fn from_stored(bytes: &[u8]) -> Result<Self> {
                 $from_stored(bytes)
             }
+
+            fn into_value(self, dtype: &DType) -> Value {
+                $into_value(self, dtype)
+            }
         }
     };
 }
 
 macro_rules! native {
     ($($type:ty: $dtype:expr, $reads:pat),* $(,)?) => {$(
-        element!($type, $dtype, $reads, read_pod);
+        element!($type, $dtype, $reads, read_pod, pod_value);
 
         impl Native for $type {
             fn fill_bytes(out: &mut [Self], fill: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<()> {
@@ -108,16 +126,21 @@ native! {
     Uuid: DType::Uuid, DType::Uuid,
 }
 
-element!(bool, DType::Bool, DType::Bool, |bytes| Ok(read_pod::<u8>(bytes)? != 0));
+element!(bool, DType::Bool, DType::Bool, |bytes| Ok(read_pod::<u8>(bytes)? != 0), plain_value);
 element!(
     Vec<u8>,
     DType::Binary,
     DType::Binary | DType::FixedBinary(_) | DType::Utf8,
-    |bytes: &[u8]| Ok(bytes.to_vec())
+    |bytes: &[u8]| Ok(bytes.to_vec()),
+    plain_value
 );
-element!(String, DType::Utf8, DType::Utf8, |bytes| {
-    str::from_utf8(bytes).map(str::to_owned).map_err(|_| Error::corrupt("text is not UTF-8"))
-});
+element!(
+    String,
+    DType::Utf8,
+    DType::Utf8,
+    |bytes| { str::from_utf8(bytes).map(str::to_owned).map_err(|_| Error::corrupt("text is not UTF-8")) },
+    plain_value
+);
 
 impl Native for bool {
     fn fill_bytes(out: &mut [Self], fill: &mut dyn FnMut(&mut [u8]) -> Result<()>) -> Result<()> {

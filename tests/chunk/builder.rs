@@ -43,6 +43,17 @@ fn numbers_convert_only_without_loss() {
 }
 
 #[test]
+fn a_slice_of_decimals_is_their_digits_in_chunks_and_columns_alike() {
+    let cents = DType::Decimal128 { precision: 10, scale: 2 };
+    let (mut chunk, mut column) =
+        (NewChunk::new(cents.clone()), ColumnBuilder::new(Field::new("price", cents)).unwrap());
+    chunk.extend_from_slice(&[150i128]).unwrap();
+    column.extend_from_slice(&[150i128]).unwrap();
+    assert_eq!(chunk.value(0).unwrap(), Value::Decimal128(150, 2));
+    assert_eq!(column.finish().unwrap().value(0).unwrap(), Value::Decimal128(150, 2));
+}
+
+#[test]
 fn slices_go_in_and_come_out() {
     let (flags, ticks): (Vec<bool>, Vec<i64>) = (0..3000).map(|row| (row % 3 == 0, row * row)).unzip();
     let mut rows = NewChunk::new(DType::Duration(TimeUnit::Second));

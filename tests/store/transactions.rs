@@ -86,7 +86,7 @@ fn the_log_keeps_every_bit_of_every_type() {
         (DType::F64, f64::from_bits(0x7ff8_0000_0000_0abc).into()),
         (DType::Complex128, newchunk::Complex::new(-0.0, 0.0).into()),
         (DType::Decimal128 { precision: 38, scale: 2 }, Value::Decimal128(-5, 2)),
-        (DType::Decimal256 { precision: 76, scale: 0 }, newchunk::I256::from(-1i128).into()),
+        (DType::Decimal256 { precision: 76, scale: 0 }, Value::Decimal256((-1).into(), 0)),
         (DType::Date, Value::Date(0)),
         (DType::Timestamp(TimeUnit::Nanosecond, zone.clone()), Value::Timestamp(1, TimeUnit::Nanosecond, zone)),
         (DType::Uuid, Uuid([0; 16]).into()),

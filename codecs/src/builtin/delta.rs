@@ -68,7 +68,7 @@ impl Codec for Delta {
             // The first word of a run of the sample has no neighbour before it.
             differences.chunks_mut(RUN_LEN).filter(|run| run.len() > 1).for_each(|run| run[0] = run[run.len() / 2]);
         }
-        if !is_promising(&differences, words.len(), selector.to_beat()) {
+        if !is_promising(&differences, words.len(), selector.best_so_far()) {
             return None;
         }
         let bytes = for_differences(*selector).estimate_words(&differences, words.len(), Hint::Integer);

@@ -31,7 +31,7 @@ impl Codec for Fsst {
     fn estimate_strings(&self, strings: &Strings<'_>, selector: &Selector<'_>) -> Option<f64> {
         let bytes = strings.bytes().len();
         let codes = bytes as f64 * USUAL_RATIO + (bytes / 8).min(1200) as f64;
-        (bytes >= MIN_BYTES && codes < selector.to_beat())
+        (bytes >= MIN_BYTES && codes < selector.best_so_far())
             .then(|| codes + Spans::estimate(&strings.sample().lengths(), strings.len(), selector))
     }
 

@@ -50,7 +50,7 @@ impl Codec for Pco {
 
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
         // A trial is costly, and below a few bits a value there is nothing left that only pco would find.
-        if selector.depth() > 2 || selector.to_beat() * 8.0 < 3.0 * words.len() as f64 {
+        if selector.depth() > 2 || selector.best_so_far() * 8.0 < 3.0 * words.len() as f64 {
             return None;
         }
         let trial = words.stretch(PAGE_LEN / 2, selector)?;

@@ -27,7 +27,7 @@ impl Codec for Runs {
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
         let (changes, count) = words.changes();
         let starts = RowSet::estimate(changes, words.values().len(), selector) * words.scale();
-        if count * 10 > words.values().len() * 7 || starts >= selector.to_beat() {
+        if count * 10 > words.values().len() * 7 || starts >= selector.best_so_far() {
             return None;
         }
         let (sample, len) = (words.sample_of(&heads(changes), count + 1), (count as f64 * words.scale()) as usize + 1);

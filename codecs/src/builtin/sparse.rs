@@ -46,7 +46,7 @@ impl Codec for Sparse {
         let others = others(words, filler);
         let count = count_ones(&others);
         let rows = RowSet::estimate(&others, words.values().len(), selector) * words.scale();
-        if rows >= selector.to_beat() {
+        if rows >= selector.best_so_far() {
             return None;
         }
         let (sample, len) = (words.sample_of(&others, count), (count as f64 * words.scale()) as usize);

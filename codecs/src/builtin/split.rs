@@ -50,7 +50,8 @@ impl Cut {
         let priced = kept.iter().filter_map(|&kept| {
             let cut = Self::new(words.sample(), bits - 1, mantissa.saturating_sub(kept));
             let low = (words.len() * cut.low_bits as usize / 8 + 8) as f64;
-            let highs = (low < selector.to_beat()).then(|| Scratch::mapped(words.sample(), |word| cut.high(word)))?;
+            let highs =
+                (low < selector.best_so_far()).then(|| Scratch::mapped(words.sample(), |word| cut.high(word)))?;
             Some((cut, low + for_highs(*selector).estimate_words(&highs, words.len(), Hint::Integer)))
         });
         // More bits in the high part take longer to decode, so they must pay.

@@ -57,12 +57,15 @@ fn plan(words: &Words<'_>, selector: &Selector<'_>) -> Option<(Lags, f64)> {
         let runs = (words.sample().len().min(rest) / RUN_LEN).max(1);
         let rows = run_starts(rest, runs).flat_map(|start| start..rest.min(start + RUN_LEN));
         let residuals: Vec<u64> = rows.map(|row| lags.residual(values, lags.reach() + row)).collect();
-        if !is_promising(&residuals, rest, selector.to_beat() * 1.2) {
+        if !is_promising(&residuals, rest, selector.best_so_far() * 1.2) {
             return None;
         }
         let head_share = lags.reach() as f64 / values.len().min(1 << lags.page_log(selector.preset())) as f64;
         let residuals = for_residuals(*selector).estimate_words(&residuals, values.len(), Hint::Integer);
-        Some((lags, selector.to_beat().min(8.0 * values.len() as f64) * head_share + residuals * (1.0 - head_share)))
+        Some((
+            lags,
+            selector.best_so_far().min(8.0 * values.len() as f64) * head_share + residuals * (1.0 - head_share),
+        ))
     };
     let cheaper = |a: &(Lags, f64), b: &(Lags, f64)| a.1.total_cmp(&b.1);
     let single = usable.iter().filter_map(|&first| price(Lags { first, second: 0 })).min_by(cheaper)?;

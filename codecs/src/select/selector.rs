@@ -98,7 +98,7 @@ impl<'a> Selector<'a> {
     }
 
     /// The lowest cost among the codecs tried so far. A codec that cannot get below it may give up.
-    pub(crate) fn to_beat(&self) -> f64 {
+    pub(crate) fn best_so_far(&self) -> f64 {
         self.to_beat
     }
 

@@ -181,7 +181,7 @@ impl<'a> Words<'a> {
     ///
     /// `None` for a sample, and where the other codecs leave too little to gain.
     pub(crate) fn stretch(&self, len: usize, selector: &super::Selector<'_>) -> Option<&'a [u64]> {
-        let is_worthwhile = !self.is_sample && selector.to_beat() >= 256.0;
+        let is_worthwhile = !self.is_sample && selector.best_so_far() >= 256.0;
         is_worthwhile
             .then(|| if self.len < 2 * len { self.values } else { &self.values[(self.len - len) / 2..][..len] })
     }

@@ -61,8 +61,8 @@ impl ColumnBuilder {
         let dtype = match self.0.schema().fields()[0].dtype() {
             // Digits must be checked against the precision, and codes against the labels.
             DType::Decimal128 { .. } | DType::Decimal256 { .. } | DType::Categorical => {
-                let values: Vec<Value> = values.iter().map(|&value| value.into()).collect();
                 let field = &self.0.schema().fields()[0];
+                let values: Vec<Value> = values.iter().map(|&value| value.into_value(field.dtype())).collect();
                 let vector = Vector::from_values(field.dtype(), &values).map_err(|error| {
                     crate::frame::conform::move_row(error, |row| self.len() + row).in_column(field.name())
                 })?;

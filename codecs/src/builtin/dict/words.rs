@@ -45,7 +45,7 @@ fn entries_cost(entries: &[u64], total: usize, is_by_frequency: bool, hint: Hint
 
 pub(super) fn estimate(words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
     let sample = words.sample();
-    if words.range() < 4 || selector.time_cost(2.0 * super::DECODE_NANOS, words.len()) > selector.to_beat() {
+    if words.range() < 4 || selector.time_cost(2.0 * super::DECODE_NANOS, words.len()) > selector.best_so_far() {
         return None;
     }
     let distinct = Distinct::of_words(sample, words)?;
@@ -60,7 +60,7 @@ pub(super) fn estimate(words: &Words<'_>, selector: &Selector<'_>) -> Option<f64
     // Codes below their entropy need structure in the order of the rows, which dense integers show as well without codes.
     let is_dense = words.hint() == Hint::Integer && total * 3.0 > words.range() as f64;
     let floor = entropy * if is_dense { 1.04 } else { 0.7 } + selector.time_cost(super::DECODE_NANOS, words.len());
-    if total > 0.6 * words.len() as f64 || floor > selector.to_beat() {
+    if total > 0.6 * words.len() as f64 || floor > selector.best_so_far() {
         return None;
     }
     let price = |order: &[u32], is_by_frequency| {
