@@ -224,7 +224,9 @@ impl Number {
     fn float(self) -> Option<f64> {
         match self {
             Self::Float(v) => Some(v),
-            Self::Exact(digits, 0) if -(1 << 53) <= digits && digits <= 1 << 53 => Some(digits.as_i64() as f64),
+            Self::Exact(digits, 0) if (Wide::new(-1 << 53)..=Wide::new(1 << 53)).contains(&digits) => {
+                Some(digits.as_i64() as f64)
+            }
             Self::Exact(digits, scale) => {
                 let nearest: f64 = format!("{digits}e{}", -scale).parse().ok()?;
                 (Self::Float(nearest).digits_at(scale) == Some(digits)).then_some(nearest)

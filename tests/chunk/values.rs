@@ -15,7 +15,7 @@ fn with_na(mut values: Vec<Value>) -> Vec<Value> {
 #[test]
 fn constants_take_a_few_bytes() {
     let integers = values([i64::MIN + 1, i64::MIN, i64::MAX, 23420384, 0, -23423423400023, 1485333188427000000]);
-    let floats = values([3.141_592_653_58, f64::INFINITY, f64::NEG_INFINITY, f64::MAX, f64::NAN]);
+    let floats = values(["3.14159265358".parse().unwrap(), f64::INFINITY, f64::NEG_INFINITY, f64::MAX, f64::NAN]);
     for (dtype, constants, len) in [(DType::I64, integers, 1 << 18), (DType::F64, floats, 1 << 16)] {
         for constant in constants {
             let mut builder = NewChunk::new(dtype.clone());
