@@ -15,6 +15,7 @@ pub(super) struct Source {
     pub parts: Vec<Part>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each column, and it is never moved in bulk")]
 pub(super) enum Part {
     Column(Column),
     Tensor(String, Tensor),

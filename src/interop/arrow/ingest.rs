@@ -21,7 +21,10 @@ pub fn frame_from_batches(
     let schema = schema_with_entries(schema, batches.iter().find(|batch| batch.num_rows() > 0))?;
     let mut ingest = Ingest::new(&schema, options);
     let mut frames = Vec::new();
-    let mut keep = |frame| Ok(frames.push(frame));
+    let mut keep = |frame| {
+        frames.push(frame);
+        Ok(())
+    };
     let supplies = Supplies::new(&schema, &schema, &[]);
     ingest.feed(&supplies, &mut batches.iter().cloned().map(Ok), true, &mut keep)?;
     ingest.flush(&mut keep)?;

@@ -91,7 +91,7 @@ pub fn write_batches(
 pub fn read_frame(inputs: &[Input], options: &ImportOptions) -> Result<Frame> {
     let files = inputs::list(inputs, None, options)?;
     let compression = options.store.compression_for(Preset::default());
-    let frame = Table::of_files(&files, None, options)?.attempt(|table| table.to_frame(&compression))?;
+    let frame = Table::of_files(&files, None, options)?.attempt(|table| table.collect_frame(&compression))?;
     if options.sort_by.is_empty() { Ok(frame) } else { frame.sort_by(&names(&options.sort_by)) }
 }
 
@@ -155,7 +155,7 @@ fn write(table: &mut Table<'_>, transaction: &mut Transaction, keys: &[String]) 
         return table.pour(&compression, &mut |frame| transaction.append(&frame));
     }
     // Each upsert searches the whole store, so the rows are gathered, compressed, for one.
-    let frame = table.to_frame(&compression)?;
+    let frame = table.collect_frame(&compression)?;
     add(transaction, &frame, keys).map(|()| frame.len())
 }
 

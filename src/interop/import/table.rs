@@ -142,9 +142,12 @@ impl<'a> Table<'a> {
         Ok(false)
     }
 
-    pub(super) fn to_frame(&mut self, compression: &CompressOptions) -> Result<Frame> {
+    pub(super) fn collect_frame(&mut self, compression: &CompressOptions) -> Result<Frame> {
         let mut frames = vec![Frame::empty(self.schema.clone())];
-        self.pour(compression, &mut |frame| Ok(frames.push(frame)))?;
+        self.pour(compression, &mut |frame| {
+            frames.push(frame);
+            Ok(())
+        })?;
         Frame::concat(&frames)
     }
 
