@@ -148,6 +148,15 @@ fn an_append_that_would_lose_a_value_commits_nothing() {
 }
 
 #[test]
+fn a_refused_value_is_named_by_its_row_in_its_own_file() {
+    let folder = Folder::new();
+    let floats = folder.parquet("floats.parquet", &[table([("n", Arc::new(Float64Array::from(vec![0.5; 3])))])]);
+    let integers = folder.parquet("integers.parquet", &[table([("n", numbers([1, (1 << 60) + 1]))])]);
+    let error = run(&[&floats, &integers], &folder, |_| {}).unwrap_err();
+    assert_eq!((error.place().file(), error.place().row()), (Some(&*integers), Some(1)), "{error}");
+}
+
+#[test]
 fn a_reader_that_fails_late_changes_nothing() {
     let folder = Folder::new();
     let batch = table([("n", numbers(std::iter::repeat_n(7, 1 << 20)))]);

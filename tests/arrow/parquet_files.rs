@@ -145,6 +145,23 @@ fn an_ordered_column_keeps_its_order_in_parquet() {
 }
 
 #[test]
+fn a_batch_of_wide_rows_is_written_whole_in_slices() {
+    let pages: Vec<String> = (0..7).map(|page| page.to_string().repeat(3 << 20)).collect();
+    let (folder, batch) = (Folder::new(), table([("page", texts(pages.iter().map(String::as_str)))]));
+    export(&folder.store("t.nck", std::slice::from_ref(&batch)), &folder.join("t.parquet")).unwrap();
+    assert!(read_file(&folder.join("t.parquet")).unwrap().read_all().unwrap() == [batch]);
+}
+
+#[test]
+fn a_type_that_parquet_cannot_hold_is_refused_by_column() {
+    let hundreds = arrow_array::Decimal128Array::from(vec![1]).with_precision_and_scale(5, -2).unwrap();
+    let folder = Folder::new();
+    let store = folder.store("t.nck", &[table([("hundreds", Arc::new(hundreds))])]);
+    let error = export(&store, &folder.join("t.parquet")).unwrap_err();
+    assert!(matches!(error, Error::Unsupported { .. }) && error.place().column() == Some("hundreds"), "{error}");
+}
+
+#[test]
 fn a_footer_field_of_an_unexpected_type_is_passed_over() {
     let folder = Folder::new();
     let path = folder.parquet("t.parquet", &[table([("n", numbers([4, 5]))])]);

@@ -174,6 +174,17 @@ fn an_edit_that_the_arrow_type_cannot_hold_is_an_error_and_not_a_loss() {
 }
 
 #[test]
+fn an_edit_that_a_union_would_hide_is_an_error() {
+    for (mode, type_id) in [(UnionMode::Dense, 2i8), (UnionMode::Sparse, 2), (UnionMode::Dense, 9)] {
+        let schema = Arc::new(Schema::new(vec![Field::new("u", union_type(mode), true)]));
+        let mut frame = frame(&[Generator::new(1).batch(&schema, 3)]);
+        let members = [("type_id", type_id.into()), ("n", Value::Na), ("s", "hidden".into()), ("l", Value::Na)];
+        frame.set("u", 1, Value::Struct(members.map(|(name, value)| (name.to_owned(), value)).into())).unwrap();
+        assert!(matches!(arrow(frame.scan()).read_all(), Err(Error::Lossy { .. })));
+    }
+}
+
+#[test]
 fn digits_beyond_a_decimals_precision_are_kept() {
     let decimals: ArrayRef = Arc::new(Decimal128Array::from(vec![123_456]).with_precision_and_scale(3, 1).unwrap());
     let nested = Arc::new(StructArray::try_from(vec![("d", decimals.clone())]).unwrap());

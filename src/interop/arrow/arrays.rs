@@ -155,9 +155,15 @@ fn union(plans: &[Plan], fields: &UnionFields, mode: UnionMode, vector: Vector<'
     let first = fields.iter().map(|(id, _)| id).next().unwrap_or(0);
     let id_of = |(row, id): (usize, &u8)| if stored.is_na(row) { first } else { *id as i8 };
     let ids: Vec<i8> = lanes.bytes().iter().enumerate().map(id_of).collect();
+    if let Some(id) = ids.iter().find(|id| fields.iter().all(|(known, _)| known != **id)) {
+        return Err(Error::lossy(format_args!("the type id {id}"), "this Arrow union"));
+    }
     let mut offsets = vec![0; ids.len()];
     let mut members = Vec::new();
     for ((plan, (id, _)), mut child) in plans.iter().zip(fields.iter()).zip(children) {
+        if let Some(row) = (0..ids.len()).find(|row| ids[*row] != id && !child.is_na(*row)) {
+            return Err(Error::lossy(child.value(row)?, format_args!("a union's value of type id {}", ids[row])));
+        }
         if mode == UnionMode::Dense {
             let rows: Vec<u32> = (0..).zip(&ids).filter(|(_, row_id)| **row_id == id).map(|(row, _)| row).collect();
             rows.iter().zip(0..).for_each(|(row, offset)| offsets[*row as usize] = offset);

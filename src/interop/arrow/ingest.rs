@@ -99,6 +99,12 @@ impl Ingest {
         let mut windows = Windows::new(batches);
         let mut window = windows.read()?;
         let mut ready = None;
+        // The builder counts the table's rows, and an error names the input.
+        let first_row = self.builder.len();
+        let in_input = |error: Error| match error.place().row() {
+            Some(row) => error.at_row(row.saturating_sub(first_row)),
+            None => error,
+        };
         loop {
             let more = !window.is_last;
             let overlaps = (more || ready.is_some()) && rayon::current_num_threads() > 1;
@@ -117,7 +123,7 @@ impl Ingest {
                 compress();
                 exchange()
             };
-            ready = compressed?;
+            ready = compressed.map_err(in_input)?;
             match next? {
                 Some(next) => window = next,
                 None => return ready.map_or(Ok(()), sink),

@@ -47,3 +47,5 @@ pub(super) use plan::{plain_array, plain_field};
 #[cfg(feature = "parquet")]
 pub(super) use schema::{PACKED_INTERVAL_WIDTH, STAND_IN_KEY, UUID_EXTENSION};
 pub(super) use schema::{schema_with_entries, wants_first_batch};
+#[cfg(feature = "parquet")]
+pub(super) use weight::weight_of_all;

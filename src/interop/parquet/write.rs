@@ -19,11 +19,13 @@ use super::leaves::{Annotation, annotated, leaves};
 use super::ordered::{column_chunk, is_ordered_text};
 use super::types::JSON_EXTENSION;
 use crate::interop::Compression;
-use crate::interop::arrow::{PACKED_INTERVAL_WIDTH, STAND_IN_KEY, UUID_EXTENSION};
+use crate::interop::arrow::{PACKED_INTERVAL_WIDTH, STAND_IN_KEY, UUID_EXTENSION, weight_of_all};
 
 /// A row group is held in memory, encoded, until it reaches either of these.
 const GROUP_ROWS: usize = 1 << 20;
 const GROUP_BYTES: usize = 64 << 20;
+/// Bytes that are encoded at once. The levels of a nested column take several times as much.
+const SLICE_BYTES: usize = 16 << 20;
 
 /// The default compression is zstd.
 pub(in crate::interop) fn write(
@@ -32,11 +34,12 @@ pub(in crate::interop) fn write(
     schema: &SchemaRef,
     batches: &mut dyn Iterator<Item = crate::Result<RecordBatch>>,
 ) -> crate::Result<()> {
+    schema.fields().iter().try_for_each(check_type)?;
     let options = options(schema, compression.unwrap_or(Compression::Zstd)).map_err(failure)?;
     let writer = ArrowWriter::try_new_with_options(out, schema.clone(), options);
     let (mut file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).map_err(failure)?;
     let (mut columns, mut rows) = (Vec::new(), 0);
-    for batch in batches {
+    for batch in batches.flat_map(in_slices) {
         let batch = batch?;
         if rows == 0 {
             let writers = factory.create_column_writers(file.flushed_row_groups().len()).map_err(failure)?;
@@ -56,6 +59,20 @@ pub(in crate::interop) fn write(
         finish_group(&mut file, columns).map_err(failure)?;
     }
     file.close().map(drop).map_err(failure)
+}
+
+fn check_type(field: &FieldRef) -> crate::Result<()> {
+    let refusal =
+        |cause| crate::Error::unsupported(format_args!("Parquet cannot hold {} ({cause})", field.data_type()));
+    let converted = ArrowSchemaConverter::new().convert(&arrow_schema::Schema::new([field.clone()]));
+    converted.map(drop).map_err(|cause| refusal(cause).in_column(field.name()))
+}
+
+fn in_slices(batch: crate::Result<RecordBatch>) -> Vec<crate::Result<RecordBatch>> {
+    let Ok(whole) = &batch else { return vec![batch] };
+    let rows = whole.num_rows();
+    let step = rows.div_ceil(weight_of_all(whole.columns(), 0..rows) / SLICE_BYTES + 1).max(1);
+    (0..rows).step_by(step).map(|start| Ok(whole.slice(start, step.min(rows - start)))).collect()
 }
 
 fn options(schema: &SchemaRef, compression: Compression) -> Result<ArrowWriterOptions> {
