@@ -125,6 +125,8 @@ def one_column(values: Any) -> Any:
 
 def simplify(value: Any) -> Any:
     """A value that the native module does not know, as one that it does, or as a table of one cell."""
+    import uuid
+
     import numpy as np
     import pyarrow as pa
 
@@ -139,6 +141,8 @@ def simplify(value: Any) -> Any:
         return bytes(value)
     if isinstance(value, pa.Scalar):
         return one_column(pa.repeat(value, 1))
+    if isinstance(value, uuid.UUID):
+        return one_column(pa.array([value.bytes], pa.uuid()))
     if is_array(value):
         return list(array(value))
     # pyarrow would drop their nanoseconds.
