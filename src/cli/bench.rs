@@ -47,6 +47,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
+    if let Some(page) = &args.html {
+        args.inputs.iter().try_for_each(|input| flags::refuse_if_same_file(input, page))?;
+    }
     let registry = registry_without(&args.without)?;
     let progress = console.progress("Measuring");
     let options = BenchOptions {

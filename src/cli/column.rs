@@ -106,7 +106,11 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
 
 fn read_column(path: &Path, field: &Field, progress: &Progress) -> Outcome<Column> {
     let options = ImportOptions {
-        text: TextOptions { types: vec![(field.name().into(), field.dtype().clone())], ..TextOptions::default() },
+        text: TextOptions {
+            types: vec![(field.name().into(), field.dtype().clone())],
+            types_are_stored: true,
+            ..TextOptions::default()
+        },
         observer: Some(progress.observer()),
         ..ImportOptions::default()
     };

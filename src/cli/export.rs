@@ -74,6 +74,7 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
+    flags::refuse_if_same_file(&args.store, &args.output)?;
     let format = args.format()?;
     let snapshot = Store::open(&args.store)?.snapshot();
     if format.is_tensor() || tensor::is_selected(&snapshot, &args.select) {

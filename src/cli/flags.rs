@@ -1,9 +1,14 @@
 //! Flags that several commands share.
 
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
+use super::{Failure, Outcome};
 use crate::interop::{DateOrder, Format, Input, Quoting, TextOptions};
 use crate::{DType, Preset};
 
@@ -27,7 +32,7 @@ struct TextFlags {
     #[arg(long, value_name = "STYLE")]
     quoting: Option<Quoting>,
     /// The encoding, such as utf-8, utf-16le or windows-1252
-    #[arg(long, value_name = "LABEL")]
+    #[arg(long, value_name = "LABEL", value_parser = TextOptions::encoding_label)]
     encoding: Option<String>,
     /// The first row holds the names of the columns
     #[arg(long, conflicts_with = "no_header")]
@@ -88,6 +93,7 @@ impl Reading {
             types: flags.types.clone(),
             fill_short_rows: flags.fill_short_rows,
             skip_bad_rows: flags.skip_bad_rows,
+            types_are_stored: false,
         }
     }
 }
@@ -95,6 +101,22 @@ impl Reading {
 /// Whether the argument stands for standard input or output.
 pub(super) fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// Refuses an output that is the `source` itself, by whatever path, link or redirection.
+pub(super) fn refuse_if_same_file(source: &Path, output: &Path) -> Outcome {
+    let written = if is_dash(output) {
+        io::stdout().as_fd().try_clone_to_owned().and_then(|stdout| File::from(stdout).metadata())
+    } else {
+        output.metadata()
+    };
+    if let (Ok(read), Ok(written)) = (source.metadata(), written)
+        && (read.dev(), read.ino()) == (written.dev(), written.ino())
+    {
+        let source = source.display();
+        return Err(Failure::usage(format_args!("the output is the same file as the input, {source}; choose another")));
+    }
+    Ok(())
 }
 
 pub(super) fn input(path: impl AsRef<Path>) -> Input {

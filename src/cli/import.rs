@@ -90,13 +90,23 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let inputs: Vec<_> = args.inputs.iter().map(flags::input).collect();
     let rows = interop::import(&inputs, &args.store, &options).map_err(|error| match &error {
         Error::UnknownColumn { name, .. } if !is_named_by_a_flag(name, &options) => {
-            Failure::Fault(format!("the input has a column that {} lacks: {error}", args.store.display()))
+            let advice = if may_guess_a_header(args, &options) {
+                " (if the first row of a CSV file is data, use --no-header)"
+            } else {
+                ""
+            };
+            Failure::Fault(format!("the input has a column that {} lacks: {error}{advice}", args.store.display()))
         }
         _ => error.into(),
     })?;
     let bytes = size(args.store.metadata()?.len());
     progress.finish(format_args!("Imported {} into {} ({bytes}).", counted(rows, "row"), args.store.display()));
     Ok(())
+}
+
+fn may_guess_a_header(args: &Args, options: &ImportOptions) -> bool {
+    let mut formats = args.inputs.iter().map(|input| options.format.or_else(|| Format::from_extension(input)));
+    options.text.header.is_none() && formats.any(|format| matches!(format, None | Some(Format::Csv | Format::Tsv)))
 }
 
 fn is_named_by_a_flag(column: &String, options: &ImportOptions) -> bool {

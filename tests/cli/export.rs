@@ -63,3 +63,22 @@ fn a_wrong_selection_is_refused_before_any_output() {
     sandbox.refuses("export t.nck - --format nck", 2, &["only to a file"]);
     sandbox.refuses("export t.nck absent/out.csv", 1, &["absent"]);
 }
+
+#[test]
+fn an_output_never_replaces_its_own_input() {
+    let sandbox = Sandbox::with_table(CITIES);
+    std::os::unix::fs::symlink("t.nck", sandbox.path("soft.csv")).unwrap();
+    std::fs::hard_link(sandbox.path("t.nck"), sandbox.path("hard.csv")).unwrap();
+    for paths in ["t.nck t.nck", "t.nck ./t.nck --format csv", "t.nck soft.csv", "soft.csv t.nck", "t.nck hard.csv"] {
+        sandbox.refuses(&format!("export {paths} --force"), 2, &["same file"]);
+    }
+    sandbox.refuses("bench t.csv --html t.csv --force", 2, &["same file"]);
+
+    let store = std::fs::File::options().append(true).open(sandbox.path("t.nck")).unwrap();
+    assert_eq!(sandbox.command("export t.nck -").stdout(store).output().unwrap().status.code(), Some(2));
+
+    let header = br#"{"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}}"#;
+    sandbox.write("a.safetensors", [&(header.len() as u64).to_le_bytes()[..], &header[..], &[1, 2][..]].concat());
+    sandbox.ok("import a.safetensors a.nck");
+    sandbox.refuses("export a.nck a.nck --force --format npy --tensor a", 2, &["same file"]);
+}

@@ -105,6 +105,7 @@ fn a_wrong_call_changes_nothing() {
     sandbox.refuses("import t.csv new.nck --type city", 2, &["COLUMN=TYPE"]);
     sandbox.refuses("import t.csv new.nck --type citty=utf8", 2, &["did you mean \"city\""]);
     sandbox.refuses("import t.csv new.nck --delimiter ab", 2, &["one ASCII character"]);
+    sandbox.refuses("import t.csv new.nck --encoding utf-9", 2, &["utf-9", "is no encoding"]);
 }
 
 #[test]
@@ -124,4 +125,52 @@ fn bad_input_is_named_and_changes_nothing() {
     sandbox.refuses("import wider.csv t.nck --append", 1, &["wind"]);
     sandbox.refuses("import t.csv absent.nck --append", 1, &["absent.nck"]);
     sandbox.refuses("import t.csv absent/new.nck", 1, &["absent"]);
+}
+
+#[test]
+fn a_code_does_not_become_a_number_unasked() {
+    for (dtype, seven) in [("i64", "7"), ("u16", "7"), ("f64", "7.0"), ("decimal128(9,1)", "7.0")] {
+        let sandbox = Sandbox::with_table("id,v\n7,1\n");
+        sandbox.ok(&format!("import t.csv t.nck --force --type id={dtype}"));
+        for code in ["-01", "+15551234567", "007"] {
+            sandbox.write("more.csv", format!("id,v\n{code},2\n"));
+            sandbox.write("more.jsonl", format!("{{\"id\":0}}\n{{\"id\":\"{code}\"}}\n"));
+            let says = ["line 2", "\"id\"", code, "is a code", "utf8"];
+            for rest in ["csv t.nck --append", "csv t.nck --upsert-on id", "jsonl t.nck --append"] {
+                sandbox.refuses(&format!("import more.{rest}"), 1, &says);
+            }
+            sandbox.write("zip.csv", format!("zip\n{code}\n"));
+            sandbox.refuses(&format!("column t.nck add zip {dtype} --from zip.csv"), 1, &["line 2", "\"zip\"", code]);
+        }
+        sandbox.ok(&format!("import more.csv t.nck --upsert-on id --type id={dtype}"));
+        assert_eq!(sandbox.table(), format!("id,v\n{seven},2\n"));
+    }
+    let sandbox = Sandbox::with_table("x\n1.5\n");
+    sandbox.write("more.csv", "x\n0\n+0.5\n0e0\n");
+    sandbox.ok("import more.csv t.nck --append");
+    assert_eq!(sandbox.table(), "x\n1.5\n0.0\n0.5\n0.0\n");
+}
+
+#[test]
+fn a_guess_about_the_header_is_told() {
+    let sandbox = Sandbox::with_table("k,a\n1,10\n");
+    let said = |csv: &str, rest: &str| sandbox.pipe(csv.as_bytes(), &format!("import - {rest}")).stderr;
+    assert!(said("Al,Rome,\nBo,Oslo,3\nCy,Bern,4\n", "g.nck").contains("a header (--no-header)"));
+    for rest in ["t.nck --append", "t.nck --append --no-header", "t.nck --upsert-on k"] {
+        assert!(said("3,30\n", rest).contains(r#"matched columns "k", "a" by position"#), "{rest}");
+    }
+    assert!(!said("a,k\n40,4\n", "t.nck --append").contains("by position"));
+    assert_eq!(sandbox.table(), "k,a\n1,10\n3,30\n3,30\n4,40\n");
+    sandbox.write("names.csv", "Bo,Oslo\n");
+    sandbox.refuses("import names.csv t.nck --append", 1, &["\"Bo\"", "--no-header"]);
+}
+
+#[test]
+fn an_upsert_keeps_absent_columns_and_an_append_sorts_only_its_rows() {
+    let sandbox = Sandbox::with_table("k,a,b\n5,1,x\n5,2,y\n,3,z\n");
+    sandbox.write("fixes.csv", "k,a\n5,8\n,9\n");
+    sandbox.ok("import fixes.csv t.nck --upsert-on k");
+    sandbox.write("more.csv", "k,a\n2,0\n1,0\n");
+    sandbox.ok("import more.csv t.nck --append --sort-by k");
+    assert_eq!(sandbox.table(), "k,a,b\n5,8,x\n5,8,y\n,9,z\n1,0,\n2,0,\n");
 }

@@ -43,7 +43,7 @@ pub(super) fn transcode(stream: Stream, label: Option<&str>) -> Result<(Stream, 
     })
 }
 
-fn encoding_named(label: &str) -> Result<&'static Encoding> {
+pub(super) fn encoding_named(label: &str) -> Result<&'static Encoding> {
     let named = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
     let spellings = [label.to_owned(), label.replace('_', "-"), label.replace(['-', '_'], "")];
     spellings.iter().find_map(|label| named(label)).ok_or_else(|| {

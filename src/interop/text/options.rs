@@ -40,6 +40,8 @@ pub struct TextOptions {
     pub fill_short_rows: bool,
     /// Skips and counts the rows that cannot be read.
     pub skip_bad_rows: bool,
+    /// Whether `types` are those of a store's columns, and so no leave to read `007` as 7.
+    pub(crate) types_are_stored: bool,
 }
 
 impl TextOptions {
@@ -49,6 +51,26 @@ impl TextOptions {
         let stored = || known.and_then(|known| Some(known.fields()[known.position(name)?].dtype()));
         // The table finds the labels for plain text by itself.
         asked.or_else(|| stored().map(|dtype| if *dtype == DType::Categorical { DType::Utf8 } else { dtype.clone() }))
+    }
+
+    /// Whether a code such as `007` is a bad value in this column. Only a type that the caller asks for overrides that.
+    pub(super) fn refuses_codes(&self, name: &str, dtype: &DType) -> bool {
+        dtype.is_numeric() && (self.types_are_stored || self.types.iter().all(|(column, _)| column != name))
+    }
+
+    pub(super) fn refused_code(&self, word: &str, name: &str, dtype: &DType) -> Error {
+        let word = excerpt(word);
+        let advice = if self.types_are_stored { "" } else { ", or read it as a number with --type COLUMN=TYPE" };
+        let error = Error::parse(format_args!(
+            "{word} is a code, whose leading zeros, sign or spaces {dtype} would drop; make the column utf8{advice}"
+        ));
+        error.in_column(name)
+    }
+
+    /// Gives the label back if it names an encoding.
+    #[cfg(feature = "cli")]
+    pub(crate) fn encoding_label(label: &str) -> Result<String> {
+        super::encoding::encoding_named(label).map(|_| label.to_owned())
     }
 
     /// Refuses a type that is out of bounds, or is given for none of `fields`.

@@ -67,7 +67,7 @@ fn guesses_are_told_with_their_flags() {
     let desk = Desk::new();
     desk.csv(b"Report\n\nname;size\n\xc4pfel;1,5\n;\nBirnen;2\n");
     desk.assert_said(
-        "t.csv: windows-1252 (--encoding), semicolon-separated, a header, skipped 2 lines above the table \
+        "t.csv: windows-1252 (--encoding), semicolon-separated, a header (--no-header), skipped 2 lines above the table \
          (--skip-lines), decimal commas (--decimal-mark), skipped 1 empty row (--keep-empty-rows)\n",
     );
 }

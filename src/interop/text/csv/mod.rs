@@ -17,6 +17,7 @@ pub(super) use self::dialect::Dialect;
 use self::layout::Layout;
 use self::rows::Rows;
 use super::blocks::Text;
+use super::infer::numbers::is_code;
 use super::infer::{Evidence, Locale, Reading};
 use super::table::{Grammar, Skipped};
 use super::{Syntax, TextOptions, TextSource};
@@ -34,6 +35,8 @@ pub(super) struct Csv {
     files: Vec<Option<File>>,
     columns: Vec<Heading>,
     options: TextOptions,
+    /// Whether the rows are for a table that has its columns already.
+    adds_to_table: bool,
 }
 
 struct File {
@@ -69,7 +72,8 @@ impl Csv {
             return Err(Error::invalid(format_args!("the decimal mark must be '.' or ',', not {mark:?}")));
         }
         options.types.iter().try_for_each(|(name, dtype)| dtype.check().map_err(|error| error.in_column(name)))?;
-        let mut csv = Self { files: Vec::new(), columns: Vec::new(), options: options.clone() };
+        let mut csv =
+            Self { files: Vec::new(), columns: Vec::new(), options: options.clone(), adds_to_table: known.is_some() };
         for source in sources {
             let layout = Layout::find(source, syntax, options, known);
             let file = layout.and_then(|layout| layout.map(|layout| csv.admit(layout, known)).transpose());
@@ -191,8 +195,18 @@ impl Csv {
     }
 
     fn misfit(&self, text: &Text, column: usize, (cell, error): Misfit) -> Error {
-        let error = Error::parse(format_args!("{error}; use --na TEXT if it means missing, or --skip-bad-rows"));
-        error.at_line(text.line_at(cell.range().start)).in_column(&self.columns[column].name)
+        let (Heading { name, given, .. }, word) = (&self.columns[column], cell.word(&text.text));
+        let error = match given {
+            Some(dtype) if self.refuses_codes(column) && is_code(word) => self.options.refused_code(word, name, dtype),
+            _ => Error::parse(format_args!("{error}; use --na TEXT if it means missing, or --skip-bad-rows"))
+                .in_column(name),
+        };
+        error.at_line(text.line_at(cell.range().start))
+    }
+
+    fn refuses_codes(&self, column: usize) -> bool {
+        let Heading { name, given, .. } = &self.columns[column];
+        given.as_ref().is_some_and(|dtype| self.options.refuses_codes(name, dtype))
     }
 }
 
@@ -238,7 +252,10 @@ impl Grammar for Csv {
             return Err(Error::parse("the input is empty"));
         }
         let locale = self.locale(findings);
-        let reading = |column: usize| findings[column].evidence.reading(locale).unwrap_or(Reading::TEXT);
+        let reading = |column: usize| Reading {
+            refuses_codes: self.refuses_codes(column),
+            ..findings[column].evidence.reading(locale).unwrap_or(Reading::TEXT)
+        };
         let plan: Self::Plan =
             (0..findings.len()).map(|at| (!self.is_margin(findings, at)).then(|| reading(at))).collect();
         let field = |(heading, reading): (&Heading, &Option<Reading>)| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::dialect::NO_DELIMITER;
-use super::{Csv, Findings};
+use super::{Csv, File, Findings};
 use crate::interop::text::infer::Reading;
 use crate::interop::text::{DateOrder, Quoting, columns_named, counted};
 
@@ -16,14 +16,21 @@ impl Csv {
                 guesses.push(guess.to_owned());
             }
         };
-        for layout in self.files.iter().flatten().map(|file| &file.layout) {
+        for File { layout, names, .. } in self.files.iter().flatten() {
             let quoting = layout.dialect.quoting;
             note(options.delimiter.is_none(), &separated_by(layout.dialect.delimiter));
             note(
                 options.quoting.is_none() && quoting != Quoting::Double && !layout.dialect.wide_gaps,
                 &format!("quoting: {quoting} (--quoting)"),
             );
-            note(options.header.is_none(), if layout.has_header { "a header" } else { "no header (--header)" });
+            note(
+                options.header.is_none(),
+                if layout.has_header { "a header (--no-header)" } else { "no header (--header)" },
+            );
+            if self.adds_to_table && !layout.has_header {
+                let names: Vec<_> = names.iter().map(String::as_str).collect();
+                note(true, &format!("matched {} by position", columns_named(&names)));
+            }
             let titles = format!("skipped {} above the table (--skip-lines)", counted(layout.title_lines, "line"));
             note(options.skip_lines.is_none() && layout.title_lines > 0, &titles);
             note(options.trim.is_none() && layout.trims, "trimmed blanks (--no-trim)");

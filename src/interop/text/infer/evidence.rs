@@ -265,7 +265,7 @@ impl Evidence {
         let dtype = match &self.given {
             Some(dtype) => {
                 let (mark, order) = (mark.unwrap_or(None), order.unwrap_or(None));
-                return Ok(Reading { dtype: dtype.clone(), is_given: true, mark, order });
+                return Ok(Reading { dtype: dtype.clone(), is_given: true, mark, order, ..Reading::TEXT });
             }
             None if !self.is_typed() => return Ok(Reading::TEXT),
             None if self.ways & NUMBER != 0 => {

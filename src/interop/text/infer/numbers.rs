@@ -122,6 +122,15 @@ pub(super) fn respell(text: &str, mark: u8) -> Option<Cow<'_, str>> {
     Some([sign, &whole, if split.is_some() { "." } else { "" }, fraction, exponent].concat().into())
 }
 
+/// Whether a word reads as a number but is rather a code; see [`Needs::of`].
+pub(crate) fn is_code(word: &str) -> bool {
+    let is_code_by = |mark| respell(word, mark).is_some_and(|number| Needs::of(&number, word).is_none());
+    let unsigned = word.trim_start_matches(['-', '\u{2212}']).as_bytes();
+    let may_be = matches!(unsigned, [b'0', b'0'..=b'9', ..] | [b'+', ..])
+        || (unsigned.first().is_some_and(u8::is_ascii_digit) && unsigned.contains(&b' '));
+    may_be && (is_code_by(b'.') || is_code_by(b','))
+}
+
 /// What a type must offer to hold some numbers.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) struct Needs {

@@ -1,6 +1,6 @@
 //! Reading one value of a column, in any of the spellings that inference knows.
 
-use super::numbers::{Needs, respell};
+use super::numbers::{Needs, is_code, respell};
 use super::words;
 use crate::interop::text::{DateOrder, TextOptions};
 use crate::types::text::calendar::Moment;
@@ -18,6 +18,8 @@ pub(crate) struct Reading {
     pub(crate) dtype: DType,
     /// An inferred type takes only the values from which it could have been inferred; a given one, all that it holds.
     pub(crate) is_given: bool,
+    /// Whether a given type still refuses a code such as `007`.
+    pub(crate) refuses_codes: bool,
     /// Without one, only what reads the same with either mark.
     pub(crate) mark: Option<u8>,
     /// Without one, only what reads the same day first and month first.
@@ -25,7 +27,8 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(crate) const TEXT: Self = Self { dtype: DType::Utf8, is_given: false, mark: None, order: None };
+    pub(crate) const TEXT: Self =
+        Self { dtype: DType::Utf8, is_given: false, refuses_codes: false, mark: None, order: None };
 
     /// Reads a value of a flat type, which has no blanks around it.
     pub(crate) fn read(&self, word: &str, options: &TextOptions) -> Result<Value, Refusal> {
@@ -33,6 +36,7 @@ impl Reading {
             dtype if words::is_nan(word) && !dtype.is_float() && (self.is_given || !dtype.is_numeric()) => {
                 Ok(Value::Na)
             }
+            _ if self.refuses_codes && is_code(word) => Err(Refusal::Loss),
             dtype if dtype.is_numeric() => self.number(word),
             DType::Date | DType::Timestamp(..) => self.moment(word.as_bytes(), options)?.to_value(&self.dtype),
             DType::Bool => match words::boolean(word) {

@@ -13,6 +13,7 @@ use self::shape::{Members, Target};
 use super::arrays::Values;
 use super::blocks::{Text, line_ends};
 use super::csv::Dialect;
+use super::infer::numbers::is_code;
 use super::table::{Grammar, Skipped};
 use super::{TextOptions, columns_named};
 use crate::limits::MAX_JSON_COLUMNS;
@@ -68,6 +69,21 @@ impl JsonLines {
 
     fn given_type(&self, name: &str) -> Option<DType> {
         self.options.given_type(name, self.known.as_ref())
+    }
+
+    /// Refuses a string such as `"007"` in a column of numbers.
+    fn check_codes(&self, object: &Object, plan: &Plan) -> Result<()> {
+        for (name, json) in object {
+            if let Json::Text(word) = json
+                && is_code(word.trim())
+                && let Some(&column) = plan.positions.get(&**name)
+                && let dtype = plan.columns[column].0.dtype()
+                && self.options.refuses_codes(name, dtype)
+            {
+                return Err(self.options.refused_code(word, name, dtype));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -166,6 +182,7 @@ impl Grammar for JsonLines {
         let mut columns: Vec<_> = plan.columns.iter().map(|(field, _)| Values::new(field.dtype())).collect();
         let (mut row, mut rows, mut stored) = (Vec::new(), 0, Ok(()));
         let skipped = self.each_row(text, members, |object| {
+            self.check_codes(&object, plan)?;
             plan.convert(object, &mut row)?;
             // A failure from here on leaves half a row behind, so it cannot be skipped.
             if stored.is_ok() {
