@@ -184,6 +184,7 @@ impl DType {
                 Err(Error::invalid(format_args!("the precision of {self} is out of bounds")))
             }
             Self::FixedBinary(width) => Error::check_limit("the size of a value", *width, MAX_CHUNK_BYTES),
+            _ if !self.is_nested() => Ok(()),
             _ => {
                 let children = self.children();
                 Error::check_limit("the number of fields", children.len(), MAX_COLUMNS)?;

@@ -10,7 +10,8 @@ use super::{DType, Field, Schema, TimeUnit};
 use crate::limits::{MAX_COLUMNS, MAX_NESTING};
 use crate::{Error, Result};
 
-const PLAIN_TAGS: [(u8, DType); 22] = [
+/// Each at the position of its tag.
+static PLAIN_TAGS: [(u8, DType); 22] = [
     (0, DType::Null),
     (1, DType::Bool),
     (2, DType::I8),
@@ -154,7 +155,7 @@ impl DType {
             FIXED_LIST => Self::FixedList(child(input)?, take_varint(input)?),
             STRUCT => Self::Struct(take_fields(input, depth + 1)?.into()),
             MAP => Self::Map(child(input)?, child(input)?),
-            tag => match PLAIN_TAGS.iter().find(|(plain, _)| *plain == tag) {
+            tag => match PLAIN_TAGS.get(usize::from(tag)) {
                 Some((_, dtype)) => dtype.clone(),
                 None => return Err(Error::unsupported(format_args!("type {tag} is from a newer release"))),
             },

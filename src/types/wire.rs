@@ -22,33 +22,47 @@ pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
 }
 
 /// Takes `len` bytes off the front of `input`.
+#[inline]
 pub(crate) fn take<'a>(input: &mut &'a [u8], len: usize) -> Result<&'a [u8]> {
     input.split_off(..len).ok_or_else(|| Error::corrupt("a record ends early"))
 }
 
+#[inline]
 pub(crate) fn take_byte(input: &mut &[u8]) -> Result<u8> {
     Ok(take(input, 1)?[0])
 }
 
 /// Takes a varint that must fit `T`.
+#[inline]
 pub(crate) fn take_varint<T: TryFrom<u64>>(input: &mut &[u8]) -> Result<T> {
+    let (value, rest) = match **input {
+        [low @ ..0x80, ref rest @ ..] => (low.into(), rest),
+        [low, high @ ..0x80, ref rest @ ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, rest),
+        _ => (take_long_varint(input)?, *input),
+    };
+    *input = rest;
+    T::try_from(value).map_err(|_| Error::corrupt("a number is too large"))
+}
+
+fn take_long_varint(input: &mut &[u8]) -> Result<u64> {
     let mut value = 0u128;
     for shift in (0..70).step_by(7) {
         let byte = take_byte(input)?;
         value |= u128::from(byte & 0x7f) << shift;
         if byte < 0x80 {
-            let fitted = u64::try_from(value).ok().and_then(|value| T::try_from(value).ok());
-            return fitted.ok_or_else(|| Error::corrupt("a number is too large"));
+            return u64::try_from(value).map_err(|_| Error::corrupt("a number is too large"));
         }
     }
     Err(Error::corrupt("a number does not end"))
 }
 
+#[inline]
 pub(crate) fn take_bytes<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
     let len = take_varint(input)?;
     take(input, len)
 }
 
+#[inline]
 pub(crate) fn take_str<'a>(input: &mut &'a [u8]) -> Result<&'a str> {
     str::from_utf8(take_bytes(input)?).map_err(|_| Error::corrupt("a name is not UTF-8"))
 }
