@@ -140,10 +140,21 @@ impl DType {
         Ok(dtype)
     }
 
+    /// Inlined, with the rest apart, because a wide schema is mostly plain types.
+    #[inline(always)]
     fn read_at(input: &mut &[u8], depth: usize) -> Result<Self> {
         Error::check_limit("the nesting depth", depth, MAX_NESTING)?;
+        let tag = take_byte(input)?;
+        match PLAIN_TAGS.get(usize::from(tag)) {
+            Some((_, dtype)) => Ok(dtype.clone()),
+            None => Self::read_parameters(tag, input, depth),
+        }
+    }
+
+    #[inline(never)]
+    fn read_parameters(tag: u8, input: &mut &[u8], depth: usize) -> Result<Self> {
         let child = |input: &mut &[u8]| Field::read_at(input, depth + 1).map(Arc::new);
-        Ok(match take_byte(input)? {
+        Ok(match tag {
             DECIMAL128 => Self::Decimal128 { precision: take_byte(input)?, scale: take_byte(input)? as i8 },
             DECIMAL256 => Self::Decimal256 { precision: take_byte(input)?, scale: take_byte(input)? as i8 },
             TIME => Self::Time(take_unit(input)?),
@@ -155,10 +166,7 @@ impl DType {
             FIXED_LIST => Self::FixedList(child(input)?, take_varint(input)?),
             STRUCT => Self::Struct(take_fields(input, depth + 1)?.into()),
             MAP => Self::Map(child(input)?, child(input)?),
-            tag => match PLAIN_TAGS.get(usize::from(tag)) {
-                Some((_, dtype)) => dtype.clone(),
-                None => return Err(Error::unsupported(format_args!("type {tag} is from a newer release"))),
-            },
+            _ => return Err(Error::unsupported(format_args!("type {tag} is from a newer release"))),
         })
     }
 }
@@ -187,6 +195,7 @@ impl Field {
         Ok(field)
     }
 
+    #[inline(always)]
     fn read_at(input: &mut &[u8], depth: usize) -> Result<Self> {
         let flags = take_byte(input)?;
         if flags & !(NULLABLE | HAS_METADATA | HAS_NOTE) != 0 {

@@ -30,6 +30,7 @@ static NO_EXTRAS: Extras = Extras { metadata: BTreeMap::new(), note: Vec::new() 
 
 impl Field {
     /// A nullable field without metadata.
+    #[inline]
     pub fn new(name: impl AsRef<str>, dtype: DType) -> Self {
         Self { name: Name::new(name.as_ref()), dtype, id: 0, nullable: true, extras: None }
     }
@@ -79,6 +80,7 @@ impl Field {
 
     /// Allows or forbids NAs.
     #[must_use]
+    #[inline]
     pub fn with_nullable(self, nullable: bool) -> Self {
         Self { nullable, ..self }
     }
@@ -90,6 +92,7 @@ impl Field {
         self.with_extras(Extras { metadata: metadata.into_iter().collect(), note })
     }
 
+    #[inline]
     pub(crate) fn with_id(self, id: u32) -> Self {
         Self { id, ..self }
     }

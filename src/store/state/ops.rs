@@ -73,7 +73,7 @@ fn start(out: &mut Vec<u8>, tag: u8, numbers: &[u64]) {
     numbers.iter().for_each(|&number| put_varint(out, number));
 }
 
-fn take_list<T>(input: &mut &[u8], take: fn(&mut &[u8]) -> Result<T>) -> Result<Vec<T>> {
+fn take_list<T>(input: &mut &[u8], take: impl Fn(&mut &[u8]) -> Result<T>) -> Result<Vec<T>> {
     let count: usize = take_varint(input)?;
     let mut items = Vec::with_capacity(count.min(input.len()).min(MAX_COLUMNS));
     for _ in 0..count {
