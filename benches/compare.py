@@ -29,6 +29,14 @@ RUNS = 3
 Figures = dict[str, dict[str, float]]
 
 
+def load(file: Path) -> pa.Table:
+    """The table without views, from which pyarrow cannot take rows."""
+    table = pq.read_table(file)
+    plain = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
+    fields = [field.with_type(plain.get(field.type, field.type)) for field in table.schema]
+    return table.cast(pa.schema(fields)).combine_chunks()
+
+
 def times(work: Callable[[], object], runs: int = RUNS) -> list[float]:
     return timeit.repeat(work, number=1, repeat=runs)
 
@@ -118,7 +126,7 @@ def main() -> None:
     args = parser.parse_args()
     results: dict[str, Figures] = {}
     for file in sorted(args.folder.glob("*.parquet")):
-        table = pq.read_table(file).combine_chunks()
+        table = load(file)
         for form in FORMATS if len(table) else []:
             with tempfile.TemporaryDirectory() as folder:
                 results.setdefault(file.stem, {})[form.name] = measure(form, table, Path(folder))
