@@ -4,10 +4,10 @@
 pub const DEFAULT_CHUNK_ROWS: usize = 1 << 16;
 
 /// Rows in one chunk.
-pub const MAX_CHUNK_ROWS: usize = 1 << 20;
+pub const MAX_CHUNK_ROWS: usize = newchunk_codecs::limits::MAX_ROWS;
 
 /// Bytes of text or binary data in one chunk, and so in one value and in one decode of a chunk.
-pub const MAX_CHUNK_BYTES: usize = 1 << 28;
+pub const MAX_CHUNK_BYTES: usize = newchunk_codecs::limits::MAX_BYTES;
 
 /// Bytes of uncompressed values at which a row group ends, if it is not full of rows before.
 pub const GROUP_BYTES: usize = 1 << 27;
@@ -22,7 +22,7 @@ pub const MAX_FILTER_DEPTH: usize = 128;
 pub const MAX_HISTOGRAM_BINS: usize = 1 << 16;
 
 /// Codecs on one path through a chunk's codec tree.
-pub const MAX_CASCADE_DEPTH: usize = 12;
+pub const MAX_CASCADE_DEPTH: usize = newchunk_codecs::limits::MAX_DEPTH;
 
 /// Axes of a tensor.
 pub const MAX_RANK: usize = 64;
