@@ -3,7 +3,7 @@
 #![no_main]
 
 use newchunk::{Chunk, Native, NewChunk};
-use newchunk_fuzz::support::{resealed, value_of};
+use newchunk_fuzz::chunks::support::{resealed, value_of};
 
 fn typed_reads<T: Native>(chunk: &Chunk, zero: T) {
     let rows = chunk.len() / 3..chunk.len().min(chunk.len() / 3 + 5000);

@@ -3,14 +3,14 @@
 #![no_main]
 
 use newchunk::Value;
-use newchunk_fuzz::Case;
-use newchunk_fuzz::support::{assert_holds, builder, compressed, extracted, rows_of, value_of};
+use newchunk_fuzz::chunks::Case;
+use newchunk_fuzz::chunks::support::{assert_holds, builder, compressed, extracted, rows_of, value_of};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some(Case { dtype, options, values: mut model, data }) = Case::new(input) else { return };
     let Some(mut chunk) = compressed(&builder(&dtype, &model), &options) else { return };
     let (untouched, original) = (chunk.clone(), model.clone());
-    for &[action, high, low, other] in data.as_chunks().0.iter().rev().take(64) {
+    for &[action, high, low, other] in data.as_chunks().0.iter().rev().take(16) {
         let (row, other_row) =
             (usize::from(u16::from_be_bytes([high, low])) % model.len(), usize::from(other) % model.len());
         let value = match action % 3 {

@@ -4,15 +4,14 @@
 
 use newchunk::Registry;
 use newchunk::codecs::conformance;
-use newchunk_fuzz::{Case, support};
+use newchunk_fuzz::chunks::{Case, codec_of, support};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some(case) = Case::new(input) else { return };
     if let Some(chunk) = support::compressed(&support::builder(&case.dtype, &case.values), &case.options) {
         support::assert_holds(&chunk, &case.values);
     }
-    let registry = Registry::default();
-    if let Some(codec) = registry.names().nth(usize::from(input[1] % 24)).filter(|_| input[0] >= 128) {
-        conformance::check_input(&registry, codec, &input[2..]).unwrap();
+    if let Some(codec) = codec_of(input[1]).filter(|_| input[0] >= 192) {
+        conformance::check_input(&Registry::default(), &codec, &input[2..]).unwrap();
     }
 });

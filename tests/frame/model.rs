@@ -97,7 +97,7 @@ fn random_filter(rng: &mut Rng, schema: &Schema, depth: usize) -> (Filter, Judge
     }
 }
 
-fn random_frame(rng: &mut Rng, schema: &Schema) -> (Frame, Vec<Row>) {
+pub fn random_frame(rng: &mut Rng, schema: &Schema) -> (Frame, Vec<Row>) {
     let group_rows = rng.pick(&[1, 2, 3, 7, 70, 200]);
     let row = |rng: &mut Rng| schema.fields().iter().map(|field| rng.value(field.dtype())).collect();
     let rows: Vec<Row> = (0..rng.below(group_rows * 3 + 8).min(260)).map(|_| row(rng)).collect();
@@ -145,7 +145,7 @@ fn change(rng: &mut Rng, mut frame: Frame, mut rows: Vec<Row>) -> (Frame, Vec<Ro
     }
 }
 
-fn check_filter(rng: &mut Rng, frame: &Frame, rows: &[Row]) {
+pub fn check_filter(rng: &mut Rng, frame: &Frame, rows: &[Row]) {
     let depth = rng.below(3);
     let (filter, judge) = random_filter(rng, frame.schema(), depth);
     let passes = |row: &u64| judge(&rows[*row as usize]) == Some(true);

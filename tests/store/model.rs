@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use newchunk::{Column, CompactOptions, DType, Field, Filter, Frame, Preset, Result, Schema, Transaction, Value, col};
+use newchunk::{
+    Column, CompactOptions, DType, Field, Filter, Frame, Preset, Result, Schema, Tensor, TensorOptions, Transaction,
+    Value, col,
+};
 
 use crate::disk::{Disk, PATH};
 use crate::support::{Contents, Rng, column, frame};
@@ -160,7 +163,7 @@ impl Model {
 
     /// One change of any kind.
     pub fn change(&mut self, tx: &mut Transaction) -> Result<()> {
-        match self.rng.below(if self.contents.len() == 0 { 3 } else { 12 }) {
+        match self.rng.below(if self.contents.len() == 0 { 3 } else { 13 }) {
             0 => (0..self.count().min(40)).try_for_each(|_| self.push_row(tx)),
             1 => tx.append(&self.frame(false)),
             2 => tx.append_groups(&self.frame(false)),
@@ -175,6 +178,7 @@ impl Model {
             }
             6 => self.change_columns(tx),
             7 => self.change_metadata(tx),
+            8 => self.change_tensor(tx),
             _ => self.change_cells(tx),
         }
     }
@@ -214,6 +218,28 @@ impl Model {
         }
         self.contents.metadata.insert(key.clone(), value.clone());
         tx.set_metadata(&key, &value)
+    }
+
+    /// Each tensor is 3 by 4, in tiles of 2 by 2.
+    fn change_tensor(&mut self, tx: &mut Transaction) -> Result<()> {
+        let (name, tensors) = (format!("t{}", self.rng.below(3)), &mut self.contents.tensors);
+        let known = tensors.iter().position(|(other, _)| *other == name);
+        let (cell, value) = (self.rng.below(12), Value::I32(self.rng.below(3) as i32));
+        let set = |tensor: &mut Tensor| tensor.set(&[cell as u64 / 4, cell as u64 % 4], &value);
+        match (self.rng.below(4), known) {
+            (0, Some(at)) => tx.remove_tensor(&name).map(|()| drop(tensors.remove(at))),
+            (1 | 2, Some(at)) => tx.update_tensor(&name, set).map(|()| tensors[at].1[cell] = value.clone()),
+            _ => {
+                let mut tensor = Tensor::new(DType::I32, [3, 4], &TensorOptions::default().with_tile_shape(&[2, 2]))?;
+                set(&mut tensor)?;
+                let cells = (0..12).map(|at| if at == cell { value.clone() } else { Value::I32(0) }).collect();
+                match known {
+                    Some(at) => tensors[at].1 = cells,
+                    None => tensors.push((name.clone(), cells)),
+                }
+                tx.put_tensor(&name, &tensor)
+            }
+        }
     }
 
     fn change_columns(&mut self, tx: &mut Transaction) -> Result<()> {
@@ -273,18 +299,20 @@ impl Model {
     }
 }
 
-fn run(seed: u64, scale: usize, steps: usize) {
+/// Takes a step for each of `steps`, which seeds it, and checks every reader against the model. Returns the disk.
+pub fn run(seed: u64, scale: usize, steps: impl IntoIterator<Item = u64>) -> Disk {
     let (disk, mut model) = (Disk::new(seed), Model::new(seed, scale));
     let options = disk.options().mapped(seed.is_multiple_of(2));
     let mut store = options.create(PATH, model.schema()).unwrap();
     let follower = options.open(PATH).unwrap();
-    for step in 0..steps {
+    for step in steps {
+        model.rng = Rng(step);
         let (before, old) = (model.clone(), store.snapshot());
         match model.rng.below(16) {
             0 => store = options.open(PATH).unwrap(),
             1 => store.compact_with(&model.compaction()).unwrap(),
             2 => {
-                for _ in 0..model.rng.below(150) {
+                for _ in 0..model.rng.below(150.min(scale * 3)) {
                     let mut tx = store.begin().unwrap();
                     model.change_little(&mut tx).unwrap();
                     tx.commit().unwrap();
@@ -294,7 +322,7 @@ fn run(seed: u64, scale: usize, steps: usize) {
                 let mut tx = store.begin().unwrap();
                 (0..=model.rng.below(3)).for_each(|_| model.change(&mut tx).unwrap());
                 if choice % 4 == 3 {
-                    let seen = Contents::of_table(&tx.table().unwrap(), &model.contents.metadata).unwrap();
+                    let seen = Contents::of_transaction(&tx, &model.contents.metadata).unwrap();
                     assert!(seen == model.contents, "seed {seed}, step {step}: inside the transaction");
                 }
                 if choice == 3 { model.contents = before.contents.clone() } else { drop(tx.commit().unwrap()) }
@@ -313,15 +341,16 @@ fn run(seed: u64, scale: usize, steps: usize) {
     }
     store.verify().unwrap();
     assert!(Contents::of(&follower.refresh().unwrap()).unwrap() == model.contents, "seed {seed}");
+    disk
 }
 
 #[test]
 fn small_tables_follow_the_model() {
     let seeds = std::env::var("NEWCHUNK_MODEL_SEEDS").map_or(10, |seeds| seeds.parse().unwrap());
-    (0..seeds).for_each(|seed| run(seed, 60, 80));
+    (0..seeds).for_each(|seed| drop(run(seed, 60, seed * 80..(seed + 1) * 80)));
 }
 
 #[test]
 fn larger_tables_follow_the_model() {
-    (100..102).for_each(|seed| run(seed, 3000, 30));
+    (100..102).for_each(|seed| drop(run(seed, 3000, seed * 80..seed * 80 + 30)));
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use newchunk::{Column, DType, Field, Frame, Result, Schema, Snapshot, Store, Transaction, Value};
+use newchunk::{Column, DType, Field, Frame, Result, Schema, Snapshot, Store, Tensor, Transaction, Value};
 use tempfile::TempDir;
 
 /// SplitMix64.
@@ -97,21 +97,36 @@ pub fn group_lengths(table: &Frame) -> Vec<u64> {
     table.group_boundaries().windows(2).map(|pair| pair[1] - pair[0]).collect()
 }
 
-/// All that a snapshot's table and metadata say, in plain vectors.
+/// All that a snapshot says, in plain vectors.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Contents {
     pub columns: Vec<(String, DType, Vec<Value>)>,
     pub metadata: BTreeMap<String, String>,
+    pub tensors: Vec<(String, Vec<Value>)>,
 }
 
 impl Contents {
-    pub fn of_table(table: &Frame, metadata: &BTreeMap<String, String>) -> Result<Self> {
+    fn read<'a>(
+        table: &Frame,
+        metadata: &BTreeMap<String, String>,
+        tensors: impl Iterator<Item = (&'a str, Result<Tensor>)>,
+    ) -> Result<Self> {
         let read = |column: &Column| Ok((column.name().to_owned(), column.dtype().clone(), column.values()?));
-        Ok(Self { columns: table.columns().iter().map(read).collect::<Result<_>>()?, metadata: metadata.clone() })
+        let tensors = tensors.map(|(name, tensor)| Ok((name.to_owned(), tensor?.read_values(&[])?)));
+        Ok(Self {
+            columns: table.columns().iter().map(read).collect::<Result<_>>()?,
+            metadata: metadata.clone(),
+            tensors: tensors.collect::<Result<_>>()?,
+        })
     }
 
     pub fn of(snapshot: &Snapshot) -> Result<Self> {
-        Self::of_table(snapshot, snapshot.metadata())
+        Self::read(snapshot, snapshot.metadata(), snapshot.tensor_names().map(|name| (name, snapshot.tensor(name))))
+    }
+
+    /// A transaction does not show its metadata.
+    pub fn of_transaction(tx: &Transaction, metadata: &BTreeMap<String, String>) -> Result<Self> {
+        Self::read(&tx.table()?, metadata, tx.tensor_names().map(|name| (name, tx.tensor(name))))
     }
 
     pub fn len(&self) -> usize {

@@ -1,0 +1,37 @@
+//! Filters on a table whose columns are named for their types.
+
+use super::Seeds;
+
+const CONDITIONS: [&str; 26] = [
+    "bool",
+    "i8 > 2.5",
+    "i16 in (1, null, -7, '3')",
+    "i32 between -1e3 and i64",
+    "9223372036854775807 <= i64",
+    "u8 <> u64",
+    "u32 not in (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 100)",
+    "f16 = 0.1",
+    "bf16 is not nan",
+    "f32 <= 1e300",
+    "f64 != 'NaN'",
+    "complex64 = '1+1i'",
+    "complex128 is nan",
+    "decimal128 >= 10.005",
+    "decimal256 < f64",
+    "date < '1970-01-03 12:00'",
+    "time = '00:00:05'",
+    "timestamp >= '1970-01-01T02:00:00.000001+02:00'",
+    "duration < 'PT0.000000002S'",
+    "interval = 'P1M-2DT0S'",
+    "uuid > '00000000-0000-0000-0000-000000000000'",
+    "utf8 >= 'a long start that several values share, and then b'",
+    "categorical in ('é', 'o''clock', '')",
+    "binary < utf8",
+    "fixed_binary = '010000'",
+    "\"null\" is null",
+];
+
+pub fn seeds() -> Seeds {
+    let joined = CONDITIONS.windows(3).map(|three| format!("not ({} or {}) AND {}", three[0], three[1], three[2]));
+    CONDITIONS.map(String::from).into_iter().chain(joined).map(String::into_bytes).collect()
+}
