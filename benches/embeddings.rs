@@ -7,8 +7,9 @@ use arrow_schema::{DataType, Field};
 use divan::Bencher;
 use divan::counter::BytesCount;
 use newchunk::Store;
+use newchunk::interop::ImportOptions;
+use newchunk::interop::arrow::import_batches;
 use newchunk::interop::arrow::{ArrowOptions, ToArrow};
-use newchunk::interop::{ImportOptions, import_batches};
 use tempfile::TempDir;
 use xxhash_rust::xxh3::xxh3_64;
 

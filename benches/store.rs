@@ -43,7 +43,7 @@ fn create(path: &Path, columns: u64, rows: u64) -> Result<Store> {
     let mut rng = Rng(1);
     let columns = (0..columns).map(|column| Column::from_slice(format!("c{column}"), &rng.column(column, rows)));
     let table = Frame::new(columns.collect::<Result<Vec<_>>>()?)?;
-    StoreOptions::new().replace(true).create_with(path, table.schema().clone(), |tx| tx.append(&table))
+    StoreOptions::new().overwrite(true).create_with(path, table.schema().clone(), |tx| tx.append(&table))
 }
 
 fn commit(store: &Store, change: impl FnOnce(&mut Transaction) -> Result<()>) -> Result<()> {

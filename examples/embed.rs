@@ -13,7 +13,7 @@ fn main() -> Result<()> {
         Field::new("sensor", DType::Categorical),
         Field::new("temp", DType::F64),
     ])?;
-    let store = StoreOptions::new().replace(true).create(&path, schema)?;
+    let store = StoreOptions::new().overwrite(true).create(&path, schema)?;
 
     let done = AtomicBool::new(false);
     thread::scope(|scope| {

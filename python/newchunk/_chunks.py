@@ -124,14 +124,14 @@ class Chunk:
         return self._native.na_count()
 
     @property
-    def compressed_size(self) -> int:
+    def byte_len(self) -> int:
         """The bytes that the values take."""
         return self._native.byte_len()
 
     @property
-    def codecs(self) -> str:
+    def codec_tree(self) -> str:
         """The cascade of codecs that holds the values."""
-        return self._native.codecs()
+        return self._native.codec_tree()
 
     def __len__(self) -> int:
         return len(self._native)
@@ -167,5 +167,5 @@ class Chunk:
     def __repr__(self) -> str:
         return (
             f"<newchunk.Chunk: {len(self):,} values of {self._native.dtype}, {self.na_count:,} NA, "
-            f"{self.compressed_size:,} bytes, {self.codecs}>"
+            f"{self.byte_len:,} bytes, {self.codec_tree}>"
         )

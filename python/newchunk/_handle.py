@@ -59,7 +59,7 @@ class Handle:
         return self._store.snapshot_id()
 
     @property
-    def file_size(self) -> int:
+    def file_len(self) -> int:
         """The bytes of the file as of this snapshot."""
         return self._store.file_len()
 

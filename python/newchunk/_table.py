@@ -66,7 +66,7 @@ class Table(Handle, Editing):
         if self._opened is None:
             return f"<newchunk.Table {self._path!r}, {'unpickled' if self._pending_snapshot else 'closed'}>"
         types = self._view().types()
-        title = f"<newchunk.Table {self._path!r}: {len(self):,} rows, {len(types):,} columns, {self.file_size:,} bytes>"
+        title = f"<newchunk.Table {self._path!r}: {len(self):,} rows, {len(types):,} columns, {self.file_len:,} bytes>"
         lines = [f"  {name!r}: {dtype}" for name, dtype in types[:_COLUMNS_IN_REPR]]
         return "\n".join([title, *lines, *["  ..."] * (len(types) > _COLUMNS_IN_REPR)])
 

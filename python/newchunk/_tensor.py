@@ -98,7 +98,7 @@ class Tensor:
         return tuple(self._opened.tile_shape)
 
     @property
-    def compressed_size(self) -> int:
+    def byte_len(self) -> int:
         """The bytes that the tiles take. One that holds only the fill value takes none."""
         return self._opened.byte_len()
 

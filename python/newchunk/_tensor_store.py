@@ -170,7 +170,7 @@ class TensorStore(Handle, TensorMapping):
         if self._opened is None:
             return f"<newchunk.TensorStore {self._path!r}, {'unpickled' if self._pending_snapshot else 'closed'}>"
         names = list(self)
-        title = f"<newchunk.TensorStore {self._path!r}: {len(names):,} tensors, {self.file_size:,} bytes>"
+        title = f"<newchunk.TensorStore {self._path!r}: {len(names):,} tensors, {self.file_len:,} bytes>"
         lines = [f"  {name!r}: {self._open(name).dtype} {self[name].shape}" for name in names[:_TENSORS_IN_REPR]]
         return "\n".join([title, *lines, *["  ..."] * (len(names) > _TENSORS_IN_REPR)])
 

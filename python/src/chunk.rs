@@ -150,7 +150,7 @@ impl Chunk {
         self.0.byte_len()
     }
 
-    fn codecs(&self) -> PyResult<String> {
+    fn codec_tree(&self) -> PyResult<String> {
         Ok(self.0.codec_tree().or_raise()?.summary())
     }
 

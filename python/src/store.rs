@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use newchunk::interop::{ImportMode, ImportOptions, import_batches};
+use newchunk::interop::arrow::import_batches;
+use newchunk::interop::{ImportMode, ImportOptions};
 use newchunk::{CompactOptions, ScanCounter, SnapshotId, StoreOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -19,7 +20,7 @@ use crate::{arguments, arrow_in, work};
 
 /// Options under which Ctrl-C stops long work.
 pub fn interruptible() -> StoreOptions {
-    StoreOptions::new().progress(Arc::new(|_| work::check_signals()))
+    StoreOptions::new().progress(|_| work::check_signals())
 }
 
 /// Creates a store from an iterator of Arrow streams.
@@ -33,7 +34,7 @@ pub fn write(
 ) -> PyResult<u64> {
     let mut options = ImportOptions::default();
     options.store = interruptible().preset(arguments::preset(preset)?);
-    options.mode = if overwrite { ImportMode::Replace } else { ImportMode::Create };
+    options.mode = if overwrite { ImportMode::Overwrite } else { ImportMode::Create };
     options.sort_by = sort_by;
     let batches = arrow_in::Batches::new(streams)?;
     work::run(streams.py(), || import_batches(batches, &path, &options))

@@ -108,7 +108,7 @@ impl Tensor {
 
     #[getter]
     fn sparse_format(&self) -> Option<&'static str> {
-        let format = self.0.options().sparse_format().ok()?;
+        let format = self.0.array_options().sparse_format().ok()?;
         FORMATS.into_iter().find(|(_, known)| *known == format).map(|(name, _)| name)
     }
 

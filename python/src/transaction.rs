@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use newchunk::interop::arrow::schema_from_arrow;
-use newchunk::interop::write_batches;
+use newchunk::interop::arrow::{schema_from_arrow, write_batches};
 use newchunk::{Column, ColumnBuilder, DType, Error, Field, Result, ScanCounter, Schema, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
@@ -111,7 +110,7 @@ impl Transaction {
         preset: &str,
         overwrite: bool,
     ) -> PyResult<Self> {
-        let options = store::interruptible().preset(arguments::preset(preset)?).replace(overwrite);
+        let options = store::interruptible().preset(arguments::preset(preset)?).overwrite(overwrite);
         let schema = match schema {
             Some(schema) => schema_from_arrow(&arrow_in::schema(schema)?).or_raise()?,
             None => Schema::default(),

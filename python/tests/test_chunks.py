@@ -39,7 +39,7 @@ def test_types_that_numpy_lacks_are_objects():
 
 def test_a_chunk_is_compressed_indexed_and_set():
     chunk = Chunk.from_numpy(np.random.default_rng(1).integers(0, 16, 10_000))
-    assert chunk.compressed_size < 6000 and chunk.codecs in repr(chunk)
+    assert chunk.byte_len < 6000 and chunk.codec_tree in repr(chunk)
     assert chunk.set(5, 7) == "in place"
     assert chunk.set(6, 2**40) == "patched"
     chunk[-1] = None
@@ -53,7 +53,7 @@ def test_a_chunk_is_compressed_indexed_and_set():
 def test_a_codec_can_be_forced():
     builder = NewChunk("i32")
     builder.extend(np.zeros(1000, np.int32))
-    assert builder.compress(codec="raw").codecs == "raw" != builder.compress().codecs
+    assert builder.compress(codec="raw").codec_tree == "raw" != builder.compress().codec_tree
 
 
 @pytest.mark.parametrize(

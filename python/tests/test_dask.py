@@ -117,7 +117,7 @@ def test_parts_are_joined_without_being_encoded_again(path):
     for preset in ["fast", "small"]:
         newchunk.write(walk[:0], path, overwrite=True)
         write_table(dd.from_pandas(walk, npartitions=2), path, preset, append=True)
-        sizes[preset] = newchunk.open(path).file_size
+        sizes[preset] = newchunk.open(path).file_len
     assert sizes["small"] < 0.95 * sizes["fast"]
 
 

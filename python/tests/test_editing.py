@@ -144,8 +144,8 @@ def test_a_second_writer_is_told_that_the_store_is_busy(table, path):
 def test_compact_shrinks_sorts_and_changes_the_preset(table):
     table.append({"id": np.random.default_rng(1).integers(5, 2**62, 5000)})
     table.delete(where="id > 4")
-    before = table.file_size
+    before = table.file_len
     table.compact(preset="small", sort_by="temp")
     table.verify()
-    assert table.file_size < before and table.preset == "small"
+    assert table.file_len < before and table.preset == "small"
     assert table.to_arrow()["id"].to_pylist() == [3, 1, 4, 2]

@@ -91,7 +91,7 @@ def test_a_huge_tensor_takes_room_only_where_it_is_assigned(store):
     heat = store.create("heat", (100_000, 100_000), np.float32, fill=np.nan)
     heat[70_000, 5:7] = [0.1, 2]
     np.testing.assert_array_equal(heat[70_000, 4:7], np.array([np.nan, 0.1, 2], np.float32))
-    assert heat.compressed_size < 1000
+    assert heat.byte_len < 1000
     points = np.full(100_000, 70_000)
     assert (heat[points, points - 69_994] == 2).all()
 

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
@@ -88,10 +87,10 @@ impl Progress {
     pub fn store_options(&self) -> StoreOptions {
         interrupt::defer();
         let progress = self.clone();
-        StoreOptions::new().progress(Arc::new(move |work| {
+        StoreOptions::new().progress(move |work| {
             progress.set(work.done() as f64 / work.total().max(1) as f64);
             interrupt::check()
-        }))
+        })
     }
 
     /// Takes the bar away and says what was done.

@@ -47,7 +47,7 @@ pub(super) struct Args {
     pub tensor: Option<String>,
     /// The shape of a new tensor's tiles [default: about 65,536 elements]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    pub tile: Vec<u64>,
+    pub tile_shape: Vec<u64>,
     #[command(flatten)]
     pub reading: Reading,
 }
@@ -64,8 +64,8 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     if args.inputs.iter().any(|input| tensor::is_tensor_input(input, args.reading.format)) {
         return tensor::import(args, console);
     }
-    if args.tensor.is_some() || !args.tile.is_empty() {
-        return Err(Failure::usage("--tensor and --tile are for tensors, and no input holds any"));
+    if args.tensor.is_some() || !args.tile_shape.is_empty() {
+        return Err(Failure::usage("--tensor and --tile-shape are for tensors, and no input holds any"));
     }
     if (args.append || !args.upsert_on.is_empty())
         && let Ok(store) = Store::open(&args.store)
@@ -75,7 +75,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let mode = match (args.append, args.force) {
         _ if !args.upsert_on.is_empty() => ImportMode::Upsert(flags::names(&args.upsert_on)),
         (true, _) => ImportMode::Append,
-        (_, true) => ImportMode::Replace,
+        (_, true) => ImportMode::Overwrite,
         _ => ImportMode::Create,
     };
     let progress = console.progress("Importing");

@@ -138,7 +138,7 @@ fn json(snapshot: &Snapshot, entries: &[Entry<'_>]) -> Json {
         "rows": snapshot.len(),
         "bytes": snapshot.file_len(),
         "preset": snapshot.preset().to_string(),
-        "snapshot": snapshot.id().to_string(),
+        "snapshot_id": snapshot.id().to_string(),
         "metadata": snapshot.metadata(),
         "columns": Json::from_iter(entries.iter().map(column_json)),
     })

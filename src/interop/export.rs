@@ -73,7 +73,7 @@ fn to_file(scan: Scan, path: &Path, options: &ExportOptions) -> Result<u64> {
 fn to_store(scan: Scan, path: &Path, options: &ExportOptions) -> Result<u64> {
     let mut progress = Progress::new(&scan, options);
     let compression = scan.source().options();
-    let store = StoreOptions::new().replace(options.overwrite).preset(compression.preset());
+    let store = StoreOptions::new().overwrite(options.overwrite).preset(compression.preset());
     store.create_with(path, scan.schema()?, |transaction| {
         scan.into_iter().try_for_each(|frame| {
             let frame = frame?;

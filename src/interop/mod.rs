@@ -26,7 +26,7 @@ mod text;
 pub use export::{ExportOptions, Output, export};
 pub use format::{Compression, Format};
 #[cfg(feature = "arrow-60")]
-pub use import::{ImportMode, ImportOptions, Input, import, import_batches, read_frame, write_batches};
+pub use import::{ImportMode, ImportOptions, Input, import, read_frame};
 pub use observer::{Event, Observer};
 #[cfg(feature = "tensor-files")]
 pub use tensors::{TensorFile, export_tensors};

@@ -10,6 +10,7 @@ use crate::Result;
 #[non_exhaustive]
 pub enum Event<'a> {
     /// More of the work is done. An import starts again from 0 if a late row changes the types that it guessed.
+    #[non_exhaustive]
     Progress {
         /// Rows so far.
         rows: u64,

@@ -151,13 +151,13 @@ impl Store {
             // Checked again by the rename, but a caller should not fill a store only to hear this.
             let location = std::path::absolute(path)?;
             match options.file_system.identity(&location) {
-                Ok(_) if !options.replace => return Err(Error::AlreadyExists { place: Place::default() }),
+                Ok(_) if !options.overwrite => return Err(Error::AlreadyExists { place: Place::default() }),
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
                 _ => {}
             }
             let preset = options.preset.unwrap_or_default();
             let header = Header { file_id: random_id(), store_id: random_id(), preset };
-            let existing = if options.replace { Existing::Replace } else { Existing::Refuse };
+            let existing = if options.overwrite { Existing::Replace } else { Existing::Refuse };
             let writer = Writer::start(header, &location, path, existing, options)?;
             let empty = Snapshot::new(State::empty(writer.file.clone()), Head::ORIGIN);
             let store = Self::new(path, location, options, empty.clone());

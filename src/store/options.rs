@@ -52,7 +52,7 @@ impl Progress {
 pub struct StoreOptions {
     pub(super) read_only: bool,
     pub(super) mapped: bool,
-    pub(super) replace: bool,
+    pub(super) overwrite: bool,
     pub(super) auto_compact: bool,
     pub(super) busy_timeout: Duration,
     pub(super) preset: Option<Preset>,
@@ -66,7 +66,7 @@ impl Default for StoreOptions {
         Self {
             read_only: false,
             mapped: true,
-            replace: false,
+            overwrite: false,
             auto_compact: true,
             busy_timeout: Duration::from_secs(10),
             preset: None,
@@ -95,8 +95,8 @@ impl StoreOptions {
     }
 
     /// Lets a new store take the place of an existing file, atomically. Readers of the old one keep their snapshots.
-    pub fn replace(self, replace: bool) -> Self {
-        Self { replace, ..self }
+    pub fn overwrite(self, overwrite: bool) -> Self {
+        Self { overwrite, ..self }
     }
 
     /// Whether a commit goes on to compact the store once dead bytes outweigh live ones.
@@ -121,8 +121,8 @@ impl StoreOptions {
 
     /// Calls `report` between the steps of long work and while waiting for another writer, on the calling thread. If it
     /// returns an error, such as [`Error::cancelled`](crate::Error::cancelled), the work stops and changes nothing.
-    pub fn progress(self, report: Arc<dyn Fn(Progress) -> Result<()> + Send + Sync>) -> Self {
-        Self { progress: Some(report), ..self }
+    pub fn progress(self, report: impl Fn(Progress) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(report)), ..self }
     }
 
     /// Sends every call that touches the disk to a test's file system.
@@ -185,7 +185,7 @@ impl fmt::Debug for StoreOptions {
         f.debug_struct("StoreOptions")
             .field("read_only", &self.read_only)
             .field("mapped", &self.mapped)
-            .field("replace", &self.replace)
+            .field("overwrite", &self.overwrite)
             .field("auto_compact", &self.auto_compact)
             .field("busy_timeout", &self.busy_timeout)
             .field("preset", &self.preset)

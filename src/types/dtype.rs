@@ -9,6 +9,7 @@ use crate::{Error, Result};
 
 /// What one tick of a time, timestamp or duration stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum TimeUnit {
     /// Seconds.
     Second,

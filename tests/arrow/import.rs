@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::{Float64Array, Int32Array, NullArray, RecordBatchIterator};
 use arrow_schema::ArrowError;
-use newchunk::interop::{
-    Event, Format, ImportMode, ImportOptions, Input, Observer, import, import_batches, write_batches,
-};
+use newchunk::interop::arrow::{import_batches, write_batches};
+use newchunk::interop::{Event, Format, ImportMode, ImportOptions, Input, Observer, import};
 use newchunk::{Error, Preset, Result, Store, StoreOptions};
 
 use crate::support::{Folder, export, numbers, read, reader, rows, table, texts};
@@ -89,10 +88,10 @@ fn a_folder_gives_neither_its_descriptions_nor_the_store_that_is_being_written()
     folder.parquet("part.parquet", &[table([("n", numbers([1]))])]);
     fs::write(folder.join("info.json"), r#"{"rows": 1}"#).unwrap();
     for _ in 0..2 {
-        assert_eq!(run(&[&folder.join("")], &folder, mode(ImportMode::Replace)).unwrap(), ["1"]);
+        assert_eq!(run(&[&folder.join("")], &folder, mode(ImportMode::Overwrite)).unwrap(), ["1"]);
     }
     fs::create_dir(folder.join("_delta_log")).unwrap();
-    assert!(matches!(run(&[&folder.join("")], &folder, mode(ImportMode::Replace)), Err(Error::Unsupported { .. })));
+    assert!(matches!(run(&[&folder.join("")], &folder, mode(ImportMode::Overwrite)), Err(Error::Unsupported { .. })));
 }
 
 #[test]
@@ -132,7 +131,7 @@ fn each_mode_does_what_it_says() {
         [r#"1 "a""#, r#"2 "B""#, r#"3 "C""#]
     );
     assert_eq!(run(&[&old], &folder, mode(ImportMode::Append)).unwrap()[3..], [r#"2 "b""#, r#"1 "a""#]);
-    assert_eq!(run(&[&old], &folder, mode(ImportMode::Replace)).unwrap(), [r#"2 "b""#, r#"1 "a""#]);
+    assert_eq!(run(&[&old], &folder, mode(ImportMode::Overwrite)).unwrap(), [r#"2 "b""#, r#"1 "a""#]);
     assert_eq!(folder.names(), ["new.parquet", "old.parquet", "out.nck"]);
 }
 
@@ -191,7 +190,7 @@ fn progress_rises_to_the_whole_and_can_stop_the_import() {
     let steps = Arc::new(Mutex::new(Vec::new()));
     let seen = steps.clone();
     let watch = Observer::new(move |event| {
-        if let Event::Progress { rows, fraction } = event {
+        if let Event::Progress { rows, fraction, .. } = event {
             seen.lock().unwrap().push((rows, fraction.unwrap()));
         }
         Ok(())

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use newchunk::interop::arrow::{column_from_arrays, frame_from_batches};
-use newchunk::interop::write_batches;
+use newchunk::interop::arrow::{column_from_arrays, frame_from_batches, write_batches};
 use newchunk::{CompressOptions, Store, col};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

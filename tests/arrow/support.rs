@@ -39,7 +39,7 @@ impl Folder {
 
     /// A new store of the batches, opened afresh.
     pub fn store(&self, name: &str, batches: &[RecordBatch]) -> Store {
-        interop::import_batches(reader(batches), self.join(name), &ImportOptions::default()).unwrap();
+        interop::arrow::import_batches(reader(batches), self.join(name), &ImportOptions::default()).unwrap();
         Store::open(self.join(name)).unwrap()
     }
 

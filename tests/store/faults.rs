@@ -30,7 +30,7 @@ fn step(disk: &Disk, store: &mut Option<Store>, model: &mut Model) -> Result<()>
     match (model.rng.below(10), store.clone()) {
         (0, _) | (_, None) => {
             *model = Model::new(model.rng.bits(), 40);
-            let options = disk.options().replace(store.is_some());
+            let options = disk.options().overwrite(store.is_some());
             *store = Some(options.create_with(PATH, model.schema(), |tx| model.change(tx))?);
         }
         (1 | 2, Some(store)) => store.compact_with(&model.compaction())?,

@@ -44,7 +44,7 @@ fn creating_does_not_replace_unless_asked() {
     let old = store.snapshot();
     refused!(Store::create(store.path(), numbers_schema()), AlreadyExists);
 
-    let replacing = StoreOptions::new().replace(true);
+    let replacing = StoreOptions::new().overwrite(true);
     let failing = |tx: &mut Transaction| tx.append(&numbers(0..100)).and(Err(Error::cancelled()));
     refused!(replacing.create_with(store.path(), numbers_schema(), failing), Cancelled);
     assert_eq!((reopened(&store).len(), names_in(&folder)), (5, vec!["test.nck".to_owned()]));
@@ -86,7 +86,7 @@ fn a_second_writer_waits_a_bounded_time_and_readers_do_not_wait() {
     let other = options.open(store.path()).unwrap();
     refused!(other.begin(), Busy);
     refused!(other.compact(), Busy);
-    refused!(options.replace(true).create(store.path(), numbers_schema()), Busy);
+    refused!(options.overwrite(true).create(store.path(), numbers_schema()), Busy);
     assert_eq!(other.refresh().unwrap().len(), 5);
     tx.commit().unwrap();
     assert_eq!(other.begin().unwrap().table().unwrap().len(), 500);
@@ -181,10 +181,10 @@ fn long_work_shows_progress_and_can_be_cancelled() {
     let (folder, store) = numbers_store(140_000);
     let seen = Arc::new(Mutex::new(Vec::new()));
     let log = seen.clone();
-    let options = StoreOptions::new().progress(Arc::new(move |progress| {
+    let options = StoreOptions::new().progress(move |progress| {
         log.lock().unwrap().push((progress.done(), progress.total()));
         if progress.done() > 100_000 { Err(Error::cancelled()) } else { Ok(()) }
-    }));
+    });
     let watched = options.open(store.path()).unwrap();
     refused!(watched.compact(), Cancelled);
     assert_eq!(*seen.lock().unwrap(), [(0, 140_000), (65_536, 140_000), (131_072, 140_000)]);

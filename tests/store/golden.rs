@@ -80,7 +80,7 @@ fn write_codecs() {
     }
     let table = frame(columns);
     StoreOptions::new()
-        .replace(true)
+        .overwrite(true)
         .create_with(path("codecs.nck"), table.schema().clone(), |tx| tx.append(&table))
         .unwrap();
 }
@@ -141,7 +141,7 @@ fn write_records() {
         };
     let grid = Tensor::new(DType::I16, [4, 4], &TensorOptions::default().with_tile_shape(&[2, 2])).unwrap();
     let store = StoreOptions::new()
-        .replace(true)
+        .overwrite(true)
         .create_with(path("records.nck"), schema.clone(), |tx| tx.append(&events(0..64)))
         .unwrap();
     commit(&store, |tx| {

@@ -25,7 +25,7 @@ impl Folder {
     fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         folder.write("grid.npy", &grid_npy());
-        folder.run("import grid.npy grid.nck --tile 1,2,4");
+        folder.run("import grid.npy grid.nck --tile-shape 1,2,4");
         folder
     }
 
@@ -167,7 +167,7 @@ fn wrong_calls_and_bad_files_change_nothing() {
     folder.fails("import grid.npy table.csv new.nck", 2, "table.csv holds no tensors");
     folder.fails("import grid.npy table.nck --append", 2, "holds a table");
     folder.fails("import table.csv grid.nck --append", 2, "holds tensors");
-    folder.fails("import table.csv new.nck --tile 2", 2, "are for tensors");
+    folder.fails("import table.csv new.nck --tile-shape 2", 2, "are for tensors");
     folder.fails("export grid.nck grid.npy", 2, "--force");
     folder.fails("export grid.nck out.npz --compression gzip", 2, "--compression is for tables");
     folder.fails("export grid.nck grid.csv", 2, "not to csv");

@@ -149,7 +149,7 @@ fn ones_of_each_java_type_survive() {
         let ones = Tensor::ones(dtype.clone(), [10, 10]).unwrap();
         assert_survives(&ones, &dtype, &[10, 10], &raw);
         assert_survives(&Tensor::from_raw(dtype.clone(), [10, 10], &raw).unwrap(), &dtype, &[10, 10], &raw);
-        assert_eq!(ones.options().element_type().unwrap(), element);
+        assert_eq!(ones.array_options().element_type().unwrap(), element);
     }
 }
 
@@ -157,12 +157,12 @@ fn ones_of_each_java_type_survive() {
 fn a_tensor_reports_what_it_is() {
     let plain = Tensor::from_slice([5, 5], &[1.5f32; 25]).unwrap();
     assert_eq!(plain.shape_info().to_words(), [2, 5, 5, 5, 1, O::FLOAT as i64, 1, 99]);
-    assert_eq!(plain.compress().unwrap().options().flags(), O::FLOAT | O::COMPRESSED);
-    assert_eq!(plain.quantize(DType::U8).unwrap().options().flags(), O::CHAR | O::UNSIGNED | O::QUANTIZED);
-    assert_eq!(Tensor::zeros(DType::I32, [2, 1, 0]).unwrap().options().flags(), O::INT | O::EMPTY);
-    assert_eq!(Tensor::from_nested(["a"]).unwrap().options().flags(), O::UTF8);
+    assert_eq!(plain.compress().unwrap().array_options().flags(), O::FLOAT | O::COMPRESSED);
+    assert_eq!(plain.quantize(DType::U8).unwrap().array_options().flags(), O::CHAR | O::UNSIGNED | O::QUANTIZED);
+    assert_eq!(Tensor::zeros(DType::I32, [2, 1, 0]).unwrap().array_options().flags(), O::INT | O::EMPTY);
+    assert_eq!(Tensor::from_nested(["a"]).unwrap().array_options().flags(), O::UTF8);
 
-    let complex = Tensor::scalar(Complex::new(1.0f64, 2.0)).unwrap().options();
+    let complex = Tensor::scalar(Complex::new(1.0f64, 2.0)).unwrap().array_options();
     assert_eq!((complex.flags(), complex.dtype().unwrap()), (O::DOUBLE | O::COMPLEX, DType::Complex128));
 }
 
@@ -171,7 +171,7 @@ fn unknown_bits_survive_a_tensor() {
     let unknown = 1 | 256 | O::EXTRAS | 1 << 63;
     let info = ShapeInfo::from_words(&[1, 2, 1, (unknown | O::CHAR) as i64, 1, 99]).unwrap();
     for copy in round_trips(&Tensor::from_shape_info(&info, &[7, 8]).unwrap()) {
-        assert_eq!(copy.options().flags() & !O::COMPRESSED, unknown | O::CHAR);
+        assert_eq!(copy.array_options().flags() & !O::COMPRESSED, unknown | O::CHAR);
         assert_eq!(copy.value(&[1]).unwrap(), Value::I8(8));
     }
 }

@@ -31,10 +31,10 @@ fn a_given_scale_and_zero_point_survive() {
         Tensor::from_nested([-5.0f32, 0.0, 0.2, 0.3, 122.5]).unwrap().quantize_with(DType::U8, quantization);
     for copy in round_trips(&quantized.unwrap()) {
         assert_eq!(copy.read::<u8>(&[]).unwrap(), [0, 10, 10, 11, 255]);
-        assert_eq!((copy.quantization(), copy.options().space()), (Some(quantization), Space::Quantized));
+        assert_eq!((copy.quantization(), copy.array_options().space()), (Some(quantization), Space::Quantized));
         let restored = copy.dequantize(DType::F32).unwrap();
         assert_eq!(restored, Tensor::from_nested([-5.0f32, 0.0, 0.0, 0.5, 122.5]).unwrap());
-        assert_eq!(restored.options().space(), Space::Continuous);
+        assert_eq!(restored.array_options().space(), Space::Continuous);
     }
 }
 

@@ -26,7 +26,7 @@ fn each_form_converts_to_each_other() {
         for copy in round_trips(&tensor_of(form)) {
             assert_eq!(copy, dense);
             assert_eq!(
-                (copy.options().kind(), copy.options().sparse_format().unwrap()),
+                (copy.array_options().kind(), copy.array_options().sparse_format().unwrap()),
                 (ArrayKind::Sparse, form.format())
             );
             forms.iter().for_each(|other| assert_eq!(&copy.to_sparse(other.format()).unwrap(), other));
@@ -49,7 +49,7 @@ fn a_huge_sparse_tensor_is_never_dense() {
 
     let flat = tensor.reshape([-1]).unwrap();
     assert_eq!(flat.get::<f64>(&[rows[7] * side + columns[7]]).unwrap(), 8.0);
-    assert_eq!(flat.options().sparse_format().unwrap(), SparseFormat::Coo);
+    assert_eq!(flat.array_options().sparse_format().unwrap(), SparseFormat::Coo);
     assert_eq!(tensor.slice(&slices("::-2")).unwrap().to_sparse(SparseFormat::Coo).unwrap().values().dims(), [1000]);
     assert_eq!(tensor.quantize(DType::I16).unwrap().to_sparse(SparseFormat::Coo).unwrap().indices(), coo.indices());
 

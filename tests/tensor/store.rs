@@ -53,7 +53,7 @@ fn tensors_are_added_replaced_and_removed_by_name() {
     assert_eq!(Vec::from_iter(tx.commit().unwrap().tensor_names()), ["b", "", "copy"]);
 
     assert_eq!(reopened(&store, "b"), Tensor::from_nested(["new"]).unwrap());
-    assert_eq!(reopened(&store, "b").options().kind(), ArrayKind::Compressed);
+    assert_eq!(reopened(&store, "b").array_options().kind(), ArrayKind::Compressed);
     assert_eq!(reopened(&store, "copy"), counting(&[2, 3], &[1, 1]));
     store.compact().unwrap();
     assert_eq!(old.tensor("b").unwrap(), counting(&[6], &[2]));

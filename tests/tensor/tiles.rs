@@ -70,7 +70,7 @@ fn a_delta_is_taken_against_the_previous_row_or_plane() {
 #[test]
 fn dense_means_plain_and_compressed_means_smaller() {
     let plain = Tensor::from_slice([100, 100], &Vec::from_iter((0..10_000).map(|nth| nth / 100 * 1_000_003))).unwrap();
-    assert_eq!(plain.options().kind(), ArrayKind::Dense);
+    assert_eq!(plain.array_options().kind(), ArrayKind::Dense);
     assert!(plain.byte_len().unwrap() >= 40_000);
     assert!(plain.compress().unwrap().byte_len().unwrap() < 30_000);
 }

@@ -34,7 +34,7 @@ pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
         return Err(Failure::usage("--sort-by and --upsert-on are for tables, not tensors"));
     }
     let progress = console.progress("Importing");
-    let mut options = progress.store_options().replace(args.force);
+    let mut options = progress.store_options().overwrite(args.force);
     if let Some(preset) = args.preset {
         options = options.preset(preset);
     }
@@ -70,8 +70,8 @@ fn add(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<String>> {
     if let Some(name) = &args.tensor {
         file = file.with_name(name);
     }
-    if !args.tile.is_empty() {
-        file = file.with_options(TensorOptions::default().with_tile_shape(&args.tile));
+    if !args.tile_shape.is_empty() {
+        file = file.with_options(TensorOptions::default().with_tile_shape(&args.tile_shape));
     }
     // One name for several inputs can only mean that they are to be joined.
     if args.append || args.tensor.is_some() { file.append(tx) } else { file.import(tx) }
@@ -84,8 +84,8 @@ fn add_store(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<Stri
     let names: Vec<String> = args.tensor.clone().map_or_else(all, |name| vec![name]);
     for name in &names {
         let mut part = snapshot.tensor(name)?;
-        if !args.tile.is_empty() {
-            part = part.retile(&args.tile)?;
+        if !args.tile_shape.is_empty() {
+            part = part.retile(&args.tile_shape)?;
         }
         if args.preset.is_some_and(|preset| preset != snapshot.preset()) {
             part = part.compress_with(tx.compression())?;

@@ -30,7 +30,7 @@ pub(in crate::cli) fn info(snapshot: &Snapshot, args: &Args, console: &Console) 
         let json = json!({
             "bytes": snapshot.file_len(),
             "preset": snapshot.preset().to_string(),
-            "snapshot": snapshot.id().to_string(),
+            "snapshot_id": snapshot.id().to_string(),
             "metadata": snapshot.metadata(),
             "tensors": Json::from_iter(entries.iter().map(tensor_json)),
         });
@@ -60,7 +60,7 @@ fn grid(entries: &[(&str, Result<Facts>)]) -> Grid {
             grid.push([name, "unreadable"]);
             continue;
         };
-        let sparse = if tensor.options().is_sparse() { ", sparse" } else { "" };
+        let sparse = if tensor.array_options().is_sparse() { ", sparse" } else { "" };
         let quantized = if tensor.quantization().is_some() { ", quantized" } else { "" };
         grid.push([
             (*name).to_owned(),
@@ -87,7 +87,7 @@ fn tensor_json((name, facts): &(&str, Result<Facts>)) -> Json {
         "shape": tensor.dims(),
         "tile_shape": tensor.tile_shape(),
         "fill": value_json(tensor.fill()),
-        "sparse": tensor.options().sparse_format().ok().map(|format| format!("{format:?}").to_lowercase()),
+        "sparse": tensor.array_options().sparse_format().ok().map(|format| format!("{format:?}").to_lowercase()),
         "quantization": tensor.quantization().map(|q| json!({ "scale": q.scale(), "zero_point": q.zero_point() })),
         "metadata": tensor.metadata(),
         "stored_tiles": tiles,

@@ -33,6 +33,7 @@ mod windows;
 
 pub use {arrow_array, arrow_schema};
 
+pub use super::import::{import_batches, write_batches};
 pub use ingest::{column_from_arrays, frame_from_batches};
 pub use schema::schema_from_arrow;
 pub use to_arrow::{ArrowOptions, Batches, ToArrow};

@@ -25,7 +25,7 @@ pub enum ImportMode {
     #[default]
     Create,
     /// Creates a store, in place of any file that is there.
-    Replace,
+    Overwrite,
     /// Adds the rows to an existing store.
     Append,
     /// Replaces the rows of an existing store that agree in these key columns, and adds the others.
@@ -100,8 +100,8 @@ type Opener<'a> = Box<dyn FnOnce(Option<&Schema>) -> Result<Table<'a>> + 'a>;
 
 fn run(path: &Path, options: &ImportOptions, open: Opener<'_>) -> Result<u64> {
     let keys = match &options.mode {
-        ImportMode::Create | ImportMode::Replace => {
-            let store = options.store.clone().replace(options.mode == ImportMode::Replace);
+        ImportMode::Create | ImportMode::Overwrite => {
+            let store = options.store.clone().overwrite(options.mode == ImportMode::Overwrite);
             return open(None)?.attempt(|table| {
                 let mut rows = 0;
                 store.create_with(path, table.schema().clone(), |transaction| {

@@ -207,7 +207,7 @@ impl ArrayOptions {
 impl Tensor {
     /// What the tensor is now: empty if it has no elements; else sparse if it came from [`Tensor::from_sparse`]; else
     /// compressed if its tiles are, as they are in a store; else dense. A type that ND4J lacks sets no type flag.
-    pub fn options(&self) -> ArrayOptions {
+    pub fn array_options(&self) -> ArrayOptions {
         let foreign = ArrayOptions(ArrayOptions(self.layout.foreign_flags).foreign_flags());
         let options =
             foreign.choose(&ArrayOptions::TYPES, ElementType::of(self.dtype())).with_space(match self.dtype() {

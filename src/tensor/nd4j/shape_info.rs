@@ -86,10 +86,10 @@ impl ShapeInfo {
 }
 
 impl Tensor {
-    /// The extents and [`Tensor::options`], with the strides of the buffer that [`Tensor::to_raw`] returns.
+    /// The extents and [`Tensor::array_options`], with the strides of the buffer that [`Tensor::to_raw`] returns.
     pub fn shape_info(&self) -> ShapeInfo {
         let (dims, strides) = (self.dims().to_vec(), Order::C.strides(self.dims()));
-        ShapeInfo { dims, strides, options: self.options(), element_stride: 1, column_major: false }
+        ShapeInfo { dims, strides, options: self.array_options(), element_stride: 1, column_major: false }
     }
 
     /// A tensor of the little-endian elements that `info` finds in `bytes`, compressed if its options say so. Flags that
