@@ -9,48 +9,68 @@ use crate::chunk::{Chunk, CompressOptions, Flat, Rows};
 use crate::limits::MAX_BATCH_BYTES;
 use crate::{DType, Error, Result};
 
-/// A list of labels that only grows. A label's code is its position. Clones share the list until one of them grows.
+/// A list of labels that only grows. A label's code is its position.
+///
+/// Every snapshot holds a clone, so the list is kept in runs that clones share. A run that is shared is left as it is,
+/// and short runs are merged until each is less than half of the one before. So there are few, and a label is copied
+/// only a logarithmic number of times.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Labels(Arc<List>);
+pub(crate) struct Labels(Arc<Vec<Arc<Run>>>);
 
-#[derive(Debug, Clone)]
-struct List {
+#[derive(Debug)]
+struct Run {
+    /// The code of the first label.
+    first: u32,
     offsets: Vec<u32>,
     text: String,
     /// Built on the first look-up, which reads never need.
     codes: OnceLock<HashMap<Box<str>, u32>>,
 }
 
-impl Default for List {
-    fn default() -> Self {
-        Self { offsets: vec![0], text: String::new(), codes: OnceLock::new() }
+impl Run {
+    fn new<'a>(first: usize, labels: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut run = Self { first: first as u32, offsets: vec![0], text: String::new(), codes: OnceLock::new() };
+        labels.into_iter().for_each(|label| run.push(label));
+        run
     }
-}
 
-impl List {
-    fn push(&mut self, label: &str) -> Result<u32> {
-        let code = self.offsets.len() as u32 - 1;
-        let size = self.text.len() + label.len() + 4 * self.offsets.len();
-        Error::check_limit("the size of a column's labels", size, MAX_BATCH_BYTES)?;
+    fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &str> {
+        self.offsets.windows(2).map(|ends| &self.text[ends[0] as usize..ends[1] as usize])
+    }
+
+    fn code(&self, label: &str) -> Option<u32> {
+        self.codes.get_or_init(|| self.iter().map(Box::from).zip(self.first..).collect()).get(label).copied()
+    }
+
+    fn push(&mut self, label: &str) {
+        let code = self.first + self.len() as u32;
         self.text.push_str(label);
         self.offsets.push(self.text.len() as u32);
         if let Some(codes) = self.codes.get_mut() {
             codes.insert(label.into(), code);
         }
-        Ok(code)
     }
+}
+
+fn check_size(labels: usize, text_bytes: usize) -> Result<()> {
+    Error::check_limit("the size of a column's labels", text_bytes + 4 * labels, MAX_BATCH_BYTES)
 }
 
 impl Labels {
     /// From text values, which may repeat.
     pub(crate) fn from_flat(flat: Flat<'_>) -> Result<Self> {
         let texts = Vector::from_flat(&DType::Utf8, flat);
-        let mut list = List::default();
+        let mut run = Run::new(0, []);
         for row in 0..texts.len {
             let label = str::from_utf8(texts.bytes_at(row)).map_err(|_| Error::invalid("a label is not UTF-8"))?;
-            list.push(label)?;
+            check_size(row + 1, run.text.len() + label.len())?;
+            run.push(label);
         }
-        Ok(Self(Arc::new(list)))
+        Ok(Self(Arc::new(vec![Arc::new(run)])))
     }
 
     pub(crate) fn from_chunks(chunks: &[Chunk]) -> Result<Self> {
@@ -61,36 +81,59 @@ impl Labels {
 
     /// The labels from code `first` on, as `Utf8` chunks.
     pub(crate) fn to_chunks(&self, first: usize, options: &CompressOptions) -> Result<Vec<Chunk>> {
-        compress_leaf(&self.as_vector().slice(first.min(self.len())..self.len()), options)
+        let labels = (first..self.len()).map(|code| self.get(code as u32)).collect::<Result<Vec<_>>>()?;
+        compress_leaf(&owned_vector(Run::new(first, labels)), options)
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.0.offsets.len() - 1
+        self.0.last().map_or(0, |run| run.first as usize + run.len())
     }
 
     pub(crate) fn get(&self, code: u32) -> Result<&str> {
-        match self.0.offsets.get(code as usize..code as usize + 2) {
-            Some(ends) => Ok(&self.0.text[ends[0] as usize..ends[1] as usize]),
-            None => Err(Error::corrupt(format_args!("the code {code} has no label"))),
-        }
+        // The first run is the longest.
+        let label = self.0.iter().find_map(|run| {
+            let at = (code - run.first) as usize;
+            run.offsets.get(at..at + 2).map(|ends| &run.text[ends[0] as usize..ends[1] as usize])
+        });
+        label.ok_or_else(|| Error::corrupt(format_args!("the code {code} has no label")))
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.offsets.windows(2).map(|ends| &self.0.text[ends[0] as usize..ends[1] as usize])
+        self.0.iter().flat_map(|run| run.iter())
     }
 
+    /// All the labels, which are copied if they lie in several runs.
     pub(crate) fn as_vector(&self) -> Vector<'_> {
-        let data = Data::Bytes { offsets: self.0.offsets[..].into(), data: self.0.text.as_bytes().into() };
-        Vector { dtype: DType::Utf8, len: self.len(), na: None, data, labels: None }
+        let [run] = &self.0[..] else { return owned_vector(Run::new(0, self.iter())) };
+        text_vector(run.len(), Data::Bytes { offsets: run.offsets[..].into(), data: run.text.as_bytes().into() })
     }
 
     pub(crate) fn code(&self, label: &str) -> Option<u32> {
-        self.0.codes.get_or_init(|| self.iter().map(Box::from).zip(0..).collect()).get(label).copied()
+        self.0.iter().find_map(|run| run.code(label))
     }
 
     /// The code of a label, which is appended if it is new.
     pub(crate) fn intern(&mut self, label: &str) -> Result<u32> {
-        self.code(label).map_or_else(|| Arc::make_mut(&mut self.0).push(label), Ok)
+        self.code(label).map_or_else(|| self.push(label), Ok)
+    }
+
+    fn push(&mut self, label: &str) -> Result<u32> {
+        let code = self.len();
+        check_size(code + 1, self.0.iter().map(|run| run.text.len()).sum::<usize>() + label.len())?;
+        let runs = Arc::make_mut(&mut self.0);
+        if let Some(last) = runs.last_mut().and_then(Arc::get_mut) {
+            last.push(label);
+            return Ok(code as u32);
+        }
+        while let [.., before, last] = &runs[..]
+            && before.len() <= 2 * last.len()
+        {
+            let merged = Run::new(before.first as usize, before.iter().chain(last.iter()));
+            runs.truncate(runs.len() - 2);
+            runs.push(Arc::new(merged));
+        }
+        runs.push(Arc::new(Run::new(code, [label])));
+        Ok(code as u32)
     }
 
     /// Appends the labels of `other` that are new. Returns the code here of each code there, unless they all agree.
@@ -112,5 +155,41 @@ impl Labels {
     /// Whether both are clones of one list.
     pub(crate) fn same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+fn text_vector(len: usize, data: Data<'_>) -> Vector<'_> {
+    Vector { dtype: DType::Utf8, len, na: None, data, labels: None }
+}
+
+fn owned_vector(run: Run) -> Vector<'static> {
+    text_vector(run.len(), Data::Bytes { offsets: run.offsets.into(), data: run.text.into_bytes().into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn growing_beside_clones_shares_most_labels_and_changes_no_clone() {
+        let (mut labels, mut clones) = (Labels::default(), Vec::new());
+        for number in 0..3000u32 {
+            assert_eq!(labels.intern(&number.to_string()).unwrap(), number);
+            if number % 7 < 3 {
+                clones.push(labels.clone());
+            }
+            assert!(labels.0.len() <= 14);
+        }
+        let copies: HashMap<_, _> =
+            clones.iter().flat_map(|clone| clone.0.iter()).map(|run| (Arc::as_ptr(run), run.len())).collect();
+        assert!(copies.values().sum::<usize>() < 3000 * 14);
+        for clone in clones.iter().step_by(97) {
+            let expected: Vec<String> = (0..clone.len()).map(|number| number.to_string()).collect();
+            assert!(clone.iter().eq(&expected));
+            assert!(expected.iter().zip(0..).all(|(label, code)| clone.code(label) == Some(code)));
+            assert!(expected.iter().zip(0..).all(|(label, code)| clone.get(code).unwrap() == label));
+            assert_eq!(clone.as_vector().bytes_at(clone.len() - 1), expected[clone.len() - 1].as_bytes());
+            assert!(clone.get(clone.len() as u32).is_err() && clone.code(&clone.len().to_string()).is_none());
+        }
     }
 }
