@@ -43,6 +43,16 @@ pub use bitvec;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
+/// Runs the Rust examples of the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct ReadmeExamples;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/embedding.md")]
+    struct Embedding;
+    #[doc = include_str!("../docs/tensors.md")]
+    struct Tensors;
+    #[cfg(all(feature = "parquet", feature = "text-files"))]
+    #[doc = include_str!("../docs/arrow.md")]
+    struct Arrow;
+}

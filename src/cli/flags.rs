@@ -1,14 +1,11 @@
 //! Flags that several commands share.
 
-use std::fs::File;
-use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::{Failure, Outcome};
+use crate::interop::output::refuse_source;
 use crate::interop::{DateOrder, Format, Input, Quoting, TextOptions};
 use crate::{DType, Preset};
 
@@ -103,20 +100,8 @@ pub(super) fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Refuses an output that is the `source` itself, by whatever path, link or redirection.
 pub(super) fn refuse_if_same_file(source: &Path, output: &Path) -> Outcome {
-    let written = if is_dash(output) {
-        io::stdout().as_fd().try_clone_to_owned().and_then(|stdout| File::from(stdout).metadata())
-    } else {
-        output.metadata()
-    };
-    if let (Ok(read), Ok(written)) = (source.metadata(), written)
-        && (read.dev(), read.ino()) == (written.dev(), written.ino())
-    {
-        let source = source.display();
-        return Err(Failure::usage(format_args!("the output is the same file as the input, {source}; choose another")));
-    }
-    Ok(())
+    refuse_source(source, (!is_dash(output)).then_some(output)).map_err(Failure::usage)
 }
 
 pub(super) fn input(path: impl AsRef<Path>) -> Input {

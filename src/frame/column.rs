@@ -167,6 +167,14 @@ impl Column {
         }
     }
 
+    #[cfg(feature = "arrow-60")]
+    pub(super) fn file(&self) -> Option<&std::path::Path> {
+        match &self.content {
+            Content::Owned(_) => None,
+            Content::Lent(source, column) => source.file_of(*column),
+        }
+    }
+
     pub(super) fn locate_error(&self, error: Error) -> Error {
         match &self.content {
             Content::Owned(_) => error.in_column(self.name()),
@@ -237,6 +245,12 @@ impl Column {
             Ok(Vector { labels: self.own_labels()?, ..vector })
         };
         read().map_err(|error| self.locate_error(error))
+    }
+
+    /// As [`Column::read`], but ordered labels stay bare codes, which compare as those labels do.
+    pub(super) fn read_to_compare(&self, rows: Range<u64>) -> Result<Vector<'static>> {
+        let vector = self.read(rows)?;
+        Ok(if self.field.has_ordered_labels() { Vector { dtype: DType::U32, labels: None, ..vector } } else { vector })
     }
 
     /// Decodes the column group by group.

@@ -45,8 +45,3 @@ pub(crate) use scan::{Batch, Batches, Cells};
 pub(crate) use source::ChunkSource;
 pub(crate) use stats::Stats;
 pub(crate) use vector::{Data, Lanes, Vector};
-
-/// Runs the examples of the embedding guide.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/embedding.md")]
-struct EmbeddingGuide;

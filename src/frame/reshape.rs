@@ -83,10 +83,13 @@ impl Frame {
 
     /// The rows in ascending order of the named columns, which are read into memory.
     ///
-    /// Equal rows keep their order. NaN comes after every number, and NA last. Text and labels are ordered by their bytes.
+    /// Equal rows keep their order. NaN comes after every number, and NA last. Text is ordered by its bytes, and
+    /// so are labels, unless the field [has ordered labels](crate::Field::with_ordered_labels).
     pub fn sort_order(&self, by: &[impl AsRef<str>]) -> Result<Vec<u64>> {
-        let vectors =
-            by.iter().map(|name| self.column(name.as_ref())?.read(0..self.len())).collect::<Result<Vec<_>>>()?;
+        let vectors = by
+            .iter()
+            .map(|name| self.column(name.as_ref())?.read_to_compare(0..self.len()))
+            .collect::<Result<Vec<_>>>()?;
         if vectors.is_empty() {
             return Ok((0..self.len()).collect());
         }

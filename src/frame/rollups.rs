@@ -227,8 +227,17 @@ impl Histogram {
 impl Column {
     fn map_vectors<T: Send>(&self, map: &(dyn Fn(&Vector<'_>) -> Result<T> + Sync)) -> Result<Vec<T>> {
         try_map(self.layout().groups().len(), self.len() as usize, &|group| {
-            map(&self.read(self.layout().rows(group))?).map_err(|error| self.locate_error(error))
+            map(&self.read_to_compare(self.layout().rows(group))?).map_err(|error| self.locate_error(error))
         })
+    }
+
+    fn rollups_of_ordered_labels(&self) -> Result<Rollups> {
+        let (codes, labels) = (Rollups::merge(&DType::U32, self.map_vectors(&Rollups::of)?)?, self.label_set()?);
+        let extremes = match codes.extremes {
+            Some((Value::U32(min), Value::U32(max))) => Some((labels.get(min)?.into(), labels.get(max)?.into())),
+            _ => None,
+        };
+        Ok(Rollups { count: codes.count, na_count: codes.na_count, extremes, ..Rollups::default() })
     }
 
     /// Counts, extremes and moments. They are computed in parallel on first use, and again after an edit.
@@ -236,7 +245,10 @@ impl Column {
         if let Some(known) = self.rollups.get() {
             return Ok(known.clone());
         }
-        let rollups = Rollups::merge(self.dtype(), self.map_vectors(&Rollups::of)?)?;
+        let rollups = match self.field().has_ordered_labels() {
+            true => self.rollups_of_ordered_labels().map_err(|error| self.locate_error(error))?,
+            false => Rollups::merge(self.dtype(), self.map_vectors(&Rollups::of)?)?,
+        };
         Ok(self.rollups.get_or_init(|| rollups).clone())
     }
 

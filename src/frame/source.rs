@@ -23,6 +23,10 @@ pub(crate) trait ChunkSource: Send + Sync {
         CompressOptions::default()
     }
 
+    /// The store that a column is read from, if it is.
+    #[cfg(feature = "arrow-60")]
+    fn file_of(&self, column: usize) -> Option<&std::path::Path>;
+
     /// Adds the table's place, such as its file, to an error.
     fn locate_error(&self, error: Error) -> Error {
         error

@@ -55,6 +55,11 @@ impl ChunkSource for Table {
     fn options(&self) -> CompressOptions {
         self.columns.first().map(Column::options).unwrap_or_default()
     }
+
+    #[cfg(feature = "arrow-60")]
+    fn file_of(&self, column: usize) -> Option<&std::path::Path> {
+        self.columns[column].file()
+    }
 }
 
 impl Frame {

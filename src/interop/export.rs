@@ -1,10 +1,11 @@
 //! Tables from scans into files.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::arrow::{Target, ToArrow};
-use super::output::AtomicFile;
+use super::output::{AtomicFile, refuse_source};
 use super::{Compression, Event, Format, Observer, ipc};
 use crate::frame::Scan;
 use crate::{Error, Result, StoreOptions};
@@ -43,7 +44,12 @@ pub struct ExportOptions {
 }
 
 /// Writes the rows of a scan, in bounded memory, and returns how many there were.
+///
+/// The output cannot be a store that the scan reads from, even with `overwrite`.
 pub fn export(scan: Scan, output: &Output, options: &ExportOptions) -> Result<u64> {
+    let (source, path) = (scan.source().clone(), if let Output::Path(path) = output { Some(&**path) } else { None });
+    let stores: BTreeSet<&Path> = (0..source.schema().len()).filter_map(|column| source.file_of(column)).collect();
+    stores.into_iter().try_for_each(|store| refuse_source(store, path))?;
     match output {
         Output::Path(path) => to_file(scan, path, options).map_err(|error| error.in_file(path)),
         Output::Stdout => {
@@ -57,7 +63,7 @@ pub fn export(scan: Scan, output: &Output, options: &ExportOptions) -> Result<u6
 fn to_file(scan: Scan, path: &Path, options: &ExportOptions) -> Result<u64> {
     let format = options.format.or_else(|| Format::from_extension(path)).ok_or_else(|| {
         Error::invalid(
-            "the name says nothing of the format; end it in .parquet, .arrow, .csv, .tsv or .jsonl, or use --format",
+            "the name says nothing of the format; end it in .parquet, .arrow, .csv, .tsv or .jsonl, or give the format",
         )
     })?;
     if format == Format::Store {
@@ -71,10 +77,13 @@ fn to_file(scan: Scan, path: &Path, options: &ExportOptions) -> Result<u64> {
 }
 
 fn to_store(scan: Scan, path: &Path, options: &ExportOptions) -> Result<u64> {
+    if let Some(compression) = options.compression.filter(|compression| *compression != Compression::None) {
+        return Err(compression.refusal(Format::Store, "none, since a store has its own"));
+    }
     let mut progress = Progress::new(&scan, options);
     let compression = scan.source().options();
     let store = StoreOptions::new().overwrite(options.overwrite).preset(compression.preset());
-    store.create_with(path, scan.schema()?, |transaction| {
+    store.registry(compression.registry().clone()).create_with(path, scan.schema()?, |transaction| {
         scan.into_iter().try_for_each(|frame| {
             let frame = frame?;
             transaction.append(&frame)?;

@@ -66,6 +66,22 @@ fn failure(cause: io::Error, path: &Path) -> Error {
     }
 }
 
+/// Refuses an output that is the `source` itself, by whatever path, link or redirection. `None` is standard output.
+#[cfg(feature = "arrow-60")]
+pub(crate) fn refuse_source(source: &Path, output: Option<&Path>) -> Result<()> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::MetadataExt;
+
+    let stdout = || File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata();
+    if let (Ok(read), Ok(written)) = (source.metadata(), output.map_or_else(stdout, fs::metadata))
+        && (read.dev(), read.ino()) == (written.dev(), written.ino())
+    {
+        let source = source.display();
+        return Err(Error::invalid(format_args!("the output is the same file as the input, {source}; choose another")));
+    }
+    Ok(())
+}
+
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes)

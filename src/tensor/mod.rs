@@ -191,8 +191,3 @@ impl fmt::Debug for Tensor {
         write!(f, "Tensor({} {:?} in tiles of {:?})", self.dtype(), self.dims(), self.tile_shape())
     }
 }
-
-/// Runs the example of the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/tensors.md")]
-struct Manual;

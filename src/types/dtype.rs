@@ -112,7 +112,8 @@ pub enum DType {
     Binary,
     /// The given number of bytes.
     FixedBinary(u32),
-    /// Text from an ordered list of labels. A column holds the labels, and its chunks hold `u32` codes.
+    /// Text from a list of labels. A column holds the labels, and its chunks hold `u32` codes. It is ordered by the text,
+    /// unless its field [has ordered labels](Field::with_ordered_labels).
     Categorical,
     /// Any number of items.
     List(Arc<Field>),

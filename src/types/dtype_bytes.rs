@@ -50,6 +50,7 @@ const MAP: u8 = 51;
 const NULLABLE: u8 = 1;
 const HAS_METADATA: u8 = 2;
 const HAS_NOTE: u8 = 4;
+const ORDERED_LABELS: u8 = 8;
 
 /// A unit is stored as its number of decimal places.
 fn unit_tag(unit: TimeUnit) -> u8 {
@@ -176,7 +177,8 @@ impl Field {
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
         let flag = |bit: u8, set: bool| if set { bit } else { 0 };
         let (has_metadata, has_note) = (!self.metadata().is_empty(), !self.note().is_empty());
-        out.push(flag(NULLABLE, self.is_nullable()) | flag(HAS_METADATA, has_metadata) | flag(HAS_NOTE, has_note));
+        let rules = flag(NULLABLE, self.is_nullable()) | flag(ORDERED_LABELS, self.has_ordered_labels());
+        out.push(rules | flag(HAS_METADATA, has_metadata) | flag(HAS_NOTE, has_note));
         put_varint(out, self.id().into());
         put_bytes(out, self.name().as_bytes());
         self.dtype().write(out);
@@ -198,12 +200,15 @@ impl Field {
     #[inline(always)]
     fn read_at(input: &mut &[u8], depth: usize) -> Result<Self> {
         let flags = take_byte(input)?;
-        if flags & !(NULLABLE | HAS_METADATA | HAS_NOTE) != 0 {
+        if flags & !(NULLABLE | HAS_METADATA | HAS_NOTE | ORDERED_LABELS) != 0 {
             return Err(Error::unsupported("a field has flags from a newer release"));
         }
         let (id, name) = (take_varint(input)?, take_str(input)?);
         let mut field =
             Field::new(name, DType::read_at(input, depth)?).with_id(id).with_nullable(flags & NULLABLE != 0);
+        if flags & ORDERED_LABELS != 0 {
+            field = field.with_ordered_labels(true);
+        }
         if flags & HAS_METADATA != 0 {
             field = field.with_metadata(take_metadata(input)?);
         }

@@ -16,6 +16,7 @@ pub struct Field {
     dtype: DType,
     id: u32,
     nullable: bool,
+    ordered_labels: bool,
     /// `None` when it would be empty, as it is for most fields.
     extras: Option<Arc<Extras>>,
 }
@@ -32,7 +33,7 @@ impl Field {
     /// A nullable field without metadata.
     #[inline]
     pub fn new(name: impl AsRef<str>, dtype: DType) -> Self {
-        Self { name: Name::new(name.as_ref()), dtype, id: 0, nullable: true, extras: None }
+        Self { name: Name::new(name.as_ref()), dtype, id: 0, nullable: true, ordered_labels: false, extras: None }
     }
 
     /// The name.
@@ -55,6 +56,11 @@ impl Field {
         self.nullable
     }
 
+    /// Whether this is a categorical that is ordered by its list of labels. See [`Field::with_ordered_labels`].
+    pub fn has_ordered_labels(&self) -> bool {
+        self.ordered_labels
+    }
+
     /// The caller's keys and values.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.extras().metadata
@@ -75,7 +81,7 @@ impl Field {
     #[must_use]
     pub fn with_dtype(self, dtype: DType) -> Self {
         // The note describes the old type.
-        if dtype == self.dtype { self } else { Self { dtype, ..self }.with_note(Vec::new()) }
+        if dtype == self.dtype { self } else { Self { dtype, ordered_labels: false, ..self }.with_note(Vec::new()) }
     }
 
     /// Allows or forbids NAs.
@@ -83,6 +89,14 @@ impl Field {
     #[inline]
     pub fn with_nullable(self, nullable: bool) -> Self {
         Self { nullable, ..self }
+    }
+
+    /// Makes filters, sorting and rollups order a categorical column by its list of labels, such as low, medium, high,
+    /// rather than by their text. A new label comes after the others. It does nothing to a field of another type.
+    #[must_use]
+    #[inline]
+    pub fn with_ordered_labels(self, ordered: bool) -> Self {
+        Self { ordered_labels: ordered && matches!(self.dtype, DType::Categorical), ..self }
     }
 
     /// Replaces the metadata.

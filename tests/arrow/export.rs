@@ -94,7 +94,40 @@ fn replacing_a_file_keeps_its_link_and_permissions() {
 fn a_name_of_no_table_format_is_refused() {
     let folder = Folder::new();
     let store = sample(&folder);
-    assert!(export(&store, &folder.join("t.xlsx")).unwrap_err().to_string().contains("--format"));
+    assert!(export(&store, &folder.join("t.xlsx")).unwrap_err().to_string().contains("give the format"));
     assert!(export(&store, &folder.join("t.npy")).unwrap_err().to_string().contains("tensors"));
     assert_eq!(folder.names(), ["t.nck"]);
+}
+
+#[test]
+fn a_store_is_not_exported_onto_itself() {
+    let folder = Folder::new();
+    let store = sample(&folder);
+    std::os::unix::fs::symlink("t.nck", folder.join("link.arrow")).unwrap();
+    let (before, snapshot) = (fs::read(store.path()).unwrap(), store.snapshot());
+    let mut options = ExportOptions::default();
+    options.overwrite = true;
+    for scan in [snapshot.scan(), snapshot.select(["s"]).unwrap().scan()] {
+        for name in ["t.nck", "link.arrow"] {
+            let error = interop::export(scan.clone(), &folder.join(name).into(), &options).unwrap_err();
+            assert!(error.to_string().contains("the same file as the input"), "{error}");
+        }
+    }
+    assert_eq!(fs::read(store.path()).unwrap(), before);
+}
+
+#[test]
+fn a_store_takes_no_other_compression() {
+    let folder = Folder::new();
+    let refused =
+        export_with(&sample(&folder), &folder, "u.nck", |options| options.compression = Some(Compression::Gzip));
+    assert!(refused.unwrap_err().to_string().contains("no gzip compression"));
+}
+
+#[test]
+fn a_scan_can_be_one_of_arrows_readers() {
+    let folder = Folder::new();
+    let store = sample(&folder);
+    let reader = crate::support::arrow(store.snapshot().scan()).batches().unwrap().into_reader();
+    assert_eq!(reader.collect::<Result<Vec<_>, _>>().unwrap(), read(&store));
 }

@@ -5,6 +5,7 @@ mod bulk_edits;
 mod casts;
 mod columns;
 mod filters;
+mod labels;
 mod model;
 mod nested;
 mod rollups;

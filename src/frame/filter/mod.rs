@@ -18,7 +18,8 @@ use crate::limits::MAX_FILTER_DEPTH;
 /// A condition on the rows of a table. Start one with [`col`], or read one with [`Filter::parse`].
 ///
 /// Logic is SQL's: a comparison with NA is neither true nor false, `not` leaves it so, and only true rows pass. NaN is
-/// IEEE 754's: it differs from everything, and is neither less nor greater. Text and labels are ordered by their bytes.
+/// IEEE 754's: it differs from everything, and is neither less nor greater. Text is ordered by its bytes, and so
+/// are labels, unless the field [has ordered labels](crate::Field::with_ordered_labels).
 ///
 /// A literal is read as its column's type. It is rounded for a float column, and otherwise compared exactly, so
 /// `x > 2.5` and `x < 1000` work on an `I8`.

@@ -108,6 +108,13 @@ impl Predicate {
         };
         match &filter.node {
             Node::Compare(name, _, Operand(Side::Literal(Value::Na))) => schema.index_of(name).map(|_| NEVER),
+            Node::Compare(name, op, Operand(Side::Literal(value)))
+                if *op != Op::Eq && schema.field(name)?.has_ordered_labels() =>
+            {
+                let column = schema.index_of(name)?;
+                let test = Test::label_order(&source.labels(column)?, *op, value);
+                Ok(Self::Test { column, test: test.map_err(|error| error.in_column(name))?, negated, disputed: true })
+            }
             Node::Compare(name, op, Operand(Side::Literal(value))) => {
                 test(name, &[value], *op != Op::Eq, &|dtype| Test::comparison(dtype, *op, value))
             }
@@ -117,7 +124,7 @@ impl Predicate {
                     true => error,
                     false => Error::parse(format_args!("{error} (text goes in 'single quotes')")),
                 };
-                check_comparable(field, schema.field(other).map_err(hint)?)?;
+                check_comparable(field, *op, schema.field(other).map_err(hint)?)?;
                 Ok(Self::Pair { columns: [schema.index_of(name)?, schema.index_of(other)?], op: *op, negated })
             }
             Node::In(name, values) => {
@@ -278,7 +285,11 @@ fn is_disputed(dtype: &DType, literals: &[&Value], is_order: bool) -> bool {
     }
 }
 
-fn check_comparable(left: &Field, right: &Field) -> Result<()> {
+fn check_comparable(left: &Field, op: Op, right: &Field) -> Result<()> {
+    if let Some(ordered) = [left, right].into_iter().find(|field| op != Op::Eq && field.has_ordered_labels()) {
+        let message = "ordered labels can be tested against another column only with = and !=";
+        return Err(Error::invalid(message).in_column(ordered.name()));
+    }
     let family = |dtype: &DType| Unit::of(dtype).map(|unit| unit.family).or(dtype.is_float().then_some(Family::Number));
     let is_text = |dtype: &DType| is_bytes(dtype) || *dtype == DType::Categorical;
     let (ours, theirs) = (left.dtype(), right.dtype());

@@ -226,6 +226,14 @@ impl Test {
         self.table(&labels.as_vector()).map(Self::Codes)
     }
 
+    /// `column op value`, by the places of the labels in their list.
+    pub(super) fn label_order(labels: &Labels, op: Op, value: &Value) -> Result<Self> {
+        let label = exact_literal(value, &DType::Utf8)?.to_string();
+        let unknown = || Error::invalid(format_args!("{label:?} is not a label, so it has no place in their order"));
+        let place = labels.code(&label).ok_or_else(unknown)? as usize;
+        Ok(Self::Codes((0..labels.len()).map(|code| op.holds(code.cmp(&place))).collect()))
+    }
+
     /// Narrows this test to what also passes `other`, if one test can say that.
     pub(super) fn intersect(&mut self, other: &Self) -> bool {
         match (self, other) {

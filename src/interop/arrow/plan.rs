@@ -116,7 +116,8 @@ impl Planner<'_> {
         let mut note = self.target.note(field, path.is_empty())?;
         let has_labels = *field.dtype() == DType::Categorical && path.is_empty();
         if has_labels {
-            note.dictionary.get_or_insert(DictionaryNote { keys: DataType::UInt32, ordered: false });
+            let keys = note.dictionary.map_or(DataType::UInt32, |dictionary| dictionary.keys);
+            note.dictionary = Some(DictionaryNote { keys, ordered: field.has_ordered_labels() });
         }
         let (data_type, shape) = self.plain(field.dtype(), &note, path)?;
         let (mut arrow, mut shape) = Plan::unnamed(data_type, shape);

@@ -108,7 +108,12 @@ fn field_at(field: &ArrowField, mut sample: Option<&ArrayData>, depth: usize) ->
         note.entries = sample.and_then(|entries| entries_as_text(entries, &dtype)).unwrap_or_default();
     }
     nullable |= dtype == DType::Null;
-    Ok(Field::new(field.name(), dtype).with_nullable(nullable).with_metadata(metadata).with_note(note.to_bytes()?))
+    let ordered = note.dictionary.as_ref().is_some_and(|dictionary| dictionary.ordered);
+    Ok(Field::new(field.name(), dtype)
+        .with_nullable(nullable)
+        .with_ordered_labels(ordered)
+        .with_metadata(metadata)
+        .with_note(note.to_bytes()?))
 }
 
 /// Whether the values of a flat Arrow type are values of `dtype`.

@@ -150,6 +150,11 @@ impl ChunkSource for Table {
         self.file.compression.clone()
     }
 
+    #[cfg(feature = "arrow-60")]
+    fn file_of(&self, _: usize) -> Option<&std::path::Path> {
+        Some(self.file.path())
+    }
+
     fn locate_error(&self, error: Error) -> Error {
         error.in_file(self.file.path())
     }

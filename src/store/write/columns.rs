@@ -125,7 +125,9 @@ impl Transaction {
     }
 
     fn rewrite_column(&mut self, column: usize, values: &Column) -> Result<()> {
-        self.change_field(column, |field| field.with_dtype(values.dtype().clone()))?;
+        self.change_field(column, |field| {
+            field.with_dtype(values.dtype().clone()).with_ordered_labels(values.field().has_ordered_labels())
+        })?;
         self.clear_column(column);
         self.write_column(column, values)
     }
