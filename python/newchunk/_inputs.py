@@ -62,7 +62,7 @@ def streams(data: Any) -> Iterator[Any]:
 
     if isinstance(data, pa.RecordBatchReader):
         # Read from Python, since the C stream would turn an exception of the reader's source into mere text.
-        yield pa.Table.from_batches([], data.schema)
+        yield _stream(pa.Table.from_batches([], data.schema))
         yield from data
     elif (table := _stream(data)) is not None:
         yield table
@@ -79,13 +79,24 @@ def _stream(data: Any) -> Any:
     import pyarrow as pa
 
     if isinstance(data, pa.Table | pa.RecordBatch):
+        _check_names(data.schema)
         return data
     if hasattr(type(data), "__arrow_c_stream__"):
         # pyarrow mends what producers get wrong, such as the buffer that Polars gives a column of nulls.
         return pa.RecordBatchReader.from_stream(data)
     if isinstance(data, Mapping):
-        return pa.table({name: array(values) for name, values in data.items()})
+        return _stream(pa.table({name: array(values) for name, values in data.items()}))
     return None
+
+
+def _check_names(fields: Iterable[Any]) -> None:
+    """Arrow's C interface would cut a name short at a NUL."""
+    waiting = list(fields)
+    while waiting:
+        field = waiting.pop()
+        if "\0" in field.name:
+            raise ValueError(f"the name {field.name!r} holds a NUL, which cannot be passed on")
+        waiting += map(field.type.field, range(field.type.num_fields))
 
 
 def _not_a_table(data: object) -> TypeError:

@@ -22,7 +22,10 @@ pub fn field(object: &Bound<'_, PyAny>) -> PyResult<Field> {
     let pointer = capsule.pointer_checked(Some(c"arrow_schema"))?;
     // SAFETY: a capsule of this name holds an `ArrowSchema`, and it is alive until this function returns.
     let schema = unsafe { pointer.cast::<FFI_ArrowSchema>().as_ref() };
-    Field::try_from(schema).map_err(Error::from).or_raise()
+    if schema.release().is_none() {
+        return Err(PyValueError::new_err("the Arrow schema has been released: its capsule was used already"));
+    }
+    Field::try_from(schema).map_err(unreadable_schema).or_raise()
 }
 
 /// A table's columns, from anything with `__arrow_c_schema__`.
@@ -37,7 +40,17 @@ fn stream(object: &Bound<'_, PyAny>) -> PyResult<RecordBatchStreamReader> {
     let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: a capsule of this name holds an `ArrowArrayStream`. This moves it out and leaves a released one.
     let stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) };
-    work::run(object.py(), || Ok(RecordBatchStreamReader::try_new(stream)?))
+    work::run(object.py(), || RecordBatchStreamReader::try_new(stream).map_err(unreadable_schema))
+}
+
+/// The library reports metadata that is not text as it would a damaged file.
+fn unreadable_schema(error: ArrowError) -> Error {
+    match error {
+        ArrowError::ParseError(cause) => {
+            Error::invalid(format_args!("the Arrow schema or its metadata cannot be read: {cause}"))
+        }
+        other => other.into(),
+    }
 }
 
 /// The only column of a table.

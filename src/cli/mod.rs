@@ -63,8 +63,10 @@ enum Command {
 /// Runs a command line, whose first item is the program's name, and returns its exit status: 0 for success, 1 for a
 /// fault in the data or the system, and 2 for a wrong call.
 ///
-/// It is meant to be all that a process does: it takes over `SIGINT` and `SIGTERM`, to clean up before they end it.
+/// It is meant to be all that a process does: it takes over `SIGINT` and `SIGTERM`, to clean up before they end it,
+/// and sets a panic hook.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    crate::interop::arrow::hide_guarded_panics();
     let outcome = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
         Ok(cli) => dispatch(&cli.command, &Console::new(cli.quiet)),
         Err(error) => Err(Failure::Arguments(error)),

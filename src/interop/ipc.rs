@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
@@ -30,12 +31,31 @@ impl IpcReader {
         if magic.starts_with(b"FEA1") {
             return Err(Error::unsupported("this is a Feather 1 file; save it again as Feather 2, which is Arrow IPC"));
         }
+        if magic == b"ARROW1" {
+            check_footer_len(&file)?;
+        }
         guarded(|| {
             Ok(match &magic[..] {
                 b"ARROW1" => Self::File { reader: FileReader::try_new_buffered(file, None)?, batches_read: 0 },
                 _ => Self::Stream { len: file.metadata()?.len(), reader: StreamReader::try_new_buffered(file, None)? },
             })
         })
+    }
+}
+
+/// The library allocates what the footer claims before it looks at the size of the file.
+fn check_footer_len(file: &File) -> Result<()> {
+    // The footer's length, and the magic bytes again.
+    let mut tail = [0; 10];
+    let end = file.metadata()?.len().checked_sub(tail.len() as u64);
+    if let Some(end) = end {
+        file.read_exact_at(&mut tail, end)?;
+    }
+    match tail {
+        [a, b, c, d, b'A', b'R', b'R', b'O', b'W', b'1'] if Some(u32::from_le_bytes([a, b, c, d]).into()) <= end => {
+            Ok(())
+        }
+        _ => Err(Error::corrupt("the file has no Arrow footer: it is cut short, or is not Arrow")),
     }
 }
 

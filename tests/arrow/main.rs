@@ -1,5 +1,6 @@
 //! Arrow in memory, Parquet and IPC files, and the import and export of whole tables.
 
+mod damaged;
 mod export;
 mod generate;
 mod import;

@@ -140,6 +140,9 @@ fn an_ordered_column_keeps_its_order_in_parquet() {
         export(&folder.store("t.nck", &batch), &folder.join("t.parquet")).unwrap();
         let back = read_file(&folder.join("t.parquet")).unwrap().read_all().unwrap();
         assert_eq!(back[0].column(1).as_dictionary::<Int32Type>().values(), &labels);
+        assert_eq!(back[0].schema().field(1).dict_is_ordered(), Some(true));
+        let level = frame(folder.join("t.parquet")).unwrap().column("level").unwrap();
+        assert_eq!(level.rollups().unwrap().min(), Some(&"low".into()));
         assert_eq!(rows(&back), rows(&batch));
     }
 }
@@ -159,6 +162,7 @@ fn a_type_that_parquet_cannot_hold_is_refused_by_column() {
     let store = folder.store("t.nck", &[table([("hundreds", Arc::new(hundreds))])]);
     let error = export(&store, &folder.join("t.parquet")).unwrap_err();
     assert!(matches!(error, Error::Unsupported { .. }) && error.place().column() == Some("hundreds"), "{error}");
+    assert!(error.to_string().contains("from 0 to its precision, 5, and this one's is -2; cast the column"), "{error}");
 }
 
 #[test]

@@ -131,6 +131,10 @@ fn position(position: usize) -> Result<u32> {
 
 /// The offsets of some rows counted from the first of them, and the span that they cover.
 fn rebased<O: OffsetSizeTrait>(offsets: &[O], rows: Range<usize>) -> Result<(Vec<u32>, Range<usize>)> {
+    // Arrays that come through the C interface have not been validated.
+    if !offsets[rows.start..=rows.end].is_sorted() {
+        return Err(Error::invalid("the offsets of an Arrow array do not ascend"));
+    }
     let span = offsets[rows.start].as_usize()..offsets[rows.end].as_usize();
     position(span.len())?;
     Ok((offsets[rows.start..=rows.end].iter().map(|offset| (offset.as_usize() - span.start) as u32).collect(), span))

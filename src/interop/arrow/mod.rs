@@ -41,6 +41,8 @@ pub use to_arrow::{ArrowOptions, Batches, ToArrow};
 #[cfg(feature = "text-files")]
 pub(super) use borrow::vector as vector_of;
 pub(super) use errors::guarded;
+#[cfg(feature = "cli")]
+pub(crate) use errors::hide_guarded_panics;
 pub(super) use ingest::{Ingest, Sink, Supplies};
 pub(super) use plan::Target;
 #[cfg(feature = "text-files")]

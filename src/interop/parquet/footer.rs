@@ -4,31 +4,19 @@
 //! putting data of their own under numbers that the format assigned later. The library fails on such a field, as it
 //! does on a malformed statistic.
 
-use crate::limits::MAX_NESTING;
-use crate::types::wire::{put_varint, take, take_byte, take_varint};
+use super::thrift::{
+    BINARY, I32, I64, LIST, STOP, STRUCT, is_integer, list_header, next_field, skip_field, take_count,
+};
+use crate::limits::{MAX_NESTING, MAX_SCHEMA_BYTES};
+use crate::types::wire::{put_varint, take_bytes};
 use crate::{Error, Result};
-
-// The types of Thrift's compact protocol.
-const STOP: u8 = 0;
-const TRUE: u8 = 1;
-const FALSE: u8 = 2;
-const BYTE: u8 = 3;
-const I16: u8 = 4;
-const I32: u8 = 5;
-const I64: u8 = 6;
-const DOUBLE: u8 = 7;
-const BINARY: u8 = 8;
-const LIST: u8 = 9;
-const SET: u8 = 10;
-const MAP: u8 = 11;
-const STRUCT: u8 = 12;
-const UUID: u8 = 13;
 
 #[derive(Clone, Copy)]
 enum Keep {
     Whole(u8),
     /// A position in the file. Some writers give 0 for a page that is not there.
     Offset,
+    Schema,
     Struct(&'static Wanted),
     Structs(&'static Wanted),
 }
@@ -39,7 +27,7 @@ type Wanted = [(u64, Keep)];
 /// Version, schema, rows, row groups, keys and values, writer.
 const FILE: &Wanted = &[
     (1, Keep::Whole(I32)),
-    (2, Keep::Whole(LIST)),
+    (2, Keep::Schema),
     (3, Keep::Whole(I64)),
     (4, Keep::Structs(ROW_GROUP)),
     (5, Keep::Whole(LIST)),
@@ -63,7 +51,10 @@ const CHUNK_DESCRIPTION: &Wanted = &[
 
 pub(super) fn essentials(mut footer: &[u8]) -> Result<Vec<u8>> {
     let mut out = Vec::new();
-    copy_struct(&mut footer, FILE, &mut out).map_err(|_| Error::corrupt("the Parquet footer is malformed"))?;
+    copy_struct(&mut footer, FILE, &mut out).map_err(|error| match error {
+        Error::Limit { .. } => error,
+        _ => Error::corrupt("the Parquet footer is malformed"),
+    })?;
     Ok(out)
 }
 
@@ -91,10 +82,10 @@ fn copy_struct(input: &mut &[u8], wanted: &Wanted, out: &mut Vec<u8>) -> Result<
             _ => {
                 skip_field(input, kind, 0)?;
                 let value = &start[..start.len() - input.len()];
-                let is_integer = |kind| matches!(kind, I16 | I32 | I64);
                 let is_kept = match keep {
                     Some(Keep::Whole(expected)) => kind == expected || (is_integer(kind) && is_integer(expected)),
                     Some(Keep::Offset) => is_integer(kind) && value != [0],
+                    Some(Keep::Schema) => kind == LIST && check_schema(value).map(|()| true)?,
                     _ => false,
                 };
                 if is_kept {
@@ -108,54 +99,37 @@ fn copy_struct(input: &mut &[u8], wanted: &Wanted, out: &mut Vec<u8>) -> Result<
     Ok(())
 }
 
-/// The type of the next field of a struct, if there is one. `id` goes from the last field's number to this one's.
-fn next_field(input: &mut &[u8], id: &mut u64) -> Result<Option<u8>> {
-    let header = take_byte(input)?;
-    if header == STOP {
-        return Ok(None);
-    }
-    *id = match header >> 4 {
-        0 => u64::from(take_varint::<u16>(input)? >> 1),
-        delta => *id + u64::from(delta),
-    };
-    Ok(Some(header & 15))
-}
-
-/// The type and number of a list's items.
-fn list_header(input: &mut &[u8]) -> Result<(u8, u32)> {
-    let header = take_byte(input)?;
-    Ok((header & 15, if header >> 4 == 15 { take_varint(input)? } else { (header >> 4).into() }))
-}
-
-fn skip_field(input: &mut &[u8], kind: u8, depth: usize) -> Result<()> {
-    if matches!(kind, TRUE | FALSE) { Ok(()) } else { skip(input, kind, depth) }
-}
-
-/// Passes over one value. Each takes at least a byte, so no count can keep this going for longer than the input.
-fn skip(input: &mut &[u8], kind: u8, depth: usize) -> Result<()> {
-    Error::check_limit("the nesting depth", depth, MAX_NESTING)?;
-    let len = match kind {
-        TRUE | FALSE | BYTE => 1,
-        DOUBLE => 8,
-        UUID => 16,
-        BINARY => take_varint(input)?,
-        I16 | I32 | I64 => return take_varint::<u64>(input).map(drop),
-        LIST | SET => {
-            let (item, len) = list_header(input)?;
-            return (0..len).try_for_each(|_| skip(input, item, depth + 1));
-        }
-        MAP => {
-            let len: u32 = take_varint(input)?;
-            let kinds = if len > 0 { take_byte(input)? } else { 0 };
-            return (0..len).flat_map(|_| [kinds >> 4, kinds & 15]).try_for_each(|kind| skip(input, kind, depth + 1));
-        }
-        STRUCT => {
-            while let Some(kind) = next_field(input, &mut 0)? {
-                skip_field(input, kind, depth + 1)?;
+/// Refuses a schema that would overflow the stack or the memory of the library, which trusts its counts.
+///
+/// A schema is a list of nodes in depth-first order, each with a name and a number of children.
+fn check_schema(mut nodes: &[u8]) -> Result<()> {
+    const NAME: u64 = 4;
+    const CHILDREN: u64 = 5;
+    let input = &mut nodes;
+    // For each group that is open: its children to come, and the bytes of its path, which each leaf gets a copy of.
+    let (mut open, mut all_paths) = (Vec::<(u64, usize)>::new(), 0);
+    for later in (0..list_header(input)?.1).rev() {
+        let (mut id, mut children, mut path) = (0, 0, open.last().map_or(0, |parent| parent.1));
+        while let Some(kind) = next_field(input, &mut id)? {
+            match id {
+                NAME if kind == BINARY => path += size_of::<String>() + take_bytes(input)?.len(),
+                CHILDREN if is_integer(kind) => children = take_count(input)?,
+                NAME | CHILDREN => return Err(Error::corrupt("a node has a field of the wrong type")),
+                _ => skip_field(input, kind, 0)?,
             }
-            return Ok(());
         }
-        _ => return Err(Error::corrupt("a Thrift type is unknown")),
-    };
-    take(input, len).map(drop)
+        if children > later.into() {
+            return Err(Error::corrupt("a group has more children than there are nodes"));
+        }
+        if let Some((left, _)) = open.last_mut() {
+            *left -= 1;
+        }
+        open.push((children, path));
+        all_paths += path;
+        // A list or a map is two levels here, between the root and a leaf.
+        Error::check_limit("the nesting depth", (open.len() / 2).saturating_sub(1), MAX_NESTING)?;
+        Error::check_limit("the size of the schema", all_paths, MAX_SCHEMA_BYTES)?;
+        while open.pop_if(|(left, _)| *left == 0).is_some() {}
+    }
+    Ok(())
 }

@@ -1,10 +1,12 @@
 //! Parquet files, read and written a column to a thread.
 
+mod claims;
 mod footer;
 mod leaves;
 mod ordered;
 mod pages;
 mod read;
+mod thrift;
 mod types;
 mod write;
 

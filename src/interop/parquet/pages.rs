@@ -1,8 +1,9 @@
 //! The pages of a Parquet file, for several threads at once.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
@@ -13,6 +14,7 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMe
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::claims::{CheckedPages, check_page_header};
 use super::{failure, footer};
 use crate::Error;
 
@@ -21,7 +23,7 @@ const TAIL_LEN: usize = 8;
 
 /// An open file and its footer.
 pub(super) struct ParquetFile {
-    file: Arc<Cursor>,
+    file: Cursor,
     pub(super) footer: ParquetMetaData,
 }
 
@@ -41,13 +43,18 @@ impl ParquetFile {
             _ => return Err(Error::corrupt("the file has no Parquet footer: it is cut short, or is not Parquet")),
         };
         let footer = ParquetMetaDataReader::decode_metadata(&footer::essentials(&footer)?).map_err(failure)?;
-        Ok(Self { file: Arc::new(file), footer })
+        Ok(Self { file, footer })
     }
 
     pub(super) fn pages(&self, group: usize, leaf: usize) -> Result<Box<dyn PageReader>> {
         let group = self.footer.row_group(group);
         let rows = usize::try_from(group.num_rows())?;
-        Ok(Box::new(SerializedPageReader::new(self.file.clone(), group.column(leaf), rows, None)?))
+        let chunk = group.column(leaf);
+        let start = u64::try_from(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()))?;
+        u64::try_from(chunk.compressed_size())?;
+        let bytes = ChunkBytes { file: self.file.clone(), next_header: AtomicU64::new(start) };
+        let pages = SerializedPageReader::new(Arc::new(bytes), chunk, rows, None)?;
+        Ok(Box::new(CheckedPages::new(pages, chunk.column_descr_ptr())))
     }
 }
 
@@ -98,29 +105,6 @@ impl Cursor {
         file.seek(SeekFrom::Start(start))?;
         read(&mut file)
     }
-}
-
-impl Read for Cursor {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.read_with(self.position, |file| file.read(buffer))?;
-        self.position += count as u64;
-        Ok(count)
-    }
-}
-
-impl Length for Cursor {
-    fn len(&self) -> u64 {
-        self.len
-    }
-}
-
-impl ChunkReader for Cursor {
-    type T = BufReader<Self>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T> {
-        // Only page headers are read this way.
-        Ok(BufReader::with_capacity(1024, Self { position: start, ..self.clone() }))
-    }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
         let past_the_end =
@@ -131,5 +115,44 @@ impl ChunkReader for Cursor {
         let mut bytes = Vec::with_capacity(length);
         self.read_with(start, |file| file.take(length as u64).read_to_end(&mut bytes))?;
         if bytes.len() == length { Ok(bytes.into()) } else { Err(past_the_end()) }
+    }
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.read_with(self.position, |file| file.read(buffer))?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+/// The file, as the reader of one column chunk sees it.
+struct ChunkBytes {
+    file: Cursor,
+    /// Where the last page ended. The library also opens readers elsewhere, which it does not read from.
+    next_header: AtomicU64,
+}
+
+impl Length for ChunkBytes {
+    fn len(&self) -> u64 {
+        self.file.len
+    }
+}
+
+impl ChunkReader for ChunkBytes {
+    type T = BufReader<Cursor>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T> {
+        // Only page headers are read this way.
+        let mut header = BufReader::with_capacity(1024, Cursor { position: start, ..self.file.clone() });
+        if start == self.next_header.load(Relaxed) {
+            check_page_header(header.fill_buf()?)?;
+        }
+        Ok(header)
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
+        self.next_header.store(start.saturating_add(length as u64), Relaxed);
+        self.file.get_bytes(start, length)
     }
 }

@@ -62,10 +62,25 @@ pub(in crate::interop) fn write(
 }
 
 fn check_type(field: &FieldRef) -> crate::Result<()> {
-    let refusal =
-        |cause| crate::Error::unsupported(format_args!("Parquet cannot hold {} ({cause})", field.data_type()));
-    let converted = ArrowSchemaConverter::new().convert(&arrow_schema::Schema::new([field.clone()]));
-    converted.map(drop).map_err(|cause| refusal(cause).in_column(field.name()))
+    let refusal = |message: String| Err(crate::Error::unsupported(message).in_column(field.name()));
+    for leaf in leaves(std::slice::from_ref(field)) {
+        use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
+        if let Decimal32(digits, scale)
+        | Decimal64(digits, scale)
+        | Decimal128(digits, scale)
+        | Decimal256(digits, scale) = *leaf.data_type()
+            && !(0..=i16::from(digits)).contains(&scale.into())
+        {
+            return refusal(format!(
+                "Parquet needs a decimal's scale to lie from 0 to its precision, {digits}, and this one's is {scale}; \
+                 cast the column to a decimal with more digits, or export it as Arrow"
+            ));
+        }
+    }
+    match ArrowSchemaConverter::new().convert(&arrow_schema::Schema::new([field.clone()])) {
+        Ok(_) => Ok(()),
+        Err(cause) => refusal(format!("Parquet cannot hold {} ({cause})", field.data_type())),
+    }
 }
 
 fn in_slices(batch: crate::Result<RecordBatch>) -> Vec<crate::Result<RecordBatch>> {
