@@ -4,6 +4,9 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
+use newchunk::Tensor;
+use newchunk::interop::{Format, export_tensors};
+
 use crate::sandbox::{BINARY, SAMPLE, Sandbox};
 
 const MANUAL: &str = include_str!("../../docs/cli.md");
@@ -26,19 +29,60 @@ fn commands() -> Vec<String> {
     names.filter(|name| !["", "help"].contains(name)).map(str::to_owned).collect()
 }
 
-#[test]
-fn the_manual_runs_and_prints_what_it_shows() {
+/// The name and text of each page of the manual.
+fn pages() -> Vec<(String, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let names =
+        docs.filter(|name| name.ends_with(".md")).map(|name| format!("docs/{name}")).chain(["README.md".into()]);
+    names.map(|name| (name.clone(), fs::read_to_string(root.join(name)).unwrap())).collect()
+}
+
+/// The commands of a page that call `newchunk`, each with the output that is shown for it, if any is.
+fn examples(page: &str) -> Vec<(&str, Option<&str>)> {
+    let blocks = |fence| page.split(fence).skip(1).map(|rest: &str| rest.split_once("\n```").unwrap().0);
+    let prompted = blocks("```console").flat_map(|block| block.split("\n$ ").skip(1));
+    let all = prompted.chain(blocks("```sh").flat_map(str::lines));
+    let all = all.map(|example| example.split_once('\n').map_or((example, None), |(line, shown)| (line, Some(shown))));
+    all.filter(|(line, _)| line.starts_with("newchunk ") || line.contains("| newchunk ")).collect()
+}
+
+/// A folder with the files that the examples read.
+fn readers_folder() -> Sandbox {
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.path("samples")).unwrap();
     sandbox.write("samples/generated-weather.csv", SAMPLE);
-    let blocks = MANUAL.split("```console").skip(1).map(|rest| rest.split_once("\n```").unwrap().0);
-    let examples: Vec<_> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-    assert!(examples.len() > 10);
-    for example in examples {
-        match example.split_once('\n') {
-            Some((line, shown)) => assert_eq!(shell(&sandbox, line).trim_end(), shown, "{line}"),
-            None => drop(shell(&sandbox, example)),
+    for name in ["orders.csv", "more.csv", "raw.txt"] {
+        sandbox.write(name, "zip,day,total\n01234,01/02/2024,9.5\n98765,13/02/2024,20\n");
+    }
+    let wind = [("weights".to_owned(), Tensor::full([12, 20, 8], 0.5f32).unwrap())];
+    for name in ["wind.npy", "january.npy", "model.safetensors"] {
+        let (mut bytes, format) = (Vec::new(), Format::from_extension(name.as_ref()).unwrap());
+        export_tensors(&mut bytes, format, &wind, &[], &Default::default()).unwrap();
+        sandbox.write(name, bytes);
+    }
+    sandbox
+}
+
+#[test]
+fn the_manual_runs_and_prints_what_it_shows() {
+    let mut count = 0;
+    for (name, page) in pages() {
+        let sandbox = readers_folder();
+        for (line, shown) in examples(&page) {
+            let printed = shell(&sandbox, line);
+            assert!(shown.is_none_or(|shown| printed.trim_end() == shown), "{name}: {line} printed\n{printed}");
+            count += 1;
         }
+    }
+    assert!(count > 30, "only {count} examples were found");
+}
+
+#[test]
+fn every_rust_example_of_the_manual_is_a_doctest() {
+    for (name, page) in pages().into_iter().filter(|(_, page)| page.contains("```rust")) {
+        assert!(include_str!("../../src/lib.rs").contains(&format!("include_str!(\"../{name}\")")), "{name}");
+        assert!(!page.contains("```rust,"), "{name} has an example that is not run");
     }
 }
 
