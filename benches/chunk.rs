@@ -25,7 +25,7 @@ const NUMBERS: [(&str, u64); 14] = [
     ("pco", 6),
     ("zstd", 5),
 ];
-const STRINGS: [(&str, u64); 5] = [("raw", 3), ("dict", 5), ("fsst", 3), ("prefix", 1), ("zstd", 3)];
+const STRINGS: [(&str, u64); 6] = [("raw", 3), ("dict", 5), ("fsst", 3), ("tokens", 3), ("prefix", 1), ("zstd", 3)];
 
 fn main() {
     divan::main();
@@ -70,7 +70,7 @@ fn kernel_pack(bencher: Bencher<'_, '_>, width: u32) {
 
 #[divan::bench(args = [1, 7, 17, 33, 60])]
 fn kernel_unpack(bencher: Bencher<'_, '_>, width: u32) {
-    let (bytes, mut out) = (vec![0x5a; 8 * ROWS], vec![0; ROWS]);
+    let (bytes, mut out) = (vec![0x5a; 8 * ROWS], vec![0u64; ROWS]);
     bencher.counter(ItemsCount::new(ROWS)).bench_local(|| kernels::unpack(&bytes, width, 0, 0, black_box(&mut out)));
 }
 

@@ -6,7 +6,8 @@
 //! conformance::check(&Registry::default(), "sequence").unwrap();
 //! ```
 
-use crate::{Error, Hint, Parser, Preset, Registry, Selector, StringBuf, Writer};
+use crate::kernels::Word;
+use crate::{Error, Hint, Parser, Preset, Registry, Selector, StringBuf, WordStream, Writer};
 
 /// What a codec got wrong.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -119,6 +120,10 @@ pub fn check_input(registry: &Registry, codec: &str, input: &[u8]) -> Result<(),
     case.strings(&data.split(|&byte| byte == seed).map(<[u8]>::to_vec).collect::<Vec<_>>()).map(drop)
 }
 
+fn low_bits_agree<W: Word>(stream: &WordStream, bytes: &[u8], start: usize, words: &[u64]) -> crate::Result<bool> {
+    Ok(stream.read::<W>(bytes, start, words.len())?.iter().copied().eq(words.iter().map(|&word| W::low(word))))
+}
+
 struct Case<'a> {
     registry: &'a Registry,
     codec: &'a str,
@@ -162,22 +167,28 @@ impl Case<'_> {
         let (len, mut dice, mut expected) = (words.len(), Dice(self.seed), words.to_vec());
         let open = |bytes: &[u8]| self.open(bytes, |parser| parser.words("", len));
         let stream = open(&bytes)?;
-        require(*stream.read(&bytes, 0, len)? == *words, "decoding gives other words")?;
-        for _ in 0..24 {
+        require(*stream.read::<u64>(&bytes, 0, len)? == *words, "decoding gives other words")?;
+        for round in 0..24 {
             let (row, word) = (dice.below(len), words[dice.below(len)] ^ u64::from(dice.below(4) == 0));
             if stream.set(&mut bytes, row, word) {
                 expected[row] = word;
             }
             let (start, row) = (dice.below(len), dice.below(len));
             let count = dice.below(len - start + 1);
-            require(*stream.read(&bytes, start, count)? == expected[start..start + count], "a range differs")?;
+            require(*stream.read::<u64>(&bytes, start, count)? == expected[start..start + count], "a range differs")?;
+            let narrow = [low_bits_agree::<u8>, low_bits_agree::<u16>, low_bits_agree::<u32>][round % 3];
+            require(
+                narrow(&stream, &bytes, start, &expected[start..start + count])?,
+                "the low bits of a range differ",
+            )?;
             require(stream.get(&bytes, row)? == expected[row], "a point read differs")?;
         }
-        require(*open(&bytes)?.read(&bytes, 0, len)? == *expected, "the words differ after sets")?;
+        require(*open(&bytes)?.read::<u64>(&bytes, 0, len)? == *expected, "the words differ after sets")?;
         self.damage(&bytes, |bytes| {
             let stream = open(bytes)?;
             stream.set(bytes, len / 2, words[0]);
-            stream.get(bytes, len - 1).and(stream.read(bytes, len / 3, len - len / 3).map(drop))
+            let _either_outcome = (stream.read::<u8>(bytes, len / 2, len / 2), stream.read::<u32>(bytes, 0, len / 2));
+            stream.get(bytes, len - 1).and(stream.read::<u64>(bytes, len / 3, len - len / 3).map(drop))
         })?;
         Ok(true)
     }

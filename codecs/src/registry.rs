@@ -98,6 +98,12 @@ impl Registry {
         self.usable().map(|entry| entry.codec.name())
     }
 
+    /// Whether a codec from outside this crate has been added.
+    #[doc(hidden)]
+    pub fn has_outside_codecs(&self) -> bool {
+        self.entries.last().is_some_and(|entry| !entry.is_builtin())
+    }
+
     pub(crate) fn usable(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| !self.left_out.has(entry.slot))
     }

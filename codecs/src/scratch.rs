@@ -1,7 +1,10 @@
 //! Working buffers that are reused, so that neither encoding nor decoding allocates for each block.
 
 use std::cell::RefCell;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+
+use crate::kernels::Word;
 
 /// Longer buffers go back to the allocator, so that an idle thread keeps little.
 const MAX_KEPT_WORDS: usize = 1 << 17;
@@ -12,33 +15,33 @@ thread_local! {
 }
 
 /// Words with arbitrary contents, borrowed from a pool of this thread.
-pub struct Scratch {
+pub struct Scratch<W = u64> {
     buffer: Vec<u64>,
     len: usize,
+    word: PhantomData<W>,
 }
 
 impl Scratch {
     /// `len` words, which the caller must overwrite before reading.
     #[inline]
     pub fn new(len: usize) -> Self {
-        let mut buffer = POOL.try_with(|pool| pool.borrow_mut().pop()).ok().flatten().unwrap_or_default();
-        if buffer.len() < len {
-            // Rounding up keeps a buffer from being replaced for each slightly longer request.
-            buffer = vec![0; if len <= MAX_KEPT_WORDS { len.next_power_of_two() } else { len }];
-        }
-        Self { buffer, len }
+        Self::of(len)
     }
 
     /// `convert` of each of `values`, in a loop that the compiler can vectorise.
     #[inline(always)]
-    pub fn mapped<T: Copy>(values: &[T], mut convert: impl FnMut(T) -> u64) -> Self {
+    pub fn mapped<T: Copy>(values: &[T], convert: impl FnMut(T) -> u64) -> Self {
         let mut out = Self::new(values.len());
-        crate::kernels::accelerated_on(
-            &mut out[..],
-            #[inline(always)]
-            |out| out.iter_mut().zip(values).for_each(|(slot, &value)| *slot = convert(value)),
-        );
+        crate::kernels::map_into(values, &mut out, convert);
         out
+    }
+}
+
+impl<W: Word> Scratch<W> {
+    /// As [`Scratch::new`], for words of any width.
+    #[inline]
+    pub fn of(len: usize) -> Self {
+        Self { buffer: borrow(len.div_ceil(8 / size_of::<W>())), len, word: PhantomData }
     }
 
     /// Keeps only the first `len` words.
@@ -47,23 +50,33 @@ impl Scratch {
     }
 }
 
-impl Deref for Scratch {
-    type Target = [u64];
+#[inline]
+fn borrow(len: usize) -> Vec<u64> {
+    let buffer = POOL.try_with(|pool| pool.borrow_mut().pop()).ok().flatten().unwrap_or_default();
+    if buffer.len() >= len {
+        return buffer;
+    }
+    // Rounding up keeps a buffer from being replaced for each slightly longer request.
+    vec![0; if len <= MAX_KEPT_WORDS { len.next_power_of_two() } else { len }]
+}
+
+impl<W: Word> Deref for Scratch<W> {
+    type Target = [W];
 
     #[inline]
-    fn deref(&self) -> &[u64] {
-        &self.buffer[..self.len]
+    fn deref(&self) -> &[W] {
+        &bytemuck::cast_slice(&self.buffer)[..self.len]
     }
 }
 
-impl DerefMut for Scratch {
+impl<W: Word> DerefMut for Scratch<W> {
     #[inline]
-    fn deref_mut(&mut self) -> &mut [u64] {
-        &mut self.buffer[..self.len]
+    fn deref_mut(&mut self) -> &mut [W] {
+        &mut bytemuck::cast_slice_mut(&mut self.buffer)[..self.len]
     }
 }
 
-impl Drop for Scratch {
+impl<W> Drop for Scratch<W> {
     #[inline]
     fn drop(&mut self) {
         if self.buffer.len() <= MAX_KEPT_WORDS {

@@ -1,7 +1,8 @@
 //! A chunk seen as a few entries and a code for each row, so that work is done once an entry.
 
 use newchunk_codecs::WordStream;
-use newchunk_codecs::internal::{Scratch, StringShape, WordShape};
+use newchunk_codecs::internal::{StringShape, WordShape};
+use newchunk_codecs::kernels::map_in_place;
 
 use super::flat::is_text;
 use super::{Chunk, Flat, FlatData, Rows, StringBuf};
@@ -78,14 +79,10 @@ impl Dictionary<'_> {
             return Ok(());
         };
         let (layout, last) = (self.chunk.layout()?, self.values().len as u32 - 1);
-        for part in rows.steps(stream.step()) {
-            let (mut codes, (head, rest)) = (Scratch::new(part.len()), out.split_at_mut(part.len()));
-            layout.locate(&part).read_words(stream, &self.chunk.body, &mut codes)?;
-            newchunk_codecs::kernels::accelerated_on(
-                head,
-                #[inline(always)]
-                |head| head.iter_mut().zip(&*codes).for_each(|(slot, &code)| *slot = code.min(last.into()) as u32),
-            );
+        for part in rows.steps(2 * stream.step()) {
+            let (head, rest) = out.split_at_mut(part.len());
+            layout.locate(&part).read_words(stream, &self.chunk.body, head)?;
+            map_in_place(head, move |code| code.min(last));
             out = rest;
         }
         Ok(())

@@ -43,7 +43,7 @@ impl Chunk {
         Self::unparsed(dtype, len, len, vec![ONLY_NAS].into(), options)
     }
 
-    /// Fails only if a forced codec is unknown or declines.
+    /// Fails only if a forced codec is unknown or declines, or an outside codec writes what cannot be opened.
     pub(super) fn compress_checked(dtype: &DType, flat: Flat<'_>, options: &CompressOptions) -> Result<Self> {
         let na_count = if *dtype == DType::Null { flat.len } else { flat.na.map_or(0, BitSlice::count_ones) };
         if na_count == flat.len {
@@ -65,7 +65,7 @@ impl Chunk {
                 for lane in lanes {
                     let (widened, kept);
                     let mut words = match bytemuck::try_cast_slice(values) {
-                        Ok(words) if lane.is_whole(width) => words,
+                        Ok(words) if width == 8 && lane.is_whole(width) => words,
                         _ => {
                             widened = lane.words(values, width);
                             &widened[..]
@@ -85,7 +85,12 @@ impl Chunk {
         }
         let mut body = out.finish();
         body.shrink_to_fit();
-        Ok(Self::unparsed(dtype, flat.len, na_count, body.into(), options))
+        let chunk = Self::unparsed(dtype, flat.len, na_count, body.into(), options);
+        // Only the built-in codecs are known to stay within the reader's limits.
+        if options.registry().has_outside_codecs() {
+            chunk.layout()?;
+        }
+        Ok(chunk)
     }
 }
 

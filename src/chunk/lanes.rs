@@ -1,8 +1,8 @@
 //! How a value of a fixed width is split into the 64-bit words that codecs see.
 
-use newchunk_codecs::Hint;
-use newchunk_codecs::internal::Scratch;
-use newchunk_codecs::kernels::accelerated_on;
+use newchunk_codecs::internal::{Scratch, WordShape};
+use newchunk_codecs::kernels::{Word, accelerated_on};
+use newchunk_codecs::{Hint, WordStream};
 
 use crate::DType;
 
@@ -68,7 +68,12 @@ pub(super) fn lanes_of(dtype: &DType) -> &'static [Lane] {
 impl Lane {
     /// Whether values of `value_width` bytes are their own words.
     pub(super) fn is_whole(&self, value_width: usize) -> bool {
-        self.width == 8 && value_width == 8
+        self.width == value_width && self.form != Form::Flag
+    }
+
+    /// Whether storing the lane below has stored this one too: an upper word that is all sign extension.
+    pub(super) fn is_implied(&self, stream: &WordStream) -> bool {
+        self.form == Form::Upper && self.offset == 8 && matches!(stream.shape(), WordShape::Constant(0))
     }
 
     /// The word of one value.
@@ -94,7 +99,7 @@ impl Lane {
     pub(super) fn store(&self, word: u64, value: &mut [u8]) {
         let word = match self.form {
             Form::Unsigned | Form::Signed => word,
-            Form::Flag => (word != 0).into(),
+            Form::Flag => (word as u8 != 0).into(),
             Form::BigEndian => word.swap_bytes(),
             Form::Upper => word.wrapping_sub((value[self.offset - 1] >> 7).into()),
         };
@@ -127,30 +132,37 @@ impl Lane {
         }
     }
 
-    /// The reverse of [`Lane::words`].
-    pub(super) fn store_all(&self, words: &[u64], values: &mut [u8], value_width: usize) {
+    /// The reverse of [`Lane::words`], for words at least as wide as the lane.
+    pub(super) fn store_all<W: Word>(&self, words: &[W], values: &mut [u8], value_width: usize) {
         #[inline(always)]
-        fn narrow<const N: usize>(words: &[u64], values: &mut [u8], convert: impl Fn(u64) -> [u8; N]) {
+        fn each<W: Word, const N: usize>(words: &[W], values: &mut [u8], convert: impl Fn(u64, [u8; N]) -> [u8; N]) {
             accelerated_on(
                 values,
                 #[inline(always)]
                 |values| {
-                    values.as_chunks_mut().0.iter_mut().zip(words).for_each(|(value, &word)| *value = convert(word))
+                    let pairs = values.as_chunks_mut().0.iter_mut().zip(words);
+                    pairs.for_each(|(value, &word)| *value = convert(word.into(), *value));
                 },
             );
         }
 
-        match (value_width, self.form) {
-            (1, Form::Flag) => narrow(words, values, |word| [(word != 0).into()]),
-            (1, _) => narrow(words, values, |word| [word as u8]),
-            (2, _) => narrow(words, values, |word| (word as u16).to_le_bytes()),
-            (4, _) => narrow(words, values, |word| (word as u32).to_le_bytes()),
-            // The upper half is the sign extension, which the upper lane need not touch if it is all zeros.
-            (16, Form::Signed) if self.width == 8 && self.offset == 0 => {
-                narrow(words, values, |word| i128::from(word as i64).to_le_bytes());
+        match (value_width, self.offset, self.form) {
+            (1, _, Form::Flag) => each(words, values, |word, _| [(word as u8 != 0).into()]),
+            (1, ..) => each(words, values, |word, _| [word as u8]),
+            (2, ..) => each(words, values, |word, _| (word as u16).to_le_bytes()),
+            (4, ..) => each(words, values, |word, _| (word as u32).to_le_bytes()),
+            (8, 0, _) => each(words, values, |word, _| word.to_le_bytes()),
+            (8, ..) => {
+                each(words, values, |word, low| (u64::from_le_bytes(low) & 0xffff_ffff | word << 32).to_le_bytes())
             }
-            (16, Form::Upper) if words.iter().fold(0, |any, word| any | word) == 0 => {}
-            _ => values.chunks_exact_mut(value_width).zip(words).for_each(|(value, &word)| self.store(word, value)),
+            (16, 0, Form::Signed) if self.width == 8 => {
+                each(words, values, |word, _| i128::from(word as i64).to_le_bytes())
+            }
+            (32, 0, _) => each(words, values, |word, _| bytemuck::cast::<_, [u8; 32]>([i128::from(word as i64), 0])),
+            _ => values
+                .chunks_exact_mut(value_width)
+                .zip(words)
+                .for_each(|(value, &word)| self.store(word.into(), value)),
         }
     }
 }

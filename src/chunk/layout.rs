@@ -1,7 +1,7 @@
 //! A chunk's body, parsed: which rows are valid, and the streams that hold their values.
 
 use newchunk_codecs::internal::{RowSet, Scratch};
-use newchunk_codecs::kernels::{ones, scatter};
+use newchunk_codecs::kernels::{SCATTER_SLACK, Word, ones, repeat_runs, scatter};
 use newchunk_codecs::{CodecTree, Parser, Registry, StringBuf, StringStream, WordStream};
 
 use super::Rows;
@@ -64,7 +64,8 @@ impl Layout {
 
     pub(super) fn step(&self) -> usize {
         let string_step = self.strings.iter().map(|strings| if strings.is_paged() { MAX_CHUNK_ROWS } else { 2048 });
-        self.lanes.iter().map(|(_, stream)| stream.step()).chain(string_step).max().unwrap_or(MAX_CHUNK_ROWS)
+        let lane_step = |(lane, stream): &(Lane, WordStream)| stream.step() * (8 / lane.width).min(4);
+        self.lanes.iter().map(lane_step).chain(string_step).max().unwrap_or(MAX_CHUNK_ROWS).min(MAX_CHUNK_ROWS)
     }
 
     /// Finds `rows`, which must be in range, in the streams.
@@ -117,19 +118,16 @@ impl Located {
         }
     }
 
-    /// Fills `out` with a word for each row, zero for an NA.
-    pub(super) fn read_words(&self, stream: &WordStream, body: &[u8], out: &mut [u64]) -> Result<()> {
-        let read = |out: &mut [u64]| match &self.positions {
-            Positions::Run(start, _) => stream.decode(body, *start, out),
-            Positions::List(positions) => {
-                out.copy_from_slice(positions);
-                stream.gather(body, out)
-            }
+    /// Fills `out` with the low bits of a word for each row, zero for an NA.
+    pub(super) fn read_words<W: Word>(&self, stream: &WordStream, body: &[u8], out: &mut [W]) -> Result<()> {
+        let read = |out: &mut [W]| match &self.positions {
+            Positions::Run(start, _) => stream.decode_as(body, *start, out),
+            Positions::List(positions) => stream.gather(body, positions, out),
         };
         let Some(valid) = &self.valid else { return Ok(read(out)?) };
-        let mut words = Scratch::new(self.count());
-        read(&mut words)?;
-        scatter(valid, &words, Some(0), out);
+        let mut words = Scratch::of(self.count() + SCATTER_SLACK);
+        read(&mut words[..self.count()])?;
+        scatter(valid, &words, Some(W::low(0)), out);
         Ok(())
     }
 
@@ -147,21 +145,11 @@ impl Located {
             Positions::List(positions) => stream.gather(body, positions, out)?,
         }
         if let Some(valid) = &self.valid {
-            let ends = out.offsets.split_off(first);
-            let mut taken = 0;
-            out.offsets.push(ends[0]);
+            // An NA ends where the row before it does.
+            let mut ends = Scratch::of(self.count() + 1 + SCATTER_SLACK);
+            ends[..=self.count()].copy_from_slice(&out.offsets[first..]);
             out.offsets.resize(first + 1 + len, 0);
-            for (offsets, &(mut word)) in out.offsets[first + 1..].chunks_mut(64).zip(&**valid) {
-                if word == u64::MAX {
-                    offsets.copy_from_slice(&ends[taken + 1..][..64]);
-                    taken += 64;
-                    continue;
-                }
-                for offset in offsets {
-                    (taken, word) = (taken + (word & 1) as usize, word >> 1);
-                    *offset = ends[taken];
-                }
-            }
+            repeat_runs(valid, &ends, &mut out.offsets[first + 1..]);
         }
         Ok(())
     }

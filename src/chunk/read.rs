@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use bitvec::vec::BitVec;
 use bytemuck::Pod;
+use newchunk_codecs::WordStream;
 use newchunk_codecs::internal::{RowSet, Scratch};
+use newchunk_codecs::kernels::Word;
 
 use super::flat::is_text;
-use super::lanes::MAX_WIDTH;
+use super::lanes::{Lane, MAX_WIDTH};
+use super::layout::Located;
 use super::{Chunk, Flat, FlatData, NewChunk, StringBuf};
 use crate::limits::{MAX_CHUNK_BYTES, MAX_CHUNK_ROWS};
 use crate::{DType, Element, Error, Native, Result, Value};
@@ -195,7 +198,17 @@ impl Chunk {
         let first = out.len();
         out.renew_limit();
         out.offsets.reserve(rows.len());
-        let read = rows.steps(self.decode_step()).try_for_each(|part| self.read_string_step(&part, out));
+        let start = out.data.len();
+        let read = rows.steps(self.decode_step()).try_for_each(|part| {
+            // Room for the rest at the rate so far spares most of the copying that growth would take.
+            let done = out.len() - first;
+            let expected =
+                (out.data.len() - start).checked_div(done).map_or(0, |each| (each + 1) * (rows.len() - done));
+            if out.data.capacity() - out.data.len() < expected / 2 {
+                out.data.reserve((expected + expected / 4).min(MAX_CHUNK_BYTES));
+            }
+            self.read_string_step(&part, out)
+        });
         read.inspect_err(|_| out.truncate(first))
     }
 
@@ -223,13 +236,13 @@ impl Chunk {
         let layout = self.layout()?;
         let located = layout.locate(rows);
         for (lane, stream) in &layout.lanes {
-            match bytemuck::try_cast_slice_mut(out) {
-                Ok(words) if lane.is_whole(width) => located.read_words(stream, &self.body, words)?,
-                _ => {
-                    let mut words = Scratch::new(rows.len());
-                    located.read_words(stream, &self.body, &mut words)?;
-                    lane.store_all(&words, out, width);
-                }
+            let (stream, values) = ((stream, &self.body[..]), (&mut *out, width));
+            match lane.width {
+                _ if lane.is_implied(stream.0) => {}
+                1 => read_lane::<u8>(lane, &located, stream, values)?,
+                2 => read_lane::<u16>(lane, &located, stream, values)?,
+                4 => read_lane::<u32>(lane, &located, stream, values)?,
+                _ => read_lane::<u64>(lane, &located, stream, values)?,
             }
         }
         if let Some(stream) = &layout.strings {
@@ -289,4 +302,22 @@ impl Chunk {
             Rows::List(rows) => rows.iter().max().map_or(Ok(()), |&last| self.check_row(last as usize)),
         }
     }
+}
+
+/// Decodes one lane, which is as wide as `W`, into values of `width` bytes.
+fn read_lane<W: Word>(
+    lane: &Lane,
+    located: &Located,
+    (stream, body): (&WordStream, &[u8]),
+    (values, width): (&mut [u8], usize),
+) -> Result<()> {
+    if let Ok(words) = bytemuck::try_cast_slice_mut::<u8, W>(values)
+        && lane.is_whole(width)
+    {
+        return located.read_words(stream, body, words);
+    }
+    let mut words = Scratch::<W>::of(values.len() / width);
+    located.read_words(stream, body, &mut words)?;
+    lane.store_all(&words, values, width);
+    Ok(())
 }

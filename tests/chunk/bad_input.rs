@@ -112,3 +112,38 @@ fn trees_that_would_multiply_the_work_of_a_read_are_refused() {
     let lengths_in_one_page = [0, 1, 10, 1, 0, 20, 2, 0, 2, 0];
     assert!(matches!(forged(binary_tag, &[0x80, 0x80, 0x40], &lengths_in_one_page), Err(Error::Corrupt { .. })));
 }
+
+/// Hands the selector a child for every value.
+struct Splinters;
+
+impl codecs::Codec for Splinters {
+    fn name(&self) -> &str {
+        "splinters"
+    }
+
+    fn encode_words(&self, words: &codecs::Words<'_>, out: &mut codecs::Writer<'_>) -> Option<()> {
+        words.values().chunks(1).for_each(|word| out.words(word, words.hint()));
+        Some(())
+    }
+
+    fn open_words(&self, node: &mut codecs::Parser<'_>, len: usize) -> codecs::Result<Box<dyn codecs::WordDecoder>> {
+        (0..len).try_for_each(|_| node.words("word", 1).map(drop))?;
+        Err(codecs::Error::Corrupt("the limit on nodes was not reached"))
+    }
+}
+
+#[test]
+fn an_outside_codec_cannot_write_what_no_reader_opens() {
+    let options = CompressOptions::default().with_registry(Registry::default().with(Splinters).unwrap());
+    let rows = builder(&DType::I64, &generated(&DType::I64, 3, 2000, 0, 1));
+    assert!(matches!(rows.compress_with(&options.with_codec("splinters")), Err(Error::Limit { .. })));
+}
+
+#[test]
+fn a_table_of_tokens_is_checked() {
+    let of_tokens = |table: &[u8]| forged(20, &[1], &[&[0, 19][..], table, &[2, 6, 0b010]].concat());
+    assert_eq!(of_tokens(b"\x02\x01\x10abc").unwrap().value(0).unwrap(), Value::Binary(b"abacab".to_vec()));
+    for table in [&b"\x00"[..], b"\x02\x01\x30abc", b"\x02\x01\x2fab0123456789abcdef"] {
+        assert!(matches!(of_tokens(table), Err(Error::Corrupt { .. })));
+    }
+}

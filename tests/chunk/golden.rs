@@ -25,6 +25,7 @@ fn goldens() -> Vec<Golden> {
         (DType::F64, &[("decimal", 8), ("split", 9), ("entropy", 7)]),
         (DType::F32, &[("decimal", 10)]),
         (DType::Utf8, &[("raw", 4), ("constant", 0), ("dict", 5), ("fsst", 11), ("prefix", 5), ("zstd", 11)]),
+        (DType::Utf8, &[("tokens", 11)]),
     ];
     let by_codec = forced.iter().flat_map(|(dtype, codecs)| {
         codecs.iter().map(move |&(codec, shape)| Golden {

@@ -2,9 +2,10 @@
 
 use super::{id, signed_len};
 use crate::error::ensure;
-use crate::kernels::{BitWriter, Block, accelerated, bit_width, low_mask, read_bits, unpack_blocks, write_bits};
+use crate::kernels::{BitWriter, Block, Word, accelerated, bit_width, low_mask, read_bits, unpack_blocks, write_bits};
 use crate::limits::MAX_ROWS;
 use crate::select::RUN_LEN;
+use crate::stream::decode_at_every_width;
 use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, Words, Writer};
 
 pub(super) struct Bitpack;
@@ -152,13 +153,15 @@ impl Packed {
         let block = self.blocks[row >> self.block_log];
         (block, (self.at + block.offset as usize) * 8 + (row & ((1 << self.block_log) - 1)) * block.width as usize)
     }
-}
 
-impl WordDecoder for Packed {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
         unpack_blocks(&bytes[self.at..], &self.blocks, self.block_log, start, out);
         Ok(())
     }
+}
+
+impl WordDecoder for Packed {
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
         let (block, bit) = self.locate(row);

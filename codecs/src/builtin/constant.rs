@@ -1,8 +1,8 @@
 //! One value throughout.
 
 use super::{id, signed_len};
-use crate::kernels::Entries;
-use crate::stream::{StringShape, WordShape};
+use crate::kernels::{Entries, Word};
+use crate::stream::{StringShape, WordShape, decode_at_every_width};
 use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
 
 pub(super) struct Constant;
@@ -48,7 +48,7 @@ impl Codec for Constant {
     }
 
     fn open_words(&self, node: &mut Parser<'_>, _: usize) -> Result<Box<dyn WordDecoder>> {
-        Ok(Box::new(Word(node.signed()?)))
+        Ok(Box::new(OneWord(node.signed()?)))
     }
 
     fn estimate_strings(&self, strings: &Strings<'_>, _: &Selector<'_>) -> Option<f64> {
@@ -66,13 +66,17 @@ impl Codec for Constant {
     }
 }
 
-struct Word(u64);
+struct OneWord(u64);
 
-impl WordDecoder for Word {
-    fn decode(&self, _: &[u8], _: usize, out: &mut [u64]) -> Result<()> {
-        crate::kernels::fill(out, self.0);
+impl OneWord {
+    fn decode_as<W: Word>(&self, _: &[u8], _: usize, out: &mut [W]) -> Result<()> {
+        crate::kernels::fill(out, W::low(self.0));
         Ok(())
     }
+}
+
+impl WordDecoder for OneWord {
+    decode_at_every_width!();
 
     fn get(&self, _: &[u8], _: usize) -> Result<u64> {
         Ok(self.0)

@@ -5,9 +5,9 @@
 
 use super::id;
 use crate::error::ensure;
-use crate::kernels::{bit_width, map_in_place, zigzag, zip_in_place};
+use crate::kernels::{Word, bit_width, map_into, zigzag, zip_in_place};
 use crate::scratch::Scratch;
-use crate::stream::WordShape;
+use crate::stream::{WordShape, decode_at_every_width, narrowing};
 use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Decimal;
@@ -15,6 +15,8 @@ pub(super) struct Decimal;
 /// Powers of ten are exact as doubles up to here.
 const MAX_PLACES: u8 = 22;
 const SINGLE: u8 = 0x80;
+/// The digits are 32-bit integers, which are decoded twice as fast.
+const SHORT: u8 = 0x40;
 /// Adding this rounds a double to an integer, which then stands in the low bits.
 const MAGIC: f64 = (3u64 << 51) as f64;
 const MAX_DIGITS: f64 = (1u64 << 50) as f64;
@@ -44,11 +46,27 @@ impl Scale {
         (if scaled.abs() < MAX_DIGITS { scaled } else { 0.0 } + MAGIC).to_bits().wrapping_sub(MAGIC.to_bits())
     }
 
-    /// Division is correctly rounded, so this is the double that parsing the decimal gives.
     #[inline(always)]
     fn word(self, digits: u64) -> u64 {
-        let value = (f64::from_bits(digits.wrapping_add(MAGIC.to_bits())) - MAGIC) / self.power;
+        self.quotient(f64::from_bits(digits.wrapping_add(MAGIC.to_bits())) - MAGIC)
+    }
+
+    /// Division is correctly rounded, so this is the double that parsing the decimal gives.
+    #[inline(always)]
+    fn quotient(self, digits: f64) -> u64 {
+        let value = digits / self.power;
         if self.is_single { (value as f32).to_bits().into() } else { value.to_bits() }
+    }
+
+    /// Fills `out` with the word of each of `digits`, in a loop that knows the form of the scale.
+    #[inline(always)]
+    fn words<D: Copy, W: Word>(self, digits: &[D], out: &mut [W], word: impl Fn(Self, D) -> u64) {
+        match (self.is_single, self.places) {
+            (true, 0) => map_into(digits, out, |digits| W::low(word(Self::new(0, true), digits))),
+            (true, _) => map_into(digits, out, |digits| W::low(word(Self { is_single: true, ..self }, digits))),
+            (false, 0) => map_into(digits, out, |digits| W::low(word(Self::new(0, false), digits))),
+            (false, _) => map_into(digits, out, |digits| W::low(word(Self { is_single: false, ..self }, digits))),
+        }
     }
 
     fn split(self, values: &[u64]) -> (Scratch, Scratch) {
@@ -113,7 +131,8 @@ impl Codec for Decimal {
     fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
         let scale = Scale::choose(words).unwrap_or(Scale::new(0, words.hint() == Hint::F32));
         let (digits, misses) = scale.split(words.values());
-        out.byte(scale.places | if scale.is_single { SINGLE } else { 0 });
+        let is_short = digits.iter().fold(0, |any, &digits| any | zigzag(digits)) <= u32::MAX.into();
+        out.byte(scale.places | if scale.is_single { SINGLE } else { 0 } | if is_short { SHORT } else { 0 });
         out.words_by(for_digits(out.selector()), &digits, Hint::Integer);
         out.words_by(for_misses(out.selector()), &misses, Hint::Integer);
         Some(())
@@ -121,48 +140,63 @@ impl Codec for Decimal {
 
     fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
         let form = node.byte()?;
-        ensure(form & !SINGLE <= MAX_PLACES, "a decimal has too many places")?;
+        let places = form & !(SINGLE | SHORT);
+        ensure(places <= MAX_PLACES, "a decimal has too many places")?;
         let (digits, misses) = (node.words("digits", len)?, node.words("misses", len)?);
         let misses = (!matches!(misses.shape(), WordShape::Constant(0))).then_some(misses);
-        Ok(Box::new(Decoder { scale: Scale::new(form & !SINGLE, form & SINGLE != 0), digits, misses }))
+        Ok(Box::new(Decoder {
+            scale: Scale::new(places, form & SINGLE != 0),
+            is_short: form & SHORT != 0,
+            digits,
+            misses,
+        }))
     }
 }
 
 struct Decoder {
     scale: Scale,
+    is_short: bool,
     digits: WordStream,
     misses: Option<WordStream>,
 }
 
 impl Decoder {
+    /// The part of a stored word that counts as digits.
+    fn kept(&self, digits: u64) -> u64 {
+        if self.is_short { digits as i32 as u64 } else { digits }
+    }
+
     #[inline]
     fn miss(&self, bytes: &[u8], row: usize) -> Result<u64> {
         self.misses.as_ref().map_or(Ok(0), |misses| misses.get(bytes, row))
     }
-}
 
-impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
-        self.digits.decode(bytes, start, out)?;
-        match self.scale {
-            Scale { is_single: true, .. } => {
-                map_in_place(out, |digits| Scale { is_single: true, ..self.scale }.word(digits))
-            }
-            Scale { places: 0, .. } => map_in_place(out, |digits| Scale::new(0, false).word(digits)),
-            scale => map_in_place(out, move |digits| Scale { is_single: false, ..scale }.word(digits)),
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
+        if W::BITS < 32 {
+            return narrowing(out, |words| self.decode(bytes, start, words));
+        }
+        if self.is_short {
+            let digits = self.digits.read::<u32>(bytes, start, out.len())?;
+            self.scale.words(&digits, out, |scale, digits| scale.quotient((digits as i32).into()));
+        } else {
+            self.scale.words(&self.digits.read(bytes, start, out.len())?, out, Scale::word);
         }
         if let Some(misses) = &self.misses {
-            zip_in_place(out, &misses.read(bytes, start, out.len())?, u64::wrapping_add);
+            zip_in_place(out, &misses.read(bytes, start, out.len())?, W::plus);
         }
         Ok(())
     }
+}
+
+impl WordDecoder for Decoder {
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
-        Ok(self.scale.word(self.digits.get(bytes, row)?).wrapping_add(self.miss(bytes, row)?))
+        Ok(self.scale.word(self.kept(self.digits.get(bytes, row)?)).wrapping_add(self.miss(bytes, row)?))
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
-        let digits = self.scale.digits(word);
+        let digits = self.kept(self.scale.digits(word));
         self.miss(bytes, row) == Ok(word.wrapping_sub(self.scale.word(digits))) && self.digits.set(bytes, row, digits)
     }
 }

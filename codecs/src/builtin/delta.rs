@@ -2,11 +2,11 @@
 
 use super::{decode_skipping, id};
 use crate::error::ensure;
-use crate::kernels::{accelerated, bit_width, zigzag, zip_in_place};
+use crate::kernels::{Word, accelerated, accumulate, bit_width, zigzag, zip_in_place};
 use crate::limits::MAX_ROWS;
 use crate::scratch::Scratch;
 use crate::select::RUN_LEN;
-use crate::stream::LONG_PAGE;
+use crate::stream::{LONG_PAGE, decode_at_every_width};
 use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Delta;
@@ -101,19 +101,21 @@ struct Decoder {
 
 impl Decoder {
     /// Decodes from the row of an anchor.
-    fn decode_from(&self, bytes: &[u8], anchor: usize, out: &mut [u64]) -> Result<()> {
-        self.differences.decode(bytes, anchor << self.interval_log, out)?;
-        out[0] = self.anchors[anchor];
-        crate::kernels::running_sum(out);
+    fn decode_from<W: Word>(&self, bytes: &[u8], anchor: usize, out: &mut [W]) -> Result<()> {
+        self.differences.decode_as(bytes, anchor << self.interval_log, out)?;
+        out[0] = W::low(self.anchors[anchor]);
+        accumulate(out, 1, 1);
         Ok(())
+    }
+
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
+        let anchor = start >> self.interval_log;
+        decode_skipping(start - (anchor << self.interval_log), out, |all| self.decode_from(bytes, anchor, all))
     }
 }
 
 impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
-        let anchor = start >> self.interval_log;
-        decode_skipping(start - (anchor << self.interval_log), out, |all| self.decode_from(bytes, anchor, all))
-    }
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
         let anchor = row >> self.interval_log;

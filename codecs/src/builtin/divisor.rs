@@ -1,8 +1,9 @@
 //! Values that are all a whole number of steps from the least: timestamps in whole seconds, prices in fives.
 
 use super::{id, signed_len};
-use crate::kernels::map_in_place;
+use crate::kernels::{Word, map_in_place};
 use crate::scratch::Scratch;
+use crate::stream::decode_at_every_width;
 use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Divisor;
@@ -89,13 +90,17 @@ struct Decoder {
     quotients: WordStream,
 }
 
-impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
-        self.quotients.decode(bytes, start, out)?;
+impl Decoder {
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
+        self.quotients.decode_as(bytes, start, out)?;
         let (base, step) = (self.base, self.step);
-        map_in_place(out, move |quotient| quotient.wrapping_mul(step).wrapping_add(base));
+        map_in_place(out, move |quotient| W::low(quotient.into().wrapping_mul(step).wrapping_add(base)));
         Ok(())
     }
+}
+
+impl WordDecoder for Decoder {
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
         Ok(self.quotients.get(bytes, row)?.wrapping_mul(self.step).wrapping_add(self.base))

@@ -4,7 +4,7 @@ use ::fsst::Compressor;
 
 use super::spans::Spans;
 use crate::error::ensure;
-use crate::kernels::SymbolTable;
+use crate::kernels::{Entries, accelerated_on};
 use crate::scratch::Scratch;
 use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, Writer};
 
@@ -15,8 +15,8 @@ pub(super) struct Fsst;
 const USUAL_RATIO: f64 = 0.55;
 /// Below this, the little that could be saved is not worth the training.
 const MIN_BYTES: usize = 4096;
-/// Codes expanded in one go, which bounds the working memory.
-const CODES_PER_STEP: usize = 1 << 14;
+/// The code before a byte that stands for itself.
+const ESCAPE: u8 = 255;
 const LONGEST_TRAINING_STRING: usize = 2048;
 
 impl Codec for Fsst {
@@ -61,7 +61,8 @@ impl Codec for Fsst {
                 *length = written as u64;
             }
         }
-        Spans::write(&lengths, &codes, out);
+        Spans::write_lengths(&lengths, out);
+        out.bytes(&codes);
         Some(())
     }
 
@@ -69,35 +70,51 @@ impl Codec for Fsst {
         let count = node.byte()?;
         let lengths = node.table("symbol lengths", count.into())?;
         ensure(lengths.iter().all(|len| (1..=8).contains(len)), "a symbol is not from 1 to 8 bytes long")?;
-        let symbols =
-            lengths.iter().map(|&len| Ok(&node.buffer()[node.take(len as usize)?])).collect::<Result<Vec<_>>>()?;
-        Ok(Box::new(Decoder { table: SymbolTable::new(symbols.into_iter()), codes: Spans::parse(node, len)? }))
+        let mut symbols = StringBuf::new();
+        symbols.data.extend_from_slice(&node.buffer()[node.take(lengths.iter().sum::<u64>() as usize)?]);
+        symbols.offsets.extend(lengths.iter().scan(0, |end, &len| Some((*end += len as u32, *end).1)));
+        let end = symbols.data.len() as u32;
+        symbols.offsets.resize(1 + 256, end);
+        symbols.data.extend(0..=u8::MAX);
+        symbols.offsets.extend(end + 1..end + 257);
+        Ok(Box::new(Decoder { symbols: Entries::new(symbols)?, codes: Spans::parse(node, len, 8)? }))
     }
 }
 
 struct Decoder {
-    table: Box<SymbolTable>,
+    /// What each code stands for, and then what each byte after an escape does.
+    symbols: Entries,
     codes: Spans,
+}
+
+/// Fills in the entry of each code, and says whether the last is an escape. `escaped` says so of the one before.
+#[inline(always)]
+fn find_entries(codes: &[u8], escaped: bool, entries: &mut [u16]) -> bool {
+    // Unless two escapes meet, which UTF-8 never causes, each marks the next byte and no code waits for another.
+    let mut escapes_meet = escaped && codes[0] == ESCAPE;
+    entries[0] = u16::from(codes[0]) | u16::from(escaped) << 8;
+    for ((entry, &code), &before) in entries[1..].iter_mut().zip(&codes[1..]).zip(codes) {
+        *entry = u16::from(code) | u16::from(before == ESCAPE) << 8;
+        escapes_meet |= code & before == ESCAPE;
+    }
+    if !escapes_meet {
+        return codes[codes.len() - 1] == ESCAPE;
+    }
+    entries.iter_mut().zip(codes).fold(escaped, |escaped, (entry, &code)| {
+        *entry = u16::from(code) | u16::from(escaped) << 8;
+        code == ESCAPE && !escaped
+    })
 }
 
 impl StringDecoder for Decoder {
     fn decode(&self, bytes: &[u8], start: usize, count: usize, out: &mut StringBuf) -> Result<()> {
-        let (span, code_ends) = self.codes.read(bytes, start, count)?;
-        let (codes, mut code_ends) = (&bytes[span], &code_ends[..]);
-        // Codes are expanded without regard to where strings end, which is looked up afterwards: no branch per string.
-        let mut text_ends = Scratch::new(codes.len().min(CODES_PER_STEP) / 2 + 1);
-        let text_ends: &mut [u32] = bytemuck::cast_slice_mut(&mut text_ends);
-        let mut is_escaped = false;
-        for first in (0..=codes.len()).step_by(CODES_PER_STEP) {
-            let part = &codes[first..codes.len().min(first + CODES_PER_STEP)];
-            text_ends[0] = out.data.len() as u32;
-            is_escaped = self.table.expand(part, is_escaped, &mut out.data, &mut text_ends[1..]);
-            out.check_room(0)?;
-            let (ended, later) =
-                code_ends.split_at(code_ends.partition_point(|&end| end as usize <= first + part.len()));
-            out.offsets.extend(ended.iter().map(|&end| text_ends[end as usize - first]));
-            code_ends = later;
-        }
-        Ok(())
+        let (codes, mut escaped) = (self.codes.units(bytes), false);
+        self.codes.expand(bytes, start..start + count, &self.symbols, out, |first, entries| {
+            escaped = accelerated_on(
+                entries,
+                #[inline(always)]
+                |entries| find_entries(&codes[first..][..entries.len()], escaped, entries),
+            );
+        })
     }
 }

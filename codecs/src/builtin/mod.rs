@@ -19,6 +19,7 @@ mod spans;
 mod sparse;
 mod split;
 mod stride;
+mod tokens;
 mod zstd;
 
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 pub(crate) use constant::Empty;
 pub use constant::{write_constant_string, write_constant_word};
 
+use crate::kernels::Word;
 use crate::scratch::Scratch;
 use crate::{Codec, Result};
 
@@ -50,6 +52,7 @@ pub(crate) mod id {
     pub(crate) const ENTROPY: u8 = 16;
     pub(crate) const PCO: u8 = 17;
     pub(crate) const ZSTD: u8 = 18;
+    pub(crate) const TOKENS: u8 = 19;
 }
 
 /// In the order in which the selector tries them: cheap estimates first, so that costly ones have a mark to beat.
@@ -69,6 +72,7 @@ pub(crate) fn all() -> Vec<(u8, Arc<dyn Codec>)> {
         (id::DICT, Arc::new(dict::Dict)),
         (id::SPLIT, Arc::new(split::Split)),
         (id::STRIDE, Arc::new(stride::Stride)),
+        (id::TOKENS, Arc::new(tokens::Tokens)),
         (id::FSST, Arc::new(fsst::Fsst)),
         (id::PREFIX, Arc::new(prefix::Prefix)),
         (id::ZSTD, Arc::new(zstd::Zstd)),
@@ -77,11 +81,11 @@ pub(crate) fn all() -> Vec<(u8, Arc<dyn Codec>)> {
 }
 
 /// Fills `out` from a decoder that must start `skipped` rows earlier.
-fn decode_skipping(skipped: usize, out: &mut [u64], decode: impl FnOnce(&mut [u64]) -> Result<()>) -> Result<()> {
+fn decode_skipping<W: Word>(skipped: usize, out: &mut [W], decode: impl FnOnce(&mut [W]) -> Result<()>) -> Result<()> {
     if skipped == 0 {
         return decode(out);
     }
-    let mut all = Scratch::new(skipped + out.len());
+    let mut all = Scratch::of(skipped + out.len());
     decode(&mut all)?;
     out.copy_from_slice(&all[skipped..]);
     Ok(())

@@ -5,10 +5,11 @@
 use super::{id, signed_len};
 use crate::error::ensure;
 use crate::kernels::{
-    accelerated, accelerated_on, bit_width, compact, count_ones, equal_mask, load_word, low_mask, map_in_place, pack,
-    read_bits, scatter, unpack, unzigzag, write_bits, zigzag,
+    Word, accelerated, accelerated_on, bit_width, compact, count_ones, equal_mask, load_word, low_mask, map_in_place,
+    map_into, pack, read_bits, scatter, unpack, unzigzag, write_bits, zigzag,
 };
 use crate::scratch::Scratch;
+use crate::stream::{decode_at_every_width, narrowing};
 use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Patched;
@@ -181,29 +182,39 @@ impl Decoder {
             },
         )
     }
-}
 
-impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
-        let base = if self.window.is_folded { 0 } else { self.window.base };
-        unpack(&bytes[self.at..], self.width, base, start, out);
-        let mut escaped = Scratch::new(out.len().div_ceil(64));
-        equal_mask(out, base.wrapping_add(low_mask(self.width)), &mut escaped);
-        let count = count_ones(&escaped);
-        if count > 0 {
-            scatter(
-                &escaped,
-                &self.exceptions.read_padded(bytes, self.escapes_before(bytes, start), count)?,
-                None,
-                out,
-            );
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
+        if self.width > W::BITS {
+            return narrowing(out, |words| self.decode(bytes, start, words));
         }
-        if self.window.is_folded {
-            let base = self.window.base;
-            map_in_place(out, move |distance| unzigzag(distance).wrapping_add(base));
+        let Window { base, is_folded } = self.window;
+        let added = if is_folded { 0 } else { base };
+        unpack(&bytes[self.at..], self.width, added, start, out);
+        let mut escaped = Scratch::new(out.len().div_ceil(64));
+        equal_mask(out, W::low(added.wrapping_add(low_mask(self.width))), &mut escaped);
+        if is_folded {
+            map_in_place(out, move |distance| unzigzag(distance).plus(W::low(base)));
+        }
+        let count = count_ones(&escaped);
+        if count == 0 {
+            return Ok(());
+        }
+        let first = self.escapes_before(bytes, start);
+        if is_folded {
+            // The low bits of a word depend on one more bit of its distance.
+            let distances = self.exceptions.read_padded::<W::Wider>(bytes, first, count)?;
+            let mut words = Scratch::of(distances.len());
+            map_into(&distances, &mut words, move |distance| W::low(unzigzag(distance).into()).plus(W::low(base)));
+            scatter(&escaped, &words, None, out);
+        } else {
+            scatter(&escaped, &self.exceptions.read_padded(bytes, first, count)?, None, out);
         }
         Ok(())
     }
+}
+
+impl WordDecoder for Decoder {
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
         let code = read_bits(bytes, self.bit(row), self.width);

@@ -17,7 +17,9 @@ const PAGE_LOG: u32 = 12;
 const PAGE_LEN: usize = 1 << PAGE_LOG;
 const DAMAGED: Error = Error::Corrupt("a pco page does not decode");
 /// The largest look-back window that a page may ask for, as a logarithm.
-const MAX_WINDOW_LOG: u32 = 20;
+const MAX_WINDOW_LOG: u32 = 15;
+/// The version of pco's format. Another release of the library must neither write nor accept another here.
+const FORMAT: [u8; 2] = [4, 1];
 
 thread_local! {
     static SCRATCH: RefCell<DecompressorScratch> = RefCell::default();
@@ -32,7 +34,7 @@ fn compress(values: &[u64]) -> Option<(Vec<u8>, Vec<Vec<u8>>)> {
     let mut chunk = file.chunk_compressor::<i64>(bytemuck::cast_slice(values), &config).ok()?;
     let head = chunk.write_meta(file.write_header(Vec::new()).ok()?).ok()?;
     let pages = (0..values.len().div_ceil(PAGE_LEN)).map(|page| chunk.write_page(page, Vec::new()).ok());
-    Some((head, pages.collect::<Option<_>>()?))
+    head.starts_with(&FORMAT).then_some((head, pages.collect::<Option<_>>()?))
 }
 
 impl Codec for Pco {
@@ -70,7 +72,9 @@ impl Codec for Pco {
 
     fn open_words(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {
         let head_len = node.count(usize::MAX)?;
-        let (file, meta) = FileDecompressor::new(&node.buffer()[node.take(head_len)?]).map_err(|_| DAMAGED)?;
+        let head = &node.buffer()[node.take(head_len)?];
+        ensure(head.starts_with(&FORMAT), "a pco chunk has another format version")?;
+        let (file, meta) = FileDecompressor::new(head).map_err(|_| DAMAGED)?;
         // The mode comes first, and the dictionary mode would allocate whatever it claims.
         ensure(meta.first().is_some_and(|byte| byte & 15 == 0), "a pco chunk is not in classic mode")?;
         let chunk = file.chunk_decompressor::<i64, _>(meta).map_err(|_| DAMAGED)?.0;
@@ -78,7 +82,10 @@ impl Codec for Pco {
             ensure(config.window_n_log <= MAX_WINDOW_LOG, "a pco chunk looks back too far")?;
         }
         node.reserve_table(1 << 16)?;
-        Ok(Box::new(Decoder { chunk, pages: Pages::parse(node, len)? }))
+        let pages = Pages::parse(node, len)?;
+        // Each page clears a whole window, so short ones would multiply the time.
+        ensure(pages.page_len() >= PAGE_LEN, "pco pages are too short")?;
+        Ok(Box::new(Decoder { chunk, pages }))
     }
 }
 

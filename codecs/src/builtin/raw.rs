@@ -2,7 +2,8 @@
 
 use super::spans::Spans;
 use crate::error::ensure;
-use crate::kernels::{bit_width, low_mask, map_in_place, pack, read_bits, unpack, write_bits, zigzag};
+use crate::kernels::{Word, bit_width, low_mask, map_in_place, pack, read_bits, unpack, write_bits, zigzag};
+use crate::stream::decode_at_every_width;
 use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
 
 pub(super) struct Raw;
@@ -58,12 +59,13 @@ impl Codec for Raw {
     }
 
     fn encode_strings(&self, strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> {
-        Spans::write(&strings.lengths(), strings.bytes(), out);
+        Spans::write_lengths(&strings.lengths(), out);
+        out.bytes(strings.bytes());
         Some(())
     }
 
     fn open_strings(&self, node: &mut Parser<'_>, len: usize) -> Result<Box<dyn StringDecoder>> {
-        Ok(Box::new(RawStrings(Spans::parse(node, len)?)))
+        Ok(Box::new(RawStrings(Spans::parse(node, len, 8)?)))
     }
 }
 
@@ -79,21 +81,24 @@ impl RawWords {
     fn extended(&self, field: u64) -> u64 {
         (field ^ self.sign).wrapping_sub(self.sign)
     }
-}
 
-impl WordDecoder for RawWords {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
-        if self.bits == 64 {
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
+        if self.bits == W::BITS {
             let out: &mut [u8] = bytemuck::cast_slice_mut(out);
-            out.copy_from_slice(&bytes[self.at + 8 * start..][..out.len()]);
+            out.copy_from_slice(&bytes[self.at + size_of::<W>() * start..][..out.len()]);
         } else {
             unpack(&bytes[self.at..], self.bits, 0, start, out);
-            if self.sign != 0 {
-                map_in_place(out, |field| self.extended(field));
+            let sign = W::low(self.sign);
+            if sign != W::low(0) {
+                map_in_place(out, move |field| (field ^ sign).minus(sign));
             }
         }
         Ok(())
     }
+}
+
+impl WordDecoder for RawWords {
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
         Ok(self.extended(read_bits(bytes, self.at * 8 + row * self.bits as usize, self.bits)))
@@ -113,16 +118,16 @@ struct RawStrings(Spans);
 
 impl StringDecoder for RawStrings {
     fn decode(&self, bytes: &[u8], start: usize, count: usize, out: &mut StringBuf) -> Result<()> {
-        let (span, ends) = self.0.read(bytes, start, count)?;
+        let (span, ends) = self.0.read(bytes, start..start + count)?;
         out.check_room(span.len())?;
         let before = out.data.len() as u32;
-        out.data.extend_from_slice(&bytes[span]);
-        out.offsets.extend(ends.iter().map(|&end| before + end as u32));
+        out.data.extend_from_slice(&bytes[self.0.in_buffer(span)]);
+        out.offsets.extend(ends.iter().map(|&end| before + end));
         Ok(())
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, string: &[u8]) -> bool {
-        let span = self.0.read(bytes, row, 1).ok().filter(|(span, _)| span.len() == string.len());
-        span.map(|(span, _)| bytes[span].copy_from_slice(string)).is_some()
+        let span = self.0.read(bytes, row..row + 1).ok().filter(|(span, _)| span.len() == string.len());
+        span.map(|(span, _)| bytes[self.0.in_buffer(span)].copy_from_slice(string)).is_some()
     }
 }

@@ -1,8 +1,9 @@
 //! Run-length coding: the set of rows at which a new run starts, and one value for each run.
 
-use crate::kernels::{compact, fill_runs, repeat_runs};
+use crate::kernels::{Word, compact, fill_runs, repeat_runs};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
+use crate::stream::decode_at_every_width;
 use crate::{Codec, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Runs;
@@ -58,10 +59,8 @@ impl Decoder {
     fn run_of(&self, row: usize) -> usize {
         self.changes.locate(row + 1).0
     }
-}
 
-impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
         let (first, last) = (self.run_of(start), self.run_of(start + out.len() - 1));
         let values = self.values.read_padded(bytes, first, last - first + 1)?;
         if let Some(ends) = self.changes.listed(first) {
@@ -73,6 +72,10 @@ impl WordDecoder for Decoder {
         repeat_runs(&changes, &values, out);
         Ok(())
     }
+}
+
+impl WordDecoder for Decoder {
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
         self.values.get(bytes, self.run_of(row))

@@ -1,7 +1,8 @@
 //! An arithmetic sequence: a first value and a step.
 
 use super::signed_len;
-use crate::kernels::accelerated_on;
+use crate::kernels::{Word, accelerated_on};
+use crate::stream::decode_at_every_width;
 use crate::{Codec, Parser, Result, Selector, WordDecoder, Words, Writer};
 
 pub(super) struct Sequence;
@@ -48,16 +49,20 @@ impl Codec for Sequence {
     }
 }
 
-impl WordDecoder for Line {
-    fn decode(&self, _: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
-        let (mut next, step) = (self.at(start), self.step);
+impl Line {
+    fn decode_as<W: Word>(&self, _: &[u8], start: usize, out: &mut [W]) -> Result<()> {
+        let (mut next, step) = (W::low(self.at(start)), W::low(self.step));
         accelerated_on(
             out,
             #[inline(always)]
-            move |out| out.iter_mut().for_each(|slot| (*slot, next) = (next, next.wrapping_add(step))),
+            move |out| out.iter_mut().for_each(|slot| (*slot, next) = (next, next.plus(step))),
         );
         Ok(())
     }
+}
+
+impl WordDecoder for Line {
+    decode_at_every_width!();
 
     fn get(&self, _: &[u8], row: usize) -> Result<u64> {
         Ok(self.at(row))

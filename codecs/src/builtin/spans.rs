@@ -1,22 +1,27 @@
-//! Runs of bytes of varying lengths, laid end to end, with an index that finds any of them quickly.
+//! Runs of bytes or codes, of varying lengths, laid end to end, with an index that finds any of them quickly.
 
 use std::ops::Range;
 
 use super::id;
 use crate::error::ensure;
+use crate::kernels::{Entries, accelerated, accumulate};
 use crate::limits::MAX_BYTES;
 use crate::scratch::Scratch;
 use crate::stream::WordShape;
-use crate::{Hint, Parser, Result, Selector, WordStream, Writer};
+use crate::{Hint, Parser, Result, Selector, StringBuf, WordStream, Writer};
 
 /// The index has the offset of one span in this many.
 const INDEX_STEP: usize = 16;
+/// Codes expanded in one go, few enough to stay in the first-level cache.
+const CODES_PER_STEP: usize = 2048;
 
 pub(super) struct Spans {
     lengths: WordStream,
     /// Empty if all spans have one length.
     index: Vec<u32>,
-    bytes: Range<usize>,
+    /// The byte at which the units start, and how many there are.
+    at: usize,
+    total: usize,
 }
 
 fn for_lengths(selector: Selector<'_>) -> Selector<'_> {
@@ -29,12 +34,13 @@ impl Spans {
         for_lengths(*selector).estimate_words(sample_lengths, len, Hint::Integer)
     }
 
-    pub(super) fn write(lengths: &[u64], bytes: &[u8], out: &mut Writer<'_>) {
+    /// Writes the lengths, which the units must follow.
+    pub(super) fn write_lengths(lengths: &[u64], out: &mut Writer<'_>) {
         out.words_by(for_lengths(out.selector()), lengths, Hint::Integer);
-        out.bytes(bytes);
     }
 
-    pub(super) fn parse(node: &mut Parser<'_>, len: usize) -> Result<Self> {
+    /// Opens `len` spans of units that are `unit_bits` wide.
+    pub(super) fn parse(node: &mut Parser<'_>, len: usize, unit_bits: u32) -> Result<Self> {
         node.reserve_table(len)?;
         let lengths = node.aside(|node| node.words("lengths", len))?;
         ensure(!lengths.is_paged(), "lengths, which are read a few at a time, are in pages")?;
@@ -45,34 +51,88 @@ impl Spans {
             index.reserve(len / INDEX_STEP + 1);
             for start in (0..len).step_by(lengths.step()) {
                 let part = lengths.read(node.buffer(), start, lengths.step().min(len - start))?;
-                ensure(part.iter().fold(0, |any, length| any | length) <= u32::MAX.into(), "a string is too long")?;
-                for group in part.chunks(INDEX_STEP) {
+                let (groups, rest) = part.as_chunks::<INDEX_STEP>();
+                accelerated(
+                    #[inline(always)]
+                    || index.extend(groups.iter().map(|group| (total as u32, total += sum(group)).0)),
+                );
+                if !rest.is_empty() {
                     index.push(total as u32);
-                    total += group.iter().sum::<u64>();
+                    total += sum(rest);
                 }
             }
         }
         // FSST can double a string.
         ensure(total <= 2 * MAX_BYTES as u64, "strings are too long")?;
-        Ok(Self { lengths, index, bytes: node.take(total as usize)? })
+        let at = node.take((total * u64::from(unit_bits)).div_ceil(8) as usize)?.start;
+        Ok(Self { lengths, index, at, total: total as usize })
     }
 
-    /// Where `count` spans from number `start` lie in the buffer, and where each ends within that.
-    pub(super) fn read(&self, bytes: &[u8], start: usize, count: usize) -> Result<(Range<usize>, Scratch)> {
-        let (indexed, mut first) = match self.lengths.shape() {
-            WordShape::Constant(length) => (start, start as u64 * length),
-            _ => (start - start % INDEX_STEP, self.index[start / INDEX_STEP].into()),
-        };
-        let (skipped, mut ends) = (start - indexed, self.lengths.read(bytes, indexed, start + count - indexed)?);
-        first = ends[..skipped].iter().fold(first, |at, &length| at + u64::from(length as u32));
-        let (mut end, words) = (0u64, &mut ends[..]);
-        for row in 0..count {
-            end += u64::from(words[skipped + row] as u32);
-            words[row] = end;
-        }
-        ends.truncate(count);
-        ensure(first + end <= self.bytes.len() as u64, "a string passes the end of its bytes")?;
-        let first = self.bytes.start + first as usize;
-        Ok((first..first + end as usize, ends))
+    /// The buffer from the first unit on.
+    pub(super) fn units<'b>(&self, bytes: &'b [u8]) -> &'b [u8] {
+        &bytes[self.at..]
     }
+
+    /// Where a range of units, if they are bytes, lies in the buffer.
+    pub(super) fn in_buffer(&self, units: Range<usize>) -> Range<usize> {
+        self.at + units.start..self.at + units.end
+    }
+
+    /// The units of some spans, and where each span ends among those.
+    pub(super) fn read(&self, bytes: &[u8], rows: Range<usize>) -> Result<(Range<usize>, Scratch<u32>)> {
+        let (indexed, first) = match self.lengths.shape() {
+            WordShape::Constant(length) => (rows.start, rows.start as u64 * length),
+            _ => (rows.start - rows.start % INDEX_STEP, self.index[rows.start / INDEX_STEP].into()),
+        };
+        let (skipped, mut ends) = (rows.start - indexed, self.lengths.read(bytes, indexed, rows.end - indexed)?);
+        let first = first + sum(&ends[..skipped]);
+        let end = first
+            + accelerated(
+                #[inline(always)]
+                || sum(&ends[skipped..]),
+            );
+        ensure(end <= self.total as u64, "a string passes the end of its bytes")?;
+        if skipped > 0 {
+            ends.copy_within(skipped.., 0);
+            ends.truncate(rows.len());
+        }
+        accumulate(&mut ends, 1, 1);
+        Ok((first as usize..end as usize, ends))
+    }
+
+    /// Appends the strings of `rows`, whose units are codes for `entries`. `load` fills in the codes from a unit on,
+    /// and is called for one part after another.
+    pub(super) fn expand(
+        &self,
+        bytes: &[u8],
+        rows: Range<usize>,
+        entries: &Entries,
+        out: &mut StringBuf,
+        mut load: impl FnMut(usize, &mut [u16]),
+    ) -> Result<()> {
+        let (units, code_ends) = self.read(bytes, rows)?;
+        let (most, mut code_ends) = (units.len().min(CODES_PER_STEP), &code_ends[..]);
+        // Codes are expanded without regard to where strings end, which is looked up afterwards: no branch per string.
+        let (mut codes, mut text_ends) = (Scratch::<u16>::of(most), Scratch::<u32>::of(most + 1));
+        let text_ends = &mut text_ends[..];
+        for first in (0..=units.len()).step_by(CODES_PER_STEP) {
+            let codes = &mut codes[..most.min(units.len() - first)];
+            text_ends[0] = out.data.len() as u32;
+            if !codes.is_empty() {
+                load(units.start + first, codes);
+                entries.expand(codes, &mut out.data, &mut text_ends[1..]);
+                out.check_room(0)?;
+            }
+            let (ended, later) =
+                code_ends.split_at(code_ends.partition_point(|&end| end as usize <= first + codes.len()));
+            out.offsets.extend(ended.iter().map(|&end| text_ends[end as usize - first]));
+            code_ends = later;
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn sum(lengths: &[u32]) -> u64 {
+    lengths.iter().map(|&length| u64::from(length)).sum()
 }

@@ -1,10 +1,10 @@
 //! One filler, the set of rows that differ from it, and their values.
 
 use super::{id, signed_len};
-use crate::kernels::{compact, count_ones, equal_mask, fill, scatter};
+use crate::kernels::{Word, compact, count_ones, equal_mask, fill, scatter};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
-use crate::stream::WordShape;
+use crate::stream::{WordShape, decode_at_every_width};
 use crate::{Codec, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Sparse;
@@ -74,18 +74,22 @@ struct Decoder {
     values: WordStream,
 }
 
-impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+impl Decoder {
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
         let (first, end) = (self.rows.locate(start).0, self.rows.locate(start + out.len()).0);
         let values = self.values.read_padded(bytes, first, end - first)?;
         if let Some(rows) = self.rows.listed(first) {
-            fill(out, self.filler);
+            fill(out, W::low(self.filler));
             rows[..end - first].iter().zip(&*values).for_each(|(&row, &value)| out[row as usize - start] = value);
         } else {
-            scatter(&self.rows.mask(start, out.len()), &values, Some(self.filler), out);
+            scatter(&self.rows.mask(start, out.len()), &values, Some(W::low(self.filler)), out);
         }
         Ok(())
     }
+}
+
+impl WordDecoder for Decoder {
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
         match self.rows.locate(row) {

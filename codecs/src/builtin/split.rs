@@ -5,8 +5,9 @@
 
 use super::id;
 use crate::error::ensure;
-use crate::kernels::{low_mask, zip_in_place};
+use crate::kernels::{Word, low_mask, zip_in_place};
 use crate::scratch::Scratch;
+use crate::stream::{decode_at_every_width, narrowing};
 use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Split;
@@ -34,9 +35,9 @@ impl Cut {
     }
 
     #[inline(always)]
-    fn join(self, high: u64, low: u64) -> u64 {
-        let sign = high >> 63;
-        sign << self.sign_bit | (high ^ sign.wrapping_neg()).wrapping_add(self.floor) << self.low_bits | low
+    fn join<W: Word>(self, high: W, low: W) -> W {
+        let sign = high.spread_bit(self.sign_bit);
+        sign & W::low(1 << self.sign_bit) | (high ^ sign).plus(W::low(self.floor)) << self.low_bits | low
     }
 
     /// The best place to cut, and what it costs.
@@ -100,15 +101,22 @@ struct Decoder {
     lows: WordStream,
 }
 
-impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
-        self.highs.decode(bytes, start, out)?;
+impl Decoder {
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
         let cut = self.cut;
+        if cut.sign_bit >= W::BITS {
+            return narrowing(out, |words| self.decode(bytes, start, words));
+        }
+        self.highs.decode_as(bytes, start, out)?;
         for (part, start) in out.chunks_mut(self.lows.step()).zip((start..).step_by(self.lows.step())) {
             zip_in_place(part, &self.lows.read(bytes, start, part.len())?, move |high, low| cut.join(high, low));
         }
         Ok(())
     }
+}
+
+impl WordDecoder for Decoder {
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
         Ok(self.cut.join(self.highs.get(bytes, row)?, self.lows.get(bytes, row)?))

@@ -3,9 +3,10 @@
 use super::delta::is_promising;
 use super::{decode_skipping, id};
 use crate::error::ensure;
-use crate::kernels::zip_in_place;
+use crate::kernels::{Word, accumulate};
 use crate::limits::MAX_ROWS;
 use crate::select::{RUN_LEN, run_starts};
+use crate::stream::decode_at_every_width;
 use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Stride;
@@ -120,26 +121,14 @@ struct Decoder {
     residuals: WordStream,
 }
 
-/// Adds to each word from row `from` on the one `lag` rows before it.
-fn accumulate(words: &mut [u64], from: usize, lag: usize) {
-    if lag < 16 {
-        (from..words.len()).for_each(|row| words[row] = words[row].wrapping_add(words[row - lag]));
-        return;
-    }
-    for start in (from..words.len()).step_by(lag) {
-        let (done, rest) = words.split_at_mut(start);
-        zip_in_place(rest, &done[start - lag..], u64::wrapping_add);
-    }
-}
-
 impl Decoder {
     /// Decodes from the start of page number `page`.
-    fn decode_from(&self, bytes: &[u8], page: usize, out: &mut [u64]) -> Result<()> {
+    fn decode_from<W: Word>(&self, bytes: &[u8], page: usize, out: &mut [W]) -> Result<()> {
         let (Lags { first, second }, reach) = (self.lags, self.lags.reach());
         let head_len = out.len() / self.page_len * reach + reach.min(out.len() % self.page_len);
-        let heads = self.heads.read(bytes, page * reach, head_len)?;
+        let heads = self.heads.read::<W>(bytes, page * reach, head_len)?;
         // The residuals wait at the end of `out`, and each page moves its own into place before it sums them.
-        self.residuals.decode(bytes, page * (self.page_len - reach), &mut out[head_len..])?;
+        self.residuals.decode_as(bytes, page * (self.page_len - reach), &mut out[head_len..])?;
         let mut waiting = head_len;
         for (start, head) in (0..).step_by(self.page_len).zip(heads.chunks(reach)) {
             let count = self.page_len.min(out.len() - start) - head.len();
@@ -150,7 +139,7 @@ impl Decoder {
             let page = &mut out[start..start + head.len() + count];
             page[..head.len()].copy_from_slice(head);
             // With the end of the head as first differences, both sums can run over all that follows.
-            (first..head.len()).for_each(|row| page[row] = head[row].wrapping_sub(head[row - first]));
+            (first..head.len()).for_each(|row| page[row] = head[row].minus(head[row - first]));
             if second > 0 {
                 accumulate(page, reach, second);
             }
@@ -158,13 +147,15 @@ impl Decoder {
         }
         Ok(())
     }
-}
 
-impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
         let (page, skipped) = (start / self.page_len, start % self.page_len);
         decode_skipping(skipped, out, |all| self.decode_from(bytes, page, all))
     }
+}
+
+impl WordDecoder for Decoder {
+    decode_at_every_width!();
 
     fn page_len(&self) -> usize {
         self.page_len

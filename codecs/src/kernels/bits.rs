@@ -19,8 +19,8 @@ pub(crate) fn zigzag(word: u64) -> u64 {
 }
 
 #[inline(always)]
-pub(crate) fn unzigzag(word: u64) -> u64 {
-    (word >> 1) ^ (word & 1).wrapping_neg()
+pub(crate) fn unzigzag<W: super::Word>(word: W) -> W {
+    (word >> 1) ^ word.spread_bit(0)
 }
 
 /// A logarithm good to 0.0001, from basic operations alone, so that every platform makes the same choices.

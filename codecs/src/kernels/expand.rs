@@ -1,8 +1,11 @@
 //! Spreading packed values over the rows of a bit mask.
 
-use super::accelerated_on;
+use super::{Word, accelerated_on};
 
-pub(crate) fn fill(out: &mut [u64], word: u64) {
+/// With this many spare words after their values, [`scatter`] and [`repeat_runs`] stay on their wide path.
+pub const SCATTER_SLACK: usize = 9;
+
+pub(crate) fn fill<W: Word>(out: &mut [W], word: W) {
     accelerated_on(
         out,
         #[inline(always)]
@@ -11,7 +14,7 @@ pub(crate) fn fill(out: &mut [u64], word: u64) {
 }
 
 /// Fills `out`, which starts at row `start`, with one of `values` up to each of `ends`, and with the next to its end.
-pub(crate) fn fill_runs(ends: &[u32], start: usize, values: &[u64], out: &mut [u64]) {
+pub(crate) fn fill_runs<W: Word>(ends: &[u32], start: usize, values: &[W], out: &mut [W]) {
     accelerated_on(
         out,
         #[inline(always)]
@@ -36,7 +39,7 @@ pub(crate) fn fill_runs(ends: &[u32], start: usize, values: &[u64], out: &mut [u
 /// Puts `values`, in order, at the rows whose bits are set. The other rows get `fill`, or keep what they hold.
 ///
 /// No bit may be set past the end of `out`. If the values run out, the remaining rows get zero.
-pub fn scatter(mask: &[u64], values: &[u64], fill: Option<u64>, out: &mut [u64]) {
+pub fn scatter<W: Word>(mask: &[u64], values: &[W], fill: Option<W>, out: &mut [W]) {
     #[cfg(target_arch = "x86_64")]
     if super::uses_avx2() {
         // SAFETY: the CPU has the features that the function enables.
@@ -46,21 +49,21 @@ pub fn scatter(mask: &[u64], values: &[u64], fill: Option<u64>, out: &mut [u64])
 }
 
 #[inline(always)]
-fn scatter_group(mut word: u64, values: &[u64], mut taken: usize, fill: Option<u64>, group: &mut [u64]) -> usize {
+fn scatter_group<W: Word>(mut word: u64, values: &[W], mut taken: usize, fill: Option<W>, group: &mut [W]) -> usize {
     match (fill, group.first_chunk_mut()) {
         (Some(fill), Some(whole)) => *whole = [fill; 64],
         (Some(fill), None) => group.fill(fill),
         (None, _) => {}
     }
     while word != 0 {
-        group[word.trailing_zeros() as usize] = values.get(taken).copied().unwrap_or(0);
+        group[word.trailing_zeros() as usize] = values.get(taken).copied().unwrap_or(W::low(0));
         (word, taken) = (word & (word - 1), taken + 1);
     }
     taken
 }
 
 /// Fills `out` with the first of `values`, moving on to the next at each row whose bit is set.
-pub fn repeat_runs(mask: &[u64], values: &[u64], out: &mut [u64]) {
+pub fn repeat_runs<W: Word>(mask: &[u64], values: &[W], out: &mut [W]) {
     #[cfg(target_arch = "x86_64")]
     if super::uses_avx2() {
         // SAFETY: the CPU has the features that the function enables.
@@ -70,14 +73,14 @@ pub fn repeat_runs(mask: &[u64], values: &[u64], out: &mut [u64]) {
 }
 
 #[inline(always)]
-fn repeat_group(word: u64, values: &[u64], mut run: usize, group: &mut [u64]) -> usize {
+fn repeat_group<W: Word>(word: u64, values: &[W], mut run: usize, group: &mut [W]) -> usize {
     if word == 0 {
-        group.fill(values.get(run).copied().unwrap_or(0));
+        group.fill(values.get(run).copied().unwrap_or(W::low(0)));
         return run;
     }
     for (bit, slot) in group.iter_mut().enumerate() {
         run += (word >> bit & 1) as usize;
-        *slot = values.get(run).copied().unwrap_or(0);
+        *slot = values.get(run).copied().unwrap_or(W::low(0));
     }
     run
 }
@@ -86,13 +89,24 @@ fn repeat_group(word: u64, values: &[u64], mut run: usize, group: &mut [u64]) ->
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use bytemuck::cast;
+    use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
-    use super::{repeat_group, scatter_group};
+    use super::{Word, repeat_group, scatter_group};
 
-    /// For each four bits of a mask, the 32-bit lanes that give row `n` the value after those of the set bits below
-    /// `n`. The top bit of a lane, which a permutation ignores and a blend reads, says whether bit `n` itself is set.
-    static SPREAD: [[u32; 8]; 16] = {
+    /// For each eight bits of a mask, a byte for each row: the set bits below it, and in the top bit its own.
+    static RANKS: [[u8; 8]; 256] = {
+        let mut table = [[0; 8]; 256];
+        let mut index = 0;
+        while index < 256 * 8 {
+            let (bits, row) = (index / 8, index % 8);
+            table[bits][row] = (bits & ((1 << row) - 1)).count_ones() as u8 | ((bits >> row) << 7) as u8;
+            index += 1;
+        }
+        table
+    };
+
+    /// The same for four whole words, each as its two halves.
+    static WIDE_RANKS: [[u32; 8]; 16] = {
         let mut table = [[0; 8]; 16];
         let mut index = 0;
         while index < 16 * 8 {
@@ -104,53 +118,88 @@ mod avx2 {
         table
     };
 
-    /// Whether four values can be loaded from wherever `word` leads, starting at `taken`.
+    /// The rows that one shuffle fills.
+    const fn step<W: Word>() -> usize {
+        if W::BITS == 64 { 4 } else { 8 }
+    }
+
+    /// Gives row `n` of `out` the value after those of the set bits below `n`. With `kept`, a row whose own bit is not
+    /// set gets its word from there instead. `values` and `out` are one step long.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn spread<W: Word>(bits: usize, values: &[W], kept: Option<__m256i>, out: &mut [W]) {
+        let (values, narrow) = (load(values), _mm_cvtsi64_si128(cast(RANKS[bits])));
+        let vector = if W::BITS >= 32 {
+            let ranks = if W::BITS == 64 { cast(WIDE_RANKS[bits]) } else { _mm256_cvtepi8_epi32(narrow) };
+            let placed = _mm256_permutevar8x32_epi32(values, ranks);
+            kept.map_or(placed, |kept| cast(_mm256_blendv_ps(cast(kept), cast(placed), cast(ranks))))
+        } else {
+            let ranks = if W::BITS == 16 { _mm_unpacklo_epi8(narrow, narrow) } else { narrow };
+            let at = _mm_and_si128(ranks, _mm_set1_epi8(7));
+            let at = if W::BITS == 16 { _mm_or_si128(_mm_add_epi8(at, at), _mm_set1_epi16(0x100)) } else { at };
+            let placed = _mm_shuffle_epi8(_mm256_castsi256_si128(values), at);
+            _mm256_zextsi128_si256(
+                kept.map_or(placed, |kept| _mm_blendv_epi8(_mm256_castsi256_si128(kept), placed, ranks)),
+            )
+        };
+        out.copy_from_slice(&cast_slice(&[vector])[..step::<W>()]);
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn load<W: Word>(words: &[W]) -> __m256i {
+        let bytes = cast_slice(&words[..step::<W>()]);
+        match W::BITS {
+            8 => _mm256_zextsi128_si256(_mm_cvtsi64_si128(pod_read_unaligned(bytes))),
+            16 => _mm256_zextsi128_si256(pod_read_unaligned(bytes)),
+            _ => pod_read_unaligned(bytes),
+        }
+    }
+
+    /// Calls `each` with the bits, the next values and the rows of every step of a group. Says whether it could: the
+    /// group must be whole, and a step of values must follow its last.
     #[inline(always)]
-    fn has_slack(word: u64, taken: usize, values: &[u64], group: &[u64]) -> bool {
-        group.len() == 64 && taken + word.count_ones() as usize + 4 <= values.len()
+    fn each_step<W: Word>(word: u64, values: &[W], group: &mut [W], each: impl Fn(usize, &[W], &mut [W])) -> bool {
+        if group.len() != 64 || values.len() < word.count_ones() as usize + step::<W>() + 1 {
+            return false;
+        }
+        let mut taken = 0;
+        for (index, rows) in group.chunks_exact_mut(step::<W>()).enumerate() {
+            let bits = (word >> (step::<W>() * index)) as usize & ((1 << step::<W>()) - 1);
+            // SAFETY: `taken` grows by the set bits of `word`, and the length was checked against all of them.
+            each(bits, unsafe { values.get_unchecked(taken..taken + step::<W>() + 1) }, rows);
+            taken += bits.count_ones() as usize;
+        }
+        true
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-    pub(super) fn scatter(mask: &[u64], values: &[u64], fill: Option<u64>, out: &mut [u64]) {
-        let filler = _mm256_set1_epi64x(fill.unwrap_or(0) as i64);
-        let mut taken = 0;
+    pub(super) fn scatter<W: Word>(mask: &[u64], mut values: &[W], fill: Option<W>, out: &mut [W]) {
+        let filler = load(&[fill.unwrap_or(W::low(0)); 8]);
+        let filling = |bits, values: &[W], rows: &mut [W]| spread(bits, values, Some(filler), rows);
+        let keeping = |bits, values: &[W], rows: &mut [W]| spread(bits, values, Some(load(rows)), rows);
         for (group, &word) in out.chunks_mut(64).zip(mask) {
-            if let (u64::MAX, Some(all)) = (word, values.get(taken..taken + 64)) {
-                group[..64].copy_from_slice(all);
-                taken += 64;
-                continue;
+            let is_done = match (word.count_ones(), values.first_chunk::<64>(), fill) {
+                (64, Some(all), _) => group.first_chunk_mut().map(|whole| *whole = *all).is_some(),
+                (0..=2, ..) => false,
+                (.., Some(_)) => each_step(word, values, group, filling),
+                (.., None) => each_step(word, values, group, keeping),
+            };
+            if !is_done {
+                scatter_group(word, values, 0, fill, group);
             }
-            if word.count_ones() < 4 || !has_slack(word, taken, values, group) {
-                taken = scatter_group(word, values, taken, fill, group);
-                continue;
-            }
-            for (index, four) in group[..64].as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let nibble = (word >> (4 * index) & 15) as usize;
-                let lanes: __m256i = cast(SPREAD[nibble]);
-                // SAFETY: `taken` grows by at most the set bits of `word`, which `has_slack` has allowed for.
-                let next = unsafe { _mm256_loadu_si256(values.as_ptr().add(taken).cast()) };
-                let kept = if fill.is_some() { filler } else { cast(*four) };
-                *four = cast(_mm256_blendv_pd(cast(kept), cast(_mm256_permutevar8x32_epi32(next, lanes)), cast(lanes)));
-                taken += nibble.count_ones() as usize;
-            }
+            values = values.get(word.count_ones() as usize..).unwrap_or_default();
         }
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-    pub(super) fn repeat_runs(mask: &[u64], values: &[u64], out: &mut [u64]) {
-        let mut run = 0;
+    pub(super) fn repeat_runs<W: Word>(mask: &[u64], mut values: &[W], out: &mut [W]) {
+        let repeat = |bits: usize, values: &[W], rows: &mut [W]| spread(bits >> 1, &values[bits & 1..], None, rows);
         for (group, &word) in out.chunks_mut(64).zip(mask) {
-            if word == 0 || !has_slack(word, run, values, group) {
-                run = repeat_group(word, values, run, group);
-                continue;
+            if word == 0 || !each_step(word, values, group, repeat) {
+                repeat_group(word, values, 0, group);
             }
-            for (index, four) in group[..64].as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let nibble = (word >> (4 * index) & 15) as usize;
-                // SAFETY: the index grows by at most the set bits of `word`, which `has_slack` has allowed for.
-                let next = unsafe { _mm256_loadu_si256(values.as_ptr().add(run + (nibble & 1)).cast()) };
-                *four = cast(_mm256_permutevar8x32_epi32(next, cast(SPREAD[nibble >> 1])));
-                run += nibble.count_ones() as usize;
-            }
+            values = values.get(word.count_ones() as usize..).unwrap_or_default();
         }
     }
 }

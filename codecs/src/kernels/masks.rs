@@ -1,10 +1,10 @@
 //! Bit masks over words: bit `i % 64` of word `i / 64` stands for row `i`.
 
-use super::{accelerated, accelerated_on, low_mask};
+use super::{Word, accelerated, accelerated_on, low_mask};
 use crate::scratch::Scratch;
 
 /// Sets the bits of the values that equal `target`, and clears the rest.
-pub(crate) fn equal_mask(values: &[u64], target: u64, mask: &mut [u64]) {
+pub(crate) fn equal_mask<W: Word>(values: &[W], target: W, mask: &mut [u64]) {
     let targets = [target; 64];
     compare(values, |_| &targets, mask);
 }
@@ -24,7 +24,7 @@ pub(crate) fn change_mask(values: &[u64]) -> Scratch {
 
 /// Compares each 64 values with those that `others` gives for their first row.
 #[inline(always)]
-fn compare<'a>(values: &[u64], others: impl Fn(usize) -> &'a [u64], mask: &mut [u64]) {
+fn compare<'a, W: Word>(values: &[W], others: impl Fn(usize) -> &'a [W], mask: &mut [u64]) {
     #[cfg(not(target_arch = "x86_64"))]
     let done = 0;
     #[cfg(target_arch = "x86_64")]
@@ -38,14 +38,27 @@ fn compare<'a>(values: &[u64], others: impl Fn(usize) -> &'a [u64], mask: &mut [
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
-fn compare_avx2<'a>(values: &[u64], others: &impl Fn(usize) -> &'a [u64], mask: &mut [u64]) -> usize {
+fn compare_avx2<'a, W: Word>(values: &[W], others: &impl Fn(usize) -> &'a [W], mask: &mut [u64]) -> usize {
     use std::arch::x86_64::*;
+
+    use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
     let groups = values.as_chunks::<64>().0;
     for (index, (group, word)) in groups.iter().zip(mask).enumerate() {
-        let (ours, theirs) = (group.as_chunks::<4>().0, others(index * 64)[..64].as_chunks::<4>().0);
-        let equal = |n: usize| _mm256_cmpeq_epi64(bytemuck::cast(ours[n]), bytemuck::cast(theirs[n]));
-        *word = (0..16).fold(0, |word, n| word | (_mm256_movemask_pd(_mm256_castsi256_pd(equal(n))) as u64) << (4 * n));
+        let (ours, theirs): (&[u8], &[u8]) = (cast_slice(group), cast_slice(&others(index * 64)[..64]));
+        let equal = |n: usize| {
+            let [a, b] = [ours, theirs].map(|words| pod_read_unaligned(&words[32 * n..][..32]));
+            (match W::BITS {
+                8 => _mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)),
+                16 => {
+                    let halves: [__m128i; 2] = cast(_mm256_cmpeq_epi16(a, b));
+                    _mm_movemask_epi8(_mm_packs_epi16(halves[0], halves[1]))
+                }
+                32 => _mm256_movemask_ps(cast(_mm256_cmpeq_epi32(a, b))),
+                _ => _mm256_movemask_pd(cast(_mm256_cmpeq_epi64(a, b))),
+            }) as u32
+        };
+        *word = (0..2 * size_of::<W>()).fold(0, |word, n| word | u64::from(equal(n)) << (32 / size_of::<W>() * n));
     }
     groups.len()
 }

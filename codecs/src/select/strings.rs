@@ -74,6 +74,12 @@ impl<'a> Strings<'a> {
         Strings::trusted(&self.offsets[start..=end], self.data)
     }
 
+    /// Where string number `index` lies in [`Strings::data`].
+    #[inline]
+    pub(crate) fn span(&self, index: usize) -> std::ops::Range<usize> {
+        self.offsets[index] as usize..self.offsets[index + 1] as usize
+    }
+
     pub(crate) fn offsets(&self) -> &'a [u32] {
         self.offsets
     }

@@ -9,6 +9,7 @@ pub use parser::Parser;
 pub use strings::{StringBuf, StringDecoder, StringShape, StringStream};
 pub use tree::CodecTree;
 pub use words::{WordDecoder, WordShape, WordStream};
+pub(crate) use words::{decode_at_every_width, narrowing};
 
 use crate::Result;
 use crate::error::ensure;

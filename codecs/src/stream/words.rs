@@ -1,8 +1,10 @@
 //! Opened streams of words.
 
+use bytemuck::cast_slice_mut;
+
 use super::{LONG_PAGE, check_range, decoding_all_is_cheaper};
 use crate::Result;
-use crate::kernels::{accelerated, look_up_all, map_in_place};
+use crate::kernels::{Narrow, SCATTER_SLACK, Word, accelerated, look_up_all, map_into};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 
@@ -38,7 +40,44 @@ pub trait WordDecoder: Send + Sync {
     fn shape(&self) -> WordShape<'_> {
         WordShape::Opaque
     }
+
+    /// As `decode`, for the low bits of each word.
+    #[doc(hidden)]
+    fn decode_narrow(&self, bytes: &[u8], start: usize, out: Narrow<'_>) -> Result<()> {
+        let decode = |words: &mut [u64]| self.decode(bytes, start, words);
+        match out {
+            Narrow::U8(out) => narrowing(out, decode),
+            Narrow::U16(out) => narrowing(out, decode),
+            Narrow::U32(out) => narrowing(out, decode),
+        }
+    }
 }
+
+/// Fills `out` with the low bits of the wider words that `decode` gives.
+pub(crate) fn narrowing<V: Word, W: Word>(out: &mut [W], decode: impl FnOnce(&mut [V]) -> Result<()>) -> Result<()> {
+    let mut words = Scratch::of(out.len());
+    decode(&mut words)?;
+    map_into(&words, out, |word| W::low(word.into()));
+    Ok(())
+}
+
+/// Implements `decode` and `decode_narrow` by a method `decode_as`, which takes words of any width.
+macro_rules! decode_at_every_width {
+    () => {
+        fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> $crate::Result<()> {
+            self.decode_as(bytes, start, out)
+        }
+
+        fn decode_narrow(&self, bytes: &[u8], start: usize, out: $crate::kernels::Narrow<'_>) -> $crate::Result<()> {
+            match out {
+                $crate::kernels::Narrow::U8(out) => self.decode_as(bytes, start, out),
+                $crate::kernels::Narrow::U16(out) => self.decode_as(bytes, start, out),
+                $crate::kernels::Narrow::U32(out) => self.decode_as(bytes, start, out),
+            }
+        }
+    };
+}
+pub(crate) use decode_at_every_width;
 
 /// The structure of a node, where a reader can do better than decoding it.
 pub enum WordShape<'a> {
@@ -73,8 +112,21 @@ impl WordStream {
     /// Fills `out` with the words from row `start` on.
     #[inline]
     pub fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
+        self.decode_as(bytes, start, out)
+    }
+
+    /// As [`WordStream::decode`], for the low bits of each word.
+    #[doc(hidden)]
+    #[inline]
+    pub fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
         check_range(start, out.len(), self.len)?;
-        if out.is_empty() { Ok(()) } else { self.decoder.decode(bytes, start, out) }
+        match W::BITS {
+            _ if out.is_empty() => Ok(()),
+            8 => self.decoder.decode_narrow(bytes, start, Narrow::U8(cast_slice_mut(out))),
+            16 => self.decoder.decode_narrow(bytes, start, Narrow::U16(cast_slice_mut(out))),
+            32 => self.decoder.decode_narrow(bytes, start, Narrow::U32(cast_slice_mut(out))),
+            _ => self.decoder.decode(bytes, start, cast_slice_mut(out)),
+        }
     }
 
     /// The word at `row`.
@@ -93,20 +145,19 @@ impl WordStream {
     /// `count` words from row `start` on, in a borrowed buffer.
     #[doc(hidden)]
     #[inline]
-    pub fn read(&self, bytes: &[u8], start: usize, count: usize) -> Result<Scratch> {
+    pub fn read<W: Word>(&self, bytes: &[u8], start: usize, count: usize) -> Result<Scratch<W>> {
         check_range(start, count, self.len)?;
-        let mut words = Scratch::new(count);
-        self.decode(bytes, start, &mut words)?;
+        let mut words = Scratch::of(count);
+        self.decode_as(bytes, start, &mut words)?;
         Ok(words)
     }
 
     /// As [`WordStream::read`], with a few arbitrary words after them, which keeps the kernels on their wide path.
-    #[doc(hidden)]
     #[inline]
-    pub fn read_padded(&self, bytes: &[u8], start: usize, count: usize) -> Result<Scratch> {
+    pub(crate) fn read_padded<W: Word>(&self, bytes: &[u8], start: usize, count: usize) -> Result<Scratch<W>> {
         check_range(start, count, self.len)?;
-        let mut words = Scratch::new(count + 4);
-        self.decode(bytes, start, &mut words[..count])?;
+        let mut words = Scratch::of(count + SCATTER_SLACK);
+        self.decode_as(bytes, start, &mut words[..count])?;
         Ok(words)
     }
 
@@ -121,13 +172,13 @@ impl WordStream {
                 let filled = filler.wrapping_mul((count - (end - first)) as u64);
                 values.sum(bytes, first, end - first)?.wrapping_add(filled)
             }
-            _ => self.read(bytes, start, count)?.iter().fold(0, |sum, &word| sum.wrapping_add(word)),
+            _ => self.read::<u64>(bytes, start, count)?.iter().fold(0, |sum, &word| sum.wrapping_add(word)),
         })
     }
 
-    /// Replaces each row number in `rows` by its word.
+    /// Fills `out` with the low bits of the word at each of `rows`.
     #[doc(hidden)]
-    pub fn gather(&self, bytes: &[u8], rows: &mut [u64]) -> Result<()> {
+    pub fn gather<W: Word>(&self, bytes: &[u8], rows: &[u64], out: &mut [W]) -> Result<()> {
         let bounds = |(first, last): (u32, u32), &row: &u64| (first.min(row as u32), last.max(row as u32));
         let (first, last) = accelerated(
             #[inline(always)]
@@ -135,11 +186,13 @@ impl WordStream {
         );
         let span = last.saturating_sub(first) as usize + 1;
         if !decoding_all_is_cheaper(rows.len(), span, self.page_len) {
-            return rows.iter_mut().try_for_each(|row| self.get(bytes, *row as usize).map(|word| *row = word));
+            let mut pairs = rows.iter().zip(out);
+            return pairs.try_for_each(|(&row, slot)| self.get(bytes, row as usize).map(|word| *slot = W::low(word)));
         }
-        let words = self.read(bytes, first as usize, span)?;
-        map_in_place(rows, |row| row.wrapping_sub(first.into()));
-        look_up_all(&words, rows);
+        let words = self.read::<W>(bytes, first as usize, span)?;
+        let mut places = Scratch::<u32>::of(rows.len());
+        map_into(rows, &mut places, |row| (row as u32).wrapping_sub(first));
+        look_up_all(&words, &mut places, out);
         Ok(())
     }
 

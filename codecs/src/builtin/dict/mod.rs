@@ -106,3 +106,8 @@ fn entry_count(node: &mut Parser<'_>, len: usize) -> Result<usize> {
     let count = node.count(len)?;
     crate::error::ensure(count > 0, "a dictionary is empty").map(|()| count)
 }
+
+/// How many low bits of a code count, in a dictionary of `entries`.
+fn code_bits(entries: usize) -> u32 {
+    crate::kernels::bit_width(entries as u64 - 1).next_power_of_two().max(8)
+}

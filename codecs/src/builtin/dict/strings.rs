@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use super::{Order, entry_count, for_codes};
-use crate::kernels::{Entries, load_word, log2};
+use super::{Order, code_bits, entry_count, for_codes};
+use crate::kernels::{Entries, Word, load_word, log2, low_mask, map_in_place};
 use crate::limits::MAX_BYTES;
 use crate::scratch::Scratch;
 use crate::select::Distinct;
@@ -91,13 +91,13 @@ impl Decoder {
         Ok(self.decoded.get_or_init(|| decoded))
     }
 
-    fn look_up(&self, bytes: &[u8], codes: &[u64], out: &mut StringBuf) -> Result<()> {
+    fn look_up<C: Word>(&self, bytes: &[u8], codes: &mut [C], out: &mut StringBuf) -> Result<()> {
         let is_worth_keeping = codes.len() * ENTRIES_PER_ROW >= self.entries.len() || self.entries.is_paged();
         if is_worth_keeping || self.decoded.get().is_some() {
             self.decoded(bytes)?.gather(codes, out)
         } else {
             codes.iter().try_for_each(|&code| {
-                self.entries.decode(bytes, code.min(self.entries.len() as u64 - 1) as usize, 1, out)
+                self.entries.decode(bytes, code.into().min(self.entries.len() as u64 - 1) as usize, 1, out)
             })
         }
     }
@@ -105,16 +105,20 @@ impl Decoder {
 
 impl StringDecoder for Decoder {
     fn decode(&self, bytes: &[u8], start: usize, count: usize, out: &mut StringBuf) -> Result<()> {
-        match count {
-            1 => self.look_up(bytes, &[self.codes.get(bytes, start)?], out),
-            _ => self.look_up(bytes, &self.codes.read(bytes, start, count)?, out),
+        match code_bits(self.entries.len()) {
+            bits if count == 1 => self.look_up(bytes, &mut [self.codes.get(bytes, start)? & low_mask(bits)], out),
+            8 => self.look_up(bytes, &mut self.codes.read::<u8>(bytes, start, count)?, out),
+            16 => self.look_up(bytes, &mut self.codes.read::<u16>(bytes, start, count)?, out),
+            _ => self.look_up(bytes, &mut self.codes.read::<u32>(bytes, start, count)?, out),
         }
     }
 
     fn gather(&self, bytes: &[u8], rows: &[u64], out: &mut StringBuf) -> Result<()> {
-        let mut codes = Scratch::mapped(rows, |row| row);
-        self.codes.gather(bytes, &mut codes)?;
-        self.look_up(bytes, &codes, out)
+        let mut codes = Scratch::<u32>::of(rows.len());
+        self.codes.gather(bytes, rows, &mut codes)?;
+        let kept = low_mask(code_bits(self.entries.len())) as u32;
+        map_in_place(&mut codes, move |code| code & kept);
+        self.look_up(bytes, &mut codes, out)
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, string: &[u8]) -> bool {

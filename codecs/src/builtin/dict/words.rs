@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
-use super::{Order, entry_count, id};
-use crate::kernels::{log2, look_up, look_up_all};
+use super::{Order, code_bits, entry_count, id};
+use crate::kernels::{Word, log2, look_up, look_up_all, low_mask};
 use crate::select::Distinct;
-use crate::stream::WordShape;
+use crate::stream::{WordShape, decode_at_every_width};
 use crate::{Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
 
 /// Up to this many entries, `set` searches them in order.
@@ -100,6 +100,11 @@ struct Decoder {
 }
 
 impl Decoder {
+    fn decode_by<C: Word, W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
+        look_up_all(&self.entries, &mut self.codes.read::<C>(bytes, start, out.len())?, out);
+        Ok(())
+    }
+
     fn code_of(&self, word: u64) -> Option<u64> {
         if self.entries.len() <= LINEAR_SEARCH {
             return self.entries.iter().position(|&entry| entry == word).map(|code| code as u64);
@@ -111,17 +116,21 @@ impl Decoder {
         });
         sorted.binary_search_by_key(&word, |entry| entry.0).ok().map(|index| sorted[index].1.into())
     }
+
+    fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
+        match code_bits(self.entries.len()) {
+            8 => self.decode_by::<u8, W>(bytes, start, out),
+            16 => self.decode_by::<u16, W>(bytes, start, out),
+            _ => self.decode_by::<u32, W>(bytes, start, out),
+        }
+    }
 }
 
 impl WordDecoder for Decoder {
-    fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> Result<()> {
-        self.codes.decode(bytes, start, out)?;
-        look_up_all(&self.entries, out);
-        Ok(())
-    }
+    decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
-        Ok(look_up(&self.entries, self.codes.get(bytes, row)?))
+        Ok(look_up(&self.entries, self.codes.get(bytes, row)? & low_mask(code_bits(self.entries.len()))))
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {

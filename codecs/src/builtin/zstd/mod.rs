@@ -12,6 +12,7 @@ use crate::{Codec, Parser, Preset, Result, Selector, StringDecoder, Strings, Wor
 
 pub(super) struct Zstd;
 
+const MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const LEVEL: i32 = 7;
 /// Estimates use a quicker level.
 const TRIAL_LEVEL: i32 = 3;
@@ -29,6 +30,9 @@ fn compress(plain: &[u8], level: i32) -> Option<Vec<u8>> {
 
 /// Decodes a frame that must hold exactly `len` bytes.
 fn decompress(frame: &[u8], len: usize) -> Result<Vec<u8>> {
+    // The library would also take several frames, skippable ones and, with some of its features, legacy ones.
+    let is_one_frame = frame.starts_with(&MAGIC) && zstd_safe::find_frame_compressed_size(frame) == Ok(frame.len());
+    ensure(is_one_frame, "a page is not one zstd frame")?;
     let mut plain = Vec::with_capacity(len);
     let written = DECOMPRESSOR.with_borrow_mut(|context| context.decompress(&mut plain, frame));
     ensure(written == Ok(len), "a zstd frame does not decode")?;

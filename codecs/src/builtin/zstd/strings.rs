@@ -106,6 +106,7 @@ impl Page {
                 let string = text.split_off(..u32::from_le_bytes(length) as usize);
                 out.push(string.ok_or(crate::Error::Corrupt("a string passes the end of its page"))?)?;
             }
+            ensure(text.is_empty(), "bytes follow the last string of a page")?;
         } else {
             split_terminated(&plain, self.terminator, self.rows.len(), out)?;
         }
@@ -152,6 +153,6 @@ impl StringDecoder for Decoder {
     }
 
     fn page_len(&self) -> usize {
-        self.pages[0].rows.len().max(LONG_PAGE)
+        self.pages.iter().map(|page| page.rows.len()).fold(LONG_PAGE, usize::max)
     }
 }

@@ -1,0 +1,190 @@
+//! Copying the strings that codes name: the entries of a dictionary, or the tokens of a text.
+
+use super::{Word, accelerated_on, low_mask, map_in_place};
+use crate::error::ensure;
+use crate::{Result, StringBuf};
+
+/// The most bytes that one copy moves, whatever the length of the string.
+const WIDEST_MOVE: usize = 64;
+/// With an entry longer than this, room for the worst case would be too much to reserve.
+const LONGEST_MOVED: usize = 1024;
+/// Rows that get room at a time.
+const STEP: usize = 512;
+
+/// Strings that are ready to be copied many times.
+pub(crate) struct Entries {
+    /// At least one string, followed by [`WIDEST_MOVE`] spare bytes.
+    strings: StringBuf,
+    longest: usize,
+    /// Whether all have one length.
+    is_even: bool,
+}
+
+impl Entries {
+    pub(crate) fn new(mut strings: StringBuf) -> Result<Self> {
+        let total = strings.data.len();
+        let (is_sorted, longest) = (strings.offsets.windows(2))
+            .fold((true, 0), |all, ends| (all.0 & (ends[0] <= ends[1]), all.1.max(ends[1].wrapping_sub(ends[0]))));
+        let is_whole = is_sorted && strings.offsets.last() == Some(&(total as u32));
+        ensure(is_whole && !strings.is_empty(), "a dictionary is empty or out of order")?;
+        let is_even = strings.offsets[0] == 0 && longest as usize * strings.len() == total;
+        strings.data.extend([0; WIDEST_MOVE]);
+        Ok(Self { strings, longest: longest as usize, is_even })
+    }
+
+    pub(crate) fn strings(&self) -> &StringBuf {
+        &self.strings
+    }
+
+    /// Appends the entries that `codes` name. A code past the end stands for the last entry.
+    pub(crate) fn gather<C: Word>(&self, codes: &mut [C], out: &mut StringBuf) -> Result<()> {
+        let last = self.strings.len() - 1;
+        if last == 0 {
+            return self.repeat(codes.len(), out);
+        }
+        if self.longest > LONGEST_MOVED {
+            return codes.iter().try_for_each(|&code| out.push(self.strings.get((code.into() as usize).min(last))));
+        }
+        for codes in codes.chunks_mut(if self.longest <= 16 { 8 * STEP } else { STEP }) {
+            let first_row = out.offsets.len();
+            out.offsets.resize(first_row + codes.len(), 0);
+            self.expand(codes, &mut out.data, &mut out.offsets[first_row..]);
+            out.check_room(0)?;
+        }
+        Ok(())
+    }
+
+    /// Appends the first entry `count` times.
+    pub(crate) fn repeat(&self, count: usize, out: &mut StringBuf) -> Result<()> {
+        let (entry, start) = (self.strings.get(0), out.data.len());
+        out.check_room(entry.len().saturating_mul(count))?;
+        let end = start + entry.len() * count;
+        out.data.extend_from_slice(&entry[..entry.len().min(end - start)]);
+        while out.data.len() < end {
+            out.data.extend_from_within(start..out.data.len().min(start + end - out.data.len()));
+        }
+        out.offsets.extend((1..count as u32 + 1).map(|row| start as u32 + row * entry.len() as u32));
+        Ok(())
+    }
+
+    /// Appends the entries that `codes` name to `data`, and stores in `ends[n]` how long it is after code `n`.
+    pub(crate) fn expand<C: Word>(&self, codes: &mut [C], data: &mut Vec<u8>, ends: &mut [u32]) {
+        let last = C::low((self.strings.len() as u64 - 1).min(low_mask(C::BITS)));
+        map_in_place(codes, move |code| code.min(last));
+        data.reserve(codes.len() * self.longest + WIDEST_MOVE);
+        let (target, at, ends) = (data.as_mut_ptr(), data.len(), &mut ends[..codes.len()]);
+        // SAFETY: the codes were clamped and the room reserved just now, and each move is as wide as its arm needs.
+        // Every byte below the end that they return has been written.
+        unsafe {
+            let end = match self.longest {
+                1 if self.is_even => self.copy_even::<C, 1>(codes, target, at, ends),
+                2 if self.is_even => self.copy_even::<C, 2>(codes, target, at, ends),
+                3 if self.is_even => self.copy_even::<C, 3>(codes, target, at, ends),
+                4 if self.is_even => self.copy_even::<C, 4>(codes, target, at, ends),
+                0..=8 if self.is_even => self.copy_even::<C, 8>(codes, target, at, ends),
+                0..=16 if self.is_even => self.copy_even::<C, 16>(codes, target, at, ends),
+                0..=8 => self.copy::<C, 8, false>(codes, target, at, ends),
+                9..=16 => self.copy::<C, 16, false>(codes, target, at, ends),
+                17..=32 => self.copy::<C, 32, false>(codes, target, at, ends),
+                _ => self.copy::<C, WIDEST_MOVE, true>(codes, target, at, ends),
+            };
+            data.set_len(end);
+        }
+    }
+
+    /// Copies `MOVE` bytes at a time to `target`, from byte `at` on, and returns where the last entry ends.
+    ///
+    /// # Safety
+    /// Each code must name an entry. From `at`, `target` must have room for the longest entry for each code and for
+    /// [`WIDEST_MOVE`] more bytes, which `MOVE` may not pass. Unless `MANY`, one move must cover the longest entry.
+    #[inline(never)]
+    unsafe fn copy<C: Word, const MOVE: usize, const MANY: bool>(
+        &self,
+        codes: &[C],
+        target: *mut u8,
+        mut at: usize,
+        ends: &mut [u32],
+    ) -> usize {
+        let (offsets, source) = (self.strings.offsets.as_ptr(), self.strings.data.as_ptr());
+        // SAFETY: the code names an entry, and `new` has checked that the offsets ascend within the data.
+        let find = move |code: C| unsafe {
+            let ends = offsets.add(code.into() as usize);
+            (source.add(*ends as usize), (*ends.add(1) - *ends) as usize)
+        };
+        // SAFETY: a move passes the end of its string by at most `WIDEST_MOVE`, which both buffers have to spare.
+        let put = move |(from, len): (*const u8, usize), at: usize| unsafe {
+            from.copy_to_nonoverlapping(target.add(at), MOVE);
+            let mut done = MOVE;
+            while MANY && done < len {
+                from.add(done).copy_to_nonoverlapping(target.add(at + done), MOVE);
+                done += MOVE;
+            }
+            at + len
+        };
+        accelerated_on(
+            ends,
+            #[inline(always)]
+            move |ends| {
+                let ((groups, rest), (group_ends, rest_ends)) = (codes.as_chunks::<4>(), ends.as_chunks_mut::<4>());
+                for (codes, ends) in groups.iter().zip(group_ends) {
+                    // With the look-ups first, they need not wait to learn where the stores go.
+                    let found = [find(codes[0]), find(codes[1]), find(codes[2]), find(codes[3])];
+                    for n in 0..4 {
+                        at = put(found[n], at);
+                        ends[n] = at as u32;
+                    }
+                }
+                for (&code, end) in rest.iter().zip(rest_ends) {
+                    at = put(find(code), at);
+                    *end = at as u32;
+                }
+                at
+            },
+        )
+    }
+
+    /// As [`Entries::copy`], for entries of one length, whose places need no look-up. If that length is `MOVE`, which
+    /// must then be under 8, whole words are stored: overlapping stores take three times as long.
+    ///
+    /// # Safety
+    /// The same.
+    #[inline(never)]
+    unsafe fn copy_even<C: Word, const MOVE: usize>(
+        &self,
+        codes: &[C],
+        target: *mut u8,
+        at: usize,
+        ends: &mut [u32],
+    ) -> usize {
+        let (source, len) = (self.strings.data.as_ptr(), if MOVE < 8 { MOVE } else { self.longest });
+        // SAFETY: entry `n` starts at `n * len`, and row `n` goes to `at + n * len`.
+        let (entry, place) =
+            unsafe { (|code: C| source.add(code.into() as usize * len), |row| target.add(at + row * len)) };
+        // SAFETY: both buffers have room for the rest of the move.
+        let put = |row: usize, code: C| unsafe { entry(code).copy_to_nonoverlapping(place(row), MOVE) };
+        let (groups, rest) = codes.as_chunks::<8>();
+        for (group, codes) in groups.iter().enumerate() {
+            if MOVE >= 8 {
+                (0..8).for_each(|n| put(8 * group + n, codes[n]));
+                continue;
+            }
+            let mut words = [0u64; 8];
+            for (n, &code) in codes.iter().enumerate() {
+                // SAFETY: spare bytes follow the last entry.
+                let bytes = unsafe { entry(code).cast::<u64>().read_unaligned() } & low_mask(8 * MOVE as u32);
+                let (word, shift) = (n * MOVE / 8, n * MOVE % 8 * 8);
+                words[word] |= bytes << shift;
+                words[word + 1] |= bytes.unbounded_shr(64 - shift as u32);
+            }
+            // SAFETY: these are the bytes of eight rows.
+            (0..MOVE).for_each(|n| unsafe { place(8 * group).cast::<u64>().add(n).write_unaligned(words[n]) });
+        }
+        rest.iter().enumerate().for_each(|(n, &code)| put(8 * groups.len() + n, code));
+        accelerated_on(
+            ends,
+            #[inline(always)]
+            move |ends| ends.iter_mut().fold(at as u32, |end, slot| (*slot = end.wrapping_add(len as u32), *slot).1),
+        );
+        at + codes.len() * len
+    }
+}

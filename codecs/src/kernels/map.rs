@@ -1,0 +1,53 @@
+//! Work on each word alone, in loops that the compiler can vectorise.
+
+use super::{Word, accelerated_on};
+
+/// Replaces each word by `convert` of it.
+#[inline(always)]
+pub fn map_in_place<W: Word>(words: &mut [W], convert: impl Fn(W) -> W) {
+    accelerated_on(
+        words,
+        #[inline(always)]
+        |words| words.iter_mut().for_each(|word| *word = convert(*word)),
+    );
+}
+
+/// Fills `out` with `convert` of each of `values`.
+#[inline(always)]
+pub fn map_into<T: Copy, U>(values: &[T], out: &mut [U], mut convert: impl FnMut(T) -> U) {
+    accelerated_on(
+        out,
+        #[inline(always)]
+        |out| out.iter_mut().zip(values).for_each(|(slot, &value)| *slot = convert(value)),
+    );
+}
+
+/// Replaces each word by `combine` of it and its partner in `others`.
+#[inline(always)]
+pub(crate) fn zip_in_place<W: Word>(words: &mut [W], others: &[W], combine: impl Fn(W, W) -> W) {
+    accelerated_on(
+        words,
+        #[inline(always)]
+        |words| words.iter_mut().zip(others).for_each(|(word, &other)| *word = combine(*word, other)),
+    );
+}
+
+/// The entry that `code` names, or the last if it is past the end.
+#[inline(always)]
+pub(crate) fn look_up(entries: &[u64], code: u64) -> u64 {
+    entries.get(code as usize).or(entries.last()).copied().unwrap_or(0)
+}
+
+/// Fills `out` with [`look_up`] of each code, by plain loads: a vector gather is slower on many CPUs.
+#[inline(never)]
+pub(crate) fn look_up_all<E: Word, C: Word, W: Word>(entries: &[E], codes: &mut [C], out: &mut [W]) {
+    let Some(last) = entries.len().checked_sub(1) else { return out.fill(W::low(0)) };
+    let last = C::low((last as u64).min(super::low_mask(C::BITS)));
+    map_in_place(codes, move |code| code.min(last));
+    // SAFETY: no code is above the index of the last entry now.
+    let entry = |code: C| W::low(unsafe { *entries.get_unchecked(code.into() as usize) }.into());
+    let (groups, rest) = codes[..out.len()].as_chunks::<8>();
+    let (out_groups, out_rest) = out.as_chunks_mut::<8>();
+    out_groups.iter_mut().zip(groups).for_each(|(out, codes)| (0..8).for_each(|n| out[n] = entry(codes[n])));
+    out_rest.iter_mut().zip(rest).for_each(|(out, &code)| *out = entry(code));
+}
