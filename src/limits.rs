@@ -12,6 +12,9 @@ pub const MAX_CHUNK_BYTES: usize = newchunk_codecs::limits::MAX_BYTES;
 /// Bytes of uncompressed values at which a row group ends, if it is not full of rows before.
 pub const GROUP_BYTES: usize = 1 << 27;
 
+/// Bytes of one column's uncompressed values at which a row group ends. Each thread works on that much at a time.
+pub const GROUP_COLUMN_BYTES: usize = 1 << 25;
+
 /// Bytes, or list items, of one column in one decoded batch. A scan splits its batches to stay below it.
 pub const MAX_BATCH_BYTES: usize = i32::MAX as usize;
 

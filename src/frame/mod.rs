@@ -33,6 +33,8 @@ pub use rollups::{Histogram, Rollups};
 pub use scan::{Frames, Scan, ScanCounter};
 pub use table::Frame;
 
+#[cfg(feature = "arrow-60")]
+pub(crate) use builder::fill_a_group;
 pub(crate) use column::cell_value;
 pub(crate) use labels::Labels;
 pub(crate) use layout::{Group, Layout};

@@ -131,8 +131,10 @@ fn over_two_gibibytes_of_text_come_in_several_batches() {
 #[test]
 fn wide_rows_end_a_group_early() {
     let wide = column("x", "binary", [vec![7u8; 1 << 20]]);
-    let copies = frame([wide.take(&[0; 130]).unwrap(), column("id", "u8", 0..130)]);
-    // A group ends with the row that takes it to 128 MiB.
-    assert_eq!(copies.group_boundaries(), [0, 128, 130]);
-    assert_eq!(copies.get::<u8>("id", 129).unwrap(), Some(129));
+    let copies = frame([wide.take(&[0; 34]).unwrap(), column("id", "u8", 0..34)]);
+    // A group ends with the row that takes a column to 32 MiB, or all of them to 128 MiB.
+    assert_eq!(copies.group_boundaries(), [0, 32, 34]);
+    assert_eq!(copies.get::<u8>("id", 33).unwrap(), Some(33));
+    let eight = frame((0..8).map(|name| wide.clone().with_name(name.to_string())));
+    assert_eq!(eight.take(&[0; 18]).unwrap().group_boundaries(), [0, 16, 18]);
 }

@@ -6,7 +6,7 @@ use super::FrameBuilder;
 use crate::Result;
 use crate::frame::parallel::{groups_in_flight, try_for_each, try_map_grid};
 use crate::frame::{Piece, Vector};
-use crate::limits::GROUP_BYTES;
+use crate::limits::{GROUP_BYTES, GROUP_COLUMN_BYTES};
 
 /// Some rows of a batch.
 type Stretch<'a> = (&'a [Vector<'a>], Range<usize>);
@@ -24,30 +24,39 @@ fn copy_column(group: &[Stretch<'_>], column: usize, out: &mut Vector<'_>) -> Re
     group.iter().try_for_each(|(part, rows)| out.extend_data(&part[column], rows.clone()))
 }
 
+/// Whether columns of these sizes end a row group.
+pub(crate) fn fill_a_group(column_bytes: impl Iterator<Item = usize>) -> bool {
+    let (sum, most) = column_bytes.fold((0usize, 0), |(sum, most), bytes| (sum.saturating_add(bytes), bytes.max(most)));
+    sum >= GROUP_BYTES || most >= GROUP_COLUMN_BYTES
+}
+
 impl FrameBuilder {
-    pub(super) fn is_full(&self, rows: usize, bytes: usize) -> bool {
-        rows >= self.group_rows || bytes >= GROUP_BYTES
+    pub(super) fn is_full(&self, rows: usize, column_bytes: impl Iterator<Item = usize>) -> bool {
+        rows >= self.group_rows || fill_a_group(column_bytes)
     }
 
     /// Shares the rows among the groups that they fill, of which the first continues the open one, and the rest.
     fn cut<'a>(&self, parts: &'a [Vec<Vector<'a>>]) -> (Vec<Vec<Stretch<'a>>>, Vec<Stretch<'a>>) {
         let (mut full, mut rest) = (Vec::new(), Vec::new());
-        let (mut rows, mut bytes) = (self.open.len, self.open.byte_len());
+        let (mut rows, mut bytes) = (self.open.len, Vec::from_iter(self.open.columns.iter().map(Vector::byte_len)));
         for part in parts {
             let (mut start, len) = (0, part.first().map_or(0, |vector| vector.len));
             while start < len {
-                let fills = |end: usize| bytes + bytes_in(&(part, start..end)) >= GROUP_BYTES;
+                let fills = |end: usize| {
+                    fill_a_group(bytes.iter().zip(part).map(|(bytes, vector)| bytes + vector.byte_len_of(start..end)))
+                };
                 let (mut short, mut end) = (start, len.min(start + self.group_rows - rows));
                 while short + 1 < end && fills(end) {
                     let middle = short.midpoint(end);
                     *(if fills(middle) { &mut end } else { &mut short }) = middle;
                 }
-                let stretch = (&part[..], start..end);
-                (rows, bytes, start) = (rows + end - start, bytes + bytes_in(&stretch), end);
-                rest.push(stretch);
-                if self.is_full(rows, bytes) {
+                bytes.iter_mut().zip(part).for_each(|(bytes, vector)| *bytes += vector.byte_len_of(start..end));
+                rest.push((&part[..], start..end));
+                (rows, start) = (rows + end - start, end);
+                if self.is_full(rows, bytes.iter().copied()) {
                     full.push(std::mem::take(&mut rest));
-                    (rows, bytes) = (0, 0);
+                    rows = 0;
+                    bytes.fill(0);
                 }
             }
         }

@@ -8,6 +8,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use column::ColumnBuilder;
+#[cfg(feature = "arrow-60")]
+pub(crate) use cut::fill_a_group;
 
 use super::column::cell_value;
 use super::conform::{check_nullable, source_columns};
@@ -19,8 +21,9 @@ use crate::{DType, Error, Result, Schema, Value};
 
 /// Builds a [`Frame`] from rows, or from other frames.
 ///
-/// A row group ends at 65,536 rows, or once it holds [`GROUP_BYTES`](crate::limits::GROUP_BYTES) of values, however
-/// the rows arrived. Finished groups are compressed a few at a time, in parallel.
+/// A row group ends at 65,536 rows, or once it holds [`GROUP_BYTES`](crate::limits::GROUP_BYTES) of values, or
+/// [`GROUP_COLUMN_BYTES`](crate::limits::GROUP_COLUMN_BYTES) in one column, however the rows arrived.
+/// Finished groups are compressed a few at a time, in parallel.
 ///
 /// ```
 /// use newchunk::{DType, Field, FrameBuilder, Schema, Value};
@@ -130,7 +133,11 @@ impl FrameBuilder {
         }
         self.open.len += 1;
         self.len += 1;
-        if self.is_full(self.open.len, self.open.byte_len()) { self.end_group() } else { Ok(()) }
+        if self.is_full(self.open.len, self.open.columns.iter().map(Vector::byte_len)) {
+            self.end_group()
+        } else {
+            Ok(())
+        }
     }
 
     /// Pushes the cells of the categorical columns, or those of the others.

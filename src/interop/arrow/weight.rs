@@ -12,7 +12,7 @@ pub(crate) fn weight_of_all(columns: &[ArrayRef], rows: Range<usize>) -> usize {
 }
 
 /// Bytes in the given rows. Where rows share values, each counts as a value of the mean size.
-fn weight(array: &dyn Array, rows: Range<usize>) -> usize {
+pub(super) fn weight(array: &dyn Array, rows: Range<usize>) -> usize {
     use DataType as A;
     let len = rows.len();
     let inner = match array.data_type() {

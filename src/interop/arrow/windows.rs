@@ -5,12 +5,11 @@ use std::ops::Range;
 
 use arrow_array::RecordBatch;
 
-use super::weight::weight_of_all;
-use crate::limits::{DEFAULT_CHUNK_ROWS, MAX_RECORD_BATCH_ROWS};
+use super::weight::weight;
+use crate::frame::fill_a_group;
+use crate::limits::{DEFAULT_CHUNK_ROWS, GROUP_BYTES, MAX_RECORD_BATCH_ROWS};
 use crate::{Error, Result};
 
-/// A larger batch is taken in parts, which bounds what converting it may copy and keeps offsets within 32 bits.
-const PART_BYTES: usize = 128 << 20;
 const WINDOW_BYTES_PER_THREAD: usize = 16 << 20;
 /// About what one array costs apart from its values, which is most of a batch of a few rows.
 const ARRAY_BYTES: usize = 256;
@@ -38,7 +37,7 @@ impl<'a> Windows<'a> {
     }
 
     pub(super) fn read(&mut self) -> Result<Window> {
-        let wanted = (WINDOW_BYTES_PER_THREAD * rayon::current_num_threads()).min(PART_BYTES);
+        let wanted = (WINDOW_BYTES_PER_THREAD * rayon::current_num_threads()).min(GROUP_BYTES);
         let (mut parts, mut bytes) = (Vec::new(), 0usize);
         while bytes < wanted {
             let whole = |batch: RecordBatch| Part { rows: 0..batch.num_rows(), batch };
@@ -57,12 +56,16 @@ impl<'a> Windows<'a> {
 }
 
 /// Where the first part of `rows` ends, and its size. It is a whole number of row groups if one fits.
+///
+/// A part has fewer bytes than a row group may, which bounds what converting it copies and keeps offsets within 32 bits.
 fn part_end(batch: &RecordBatch, rows: Range<usize>) -> (usize, usize) {
-    let (mut end, mut bytes, mut step) = (rows.start, 0usize, DEFAULT_CHUNK_ROWS);
+    let (mut end, mut bytes, mut step) = (rows.start, vec![0usize; batch.num_columns()], DEFAULT_CHUNK_ROWS);
     while end < rows.end {
         let next = end..rows.end.min(end + step);
-        let grown = bytes.saturating_add(weight_of_all(batch.columns(), next.clone()));
-        if grown <= PART_BYTES || (end == rows.start && step == 1) {
+        let columns = batch.columns().iter().zip(&bytes);
+        let grown: Vec<usize> =
+            columns.map(|(array, bytes)| bytes.saturating_add(weight(array, next.clone()))).collect();
+        if !fill_a_group(grown.iter().copied()) || (end == rows.start && step == 1) {
             (end, bytes) = (next.end, grown);
         } else if end == rows.start {
             step = next.len().div_ceil(2);
@@ -70,5 +73,5 @@ fn part_end(batch: &RecordBatch, rows: Range<usize>) -> (usize, usize) {
             break;
         }
     }
-    (end, bytes)
+    (end, bytes.into_iter().fold(0, usize::saturating_add))
 }
