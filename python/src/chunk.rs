@@ -1,7 +1,8 @@
 //! Single chunks and their builder. `newchunk/_chunks.py` adds NumPy arrays.
 
 use newchunk::bitvec::vec::BitVec;
-use newchunk::{Complex, CompressOptions, DType, Error, Native, Result, SetOutcome, Value, bf16, f16};
+use newchunk::limits::MAX_CHUNK_BYTES;
+use newchunk::{Complex, CompressOptions, DType, Element, Error, Native, Result, SetOutcome, Value, bf16, f16};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -196,12 +197,26 @@ impl Chunk {
 
     fn read_objects<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let values = work::run(py, || match self.0.dtype() {
-            DType::Utf8 => self.0.iter::<String>()?.map(|text| text.map(Value::from)).collect(),
-            DType::Binary => self.0.iter::<Vec<u8>>()?.map(|bytes| bytes.map(Value::from)).collect(),
+            DType::Utf8 => all_strings::<String>(&self.0),
+            DType::Binary => all_strings::<Vec<u8>>(&self.0),
             _ => (0..self.0.len()).map(|row| self.0.value(row)).collect(),
         })?;
         cells::objects(py, values, self.0.dtype())
     }
+}
+
+/// The chunk decodes in steps, and limits only each of those.
+fn all_strings<T: Element + AsRef<[u8]> + Into<Value>>(chunk: &newchunk::Chunk) -> Result<Vec<Value>> {
+    let mut bytes = 0;
+    let counted = |string: Result<Option<T>>| {
+        let string = string?;
+        bytes += string.as_ref().map_or(0, |string| string.as_ref().len());
+        if bytes > MAX_CHUNK_BYTES {
+            return Err(Error::invalid(format_args!("the chunk decodes to over the limit of {MAX_CHUNK_BYTES} bytes")));
+        }
+        Ok(string.into())
+    };
+    chunk.iter()?.map(counted).collect()
 }
 
 /// For booleans and bytes of a fixed width, which cannot be lent as a slice of numbers.

@@ -81,3 +81,22 @@ def test_wrong_rows_and_damaged_bytes_raise():
         chunk[5]
     with pytest.raises(CorruptError):
         Chunk.from_bytes(chunk.to_bytes()[:-1])
+
+
+def crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    return (crc ^ 0xFFFFFFFF).to_bytes(4, "little")
+
+
+def test_a_small_chunk_cannot_decode_to_more_than_the_limit():
+    builder = NewChunk("binary")
+    builder.extend([bytes(2000)] * 2)
+    sound = builder.compress(codec="constant").to_bytes()
+    # The seventh byte is the number of rows, which becomes 2**20.
+    claim = sound[:6] + b"\x80\x80\x40" + sound[7:-4]
+    with pytest.raises(ValueError, match="limit"):
+        Chunk.from_bytes(claim + crc32c(claim)).to_numpy()

@@ -13,6 +13,19 @@ from newchunk import _native
 ENDLESS = []
 ENDLESS.append(ENDLESS)
 
+
+def descending_lists():
+    offsets = pa.py_buffer(np.array([0, 3, 1, 2, 4], np.int32))
+    return pa.Array.from_buffers(pa.list_(pa.int64()), 4, [None, offsets], children=[pa.array([1, 2, 3, 4])])
+
+
+class UsedType:
+    def __arrow_c_schema__(self):
+        capsule = pa.int8().__arrow_c_schema__()
+        pa.DataType._import_from_c_capsule(capsule)
+        return capsule
+
+
 WRONG_CALLS = {
     "text for a number": (TypeError, lambda t: t.set("id", 0, "1")),
     "fraction for an integer": (ValueError, lambda t: t.set("id", 0, 1.5)),
@@ -42,6 +55,12 @@ WRONG_CALLS = {
     "no key": (ValueError, lambda t: t.upsert({"id": [1]}, on=[])),
     "lossy cast": (ValueError, lambda t: t.cast_column("temp", "i32")),
     "short column": (ValueError, lambda t: t.add_column("n", [1])),
+    "NUL in a name": (ValueError, lambda t: t.append({"id\0entity": [9]})),
+    "NUL in a nested name": (ValueError, lambda t: t.append({"id": [[{"a\0b": 1}]]})),
+    "binary metadata": (ValueError, lambda t: t.append(pa.table({"id": [9]}, metadata={"key": b"\xff"}))),
+    "text that is not UTF-8": (ValueError, lambda t: t.append({"city": pa.array([b"\xff"]).view(pa.string())})),
+    "offsets that descend": (ValueError, lambda t: t.add_column("lists", descending_lists())),
+    "used schema capsule": (ValueError, lambda t: t.cast_column("id", UsedType())),
     "unknown preset": (ValueError, lambda t: t.compact(preset="tiny")),
 }
 

@@ -161,3 +161,14 @@ def test_rollups_and_histogram(table, large):
 
 def test_repr_gives_the_size_and_the_columns(table):
     assert "4 rows, 3 columns" in repr(table) and "'temp': f64" in repr(table)
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_an_ordered_categorical_compares_and_sorts_as_in_pandas(path, ordered):
+    frame = pd.DataFrame({"risk": pd.Categorical(["high", "low", "medium"], ["low", "medium", "high"], ordered)})
+    expected = frame.risk if ordered else frame.risk.astype(str)
+    newchunk.write(frame, path, sort_by="risk")
+    table = newchunk.open(path)
+    assert table.to_pandas().risk.tolist() == expected.sort_values().tolist()
+    assert set(table.to_pandas(where="risk > 'low'").risk) == set(expected[expected > "low"])
+    assert table.to_pandas().risk.dtype == frame.risk.dtype

@@ -49,8 +49,34 @@ pub(crate) fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_guarded = IS_GUARDED.replace(true);
     let outcome = catch_unwind(AssertUnwindSafe(read));
     IS_GUARDED.set(was_guarded);
-    outcome.unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-        Err(Error::corrupt(message.unwrap_or("the file is malformed")))
-    })
+    match outcome {
+        // The only argument was the file.
+        Ok(Err(Error::Invalid { place, message })) => Err(Error::Corrupt { place, message }),
+        Ok(result) => result,
+        Err(panic) => {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+            Err(Error::corrupt(message.unwrap_or("the file is malformed")))
+        }
+    }
+}
+
+#[cfg(all(test, feature = "cli"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_panic_that_becomes_an_error_goes_unprinted() {
+        thread_local!(static PRINTED: Cell<u32> = const { Cell::new(0) });
+        let print = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            PRINTED.set(PRINTED.get() + 1);
+            print(panic);
+        }));
+        hide_guarded_panics();
+
+        let error = guarded::<()>(|| panic!("a bad offset")).unwrap_err();
+        assert_eq!((error.to_string().as_str(), PRINTED.get()), ("damaged data: a bad offset", 0));
+        assert!(catch_unwind(|| panic!("a bug")).is_err());
+        assert_eq!(PRINTED.get(), 1);
+    }
 }

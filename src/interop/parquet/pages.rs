@@ -50,8 +50,10 @@ impl ParquetFile {
         let group = self.footer.row_group(group);
         let rows = usize::try_from(group.num_rows())?;
         let chunk = group.column(leaf);
-        let start = u64::try_from(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()))?;
-        u64::try_from(chunk.compressed_size())?;
+        let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        let (Ok(start), 0..) = (u64::try_from(start), chunk.compressed_size()) else {
+            return Err(ParquetError::General("a column chunk has a negative offset or size".into()));
+        };
         let bytes = ChunkBytes { file: self.file.clone(), next_header: AtomicU64::new(start) };
         let pages = SerializedPageReader::new(Arc::new(bytes), chunk, rows, None)?;
         Ok(Box::new(CheckedPages::new(pages, chunk.column_descr_ptr())))
