@@ -4,6 +4,9 @@
 //! - [`Column`] and [`Frame`] are tables in memory, and [`Tensor`] is an n-dimensional array, all made of chunks.
 //! - [`Store`] keeps them in one crash-safe file. A [`Transaction`] edits it, and a [`Snapshot`] reads it.
 //! - [`interop`] moves data to and from Arrow and other programs' files.
+//!
+//! With `default-features = false` the crate is that whole engine. The features add formats (`arrow-60`, `parquet`,
+//! `text-files`, `tensor-files`, `ndarray-0_17`), the size and speed report (`bench`), and the command (`cli`).
 
 // Chunks hold little-endian values and lend them to callers as they lie.
 #[cfg(target_endian = "big")]
