@@ -13,7 +13,7 @@ mod import;
 #[cfg(feature = "arrow-60")]
 mod ipc;
 mod observer;
-#[cfg(any(feature = "arrow-60", feature = "tensor-files"))]
+#[cfg(feature = "arrow-60")]
 pub(crate) mod output;
 #[cfg(feature = "parquet")]
 mod parquet;

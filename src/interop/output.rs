@@ -2,6 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Seek, SeekFrom, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -67,11 +69,7 @@ fn failure(cause: io::Error, path: &Path) -> Error {
 }
 
 /// Refuses an output that is the `source` itself, by whatever path, link or redirection. `None` is standard output.
-#[cfg(feature = "arrow-60")]
 pub(crate) fn refuse_source(source: &Path, output: Option<&Path>) -> Result<()> {
-    use std::os::fd::AsFd;
-    use std::os::unix::fs::MetadataExt;
-
     let stdout = || File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata();
     if let (Ok(read), Ok(written)) = (source.metadata(), output.map_or_else(stdout, fs::metadata))
         && (read.dev(), read.ino()) == (written.dev(), written.ino())
