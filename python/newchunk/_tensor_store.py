@@ -80,7 +80,7 @@ class TensorMapping(Mapping[str, Tensor]):
         try:
             self._open(name)
         except ValueError as error:
-            if name in self._source().tensor_names():
+            if self._source().has_tensor(name):
                 raise
             raise UnknownNameError(str(error)) from None
         return Tensor(self, name)
@@ -93,7 +93,7 @@ class TensorMapping(Mapping[str, Tensor]):
 
     def __delitem__(self, name: str) -> None:
         with self._changing() as native:
-            if name not in native.tensor_names():
+            if not native.has_tensor(name):
                 raise UnknownNameError(f"no tensor named {name!r}")
             native.remove_tensor(name)
 
@@ -132,7 +132,7 @@ class TensorMapping(Mapping[str, Tensor]):
             raise ValueError(f"the shape {tuple(shape)} has a negative length")
         scalar = None if fill is None else in_memory(as_array(fill, kind), kind)
         with self._changing() as native:
-            if name in native.tensor_names():
+            if native.has_tensor(name):
                 raise ValueError(f"there is a tensor named {name!r} already")
             native.put_tensor(name, _native.Tensor.filled(kind, shape, tile_shape, scalar))
         return self[name]

@@ -104,6 +104,10 @@ impl Store {
         self.store.snapshot().metadata().clone()
     }
 
+    fn has_tensor(&self, name: &str) -> bool {
+        self.store.snapshot().has_tensor(name)
+    }
+
     fn tensor_names(&self) -> Vec<String> {
         self.store.snapshot().tensor_names().map(String::from).collect()
     }

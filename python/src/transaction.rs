@@ -215,6 +215,10 @@ impl Transaction {
         self.change(py, |inner| inner.rename_column(name, new_name))
     }
 
+    fn has_tensor(&self, name: &str) -> PyResult<bool> {
+        self.peek(|inner| Ok(inner.has_tensor(name)))
+    }
+
     fn tensor_names(&self) -> PyResult<Vec<String>> {
         self.peek(|inner| Ok(inner.tensor_names().map(String::from).collect()))
     }

@@ -47,6 +47,11 @@ impl Snapshot {
         self.tile_sets().iter().map(|(name, _)| name)
     }
 
+    /// Whether there is a tensor of this name.
+    pub fn has_tensor(&self, name: &str) -> bool {
+        self.tile_sets().get(name).is_some()
+    }
+
     /// Whether the store holds tensors and no table.
     pub fn holds_tensors(&self) -> bool {
         self.schema().is_empty() && self.tensor_names().next().is_some()
@@ -76,6 +81,11 @@ impl Transaction {
     /// The names of the store's tensors, with this transaction's changes.
     pub fn tensor_names(&self) -> impl Iterator<Item = &str> {
         self.tile_sets().iter().map(|(name, _)| name)
+    }
+
+    /// Whether there is a tensor of this name, with this transaction's changes.
+    pub fn has_tensor(&self, name: &str) -> bool {
+        self.tile_sets().get(name).is_some()
     }
 
     /// A tensor with this transaction's changes so far.

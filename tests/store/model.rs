@@ -55,13 +55,14 @@ pub struct Model {
     /// The most rows that one change names.
     scale: usize,
     next_id: i64,
+    new_names: usize,
 }
 
 impl Model {
     pub fn new(seed: u64, scale: usize) -> Self {
         let others = dtypes().into_iter().take(4).enumerate().map(|(n, dtype)| (format!("c{n}"), dtype, Vec::new()));
         let columns = [("id".to_owned(), DType::I64, Vec::new())].into_iter().chain(others).collect();
-        Self { contents: Contents { columns, ..Contents::default() }, rng: Rng(seed), scale, next_id: 0 }
+        Self { contents: Contents { columns, ..Contents::default() }, rng: Rng(seed), scale, next_id: 0, new_names: 0 }
     }
 
     pub fn schema(&self) -> Schema {
@@ -224,6 +225,7 @@ impl Model {
     fn change_tensor(&mut self, tx: &mut Transaction) -> Result<()> {
         let (name, tensors) = (format!("t{}", self.rng.below(3)), &mut self.contents.tensors);
         let known = tensors.iter().position(|(other, _)| *other == name);
+        assert_eq!(tx.has_tensor(&name), known.is_some());
         let (cell, value) = (self.rng.below(12), Value::I32(self.rng.below(3) as i32));
         let set = |tensor: &mut Tensor| tensor.set(&[cell as u64 / 4, cell as u64 % 4], &value);
         match (self.rng.below(4), known) {
@@ -244,7 +246,8 @@ impl Model {
 
     fn change_columns(&mut self, tx: &mut Transaction) -> Result<()> {
         let index = 1 + self.rng.below(self.contents.columns.len() - 1);
-        let ((name, dtype), new_name) = (self.field(index), format!("c{}", self.rng.bits()));
+        self.new_names += 1;
+        let ((name, dtype), new_name) = (self.field(index), format!("new {}", self.new_names));
         let new_dtype = dtypes().swap_remove(self.rng.below(dtypes().len()));
         let values = self.values(&new_dtype, self.contents.len());
         let (field, new): (_, Column) =

@@ -90,7 +90,7 @@ fn add_store(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<Stri
         if args.preset.is_some_and(|preset| preset != snapshot.preset()) {
             part = part.compress_with(tx.compression())?;
         }
-        if tx.tensor_names().any(|known| known == name) {
+        if tx.has_tensor(name) {
             tx.update_tensor(name, |tensor| tensor.append(&part)).map_err(|error| error.in_tensor(name))?;
         } else {
             tx.put_tensor(name, &part)?;

@@ -123,7 +123,7 @@ impl TensorFile {
     /// Creates or grows the tensor for an array, and returns where its elements go.
     fn make_room(&self, tx: &mut Transaction, name: &str, array: &Array, appends: bool) -> Result<Region> {
         let mut target = Region::whole(&array.dims);
-        if tx.tile_sets().get(name).is_none() {
+        if !tx.has_tensor(name) {
             tx.replace_tensor(name, &array.blank(&self.options)?, false)?;
         } else if appends {
             tx.edit_tensor(name, |tensor| {

@@ -6,6 +6,7 @@ mod deleted;
 mod ops;
 mod piece;
 mod schema;
+mod shared_map;
 mod table;
 mod tiles;
 

@@ -1,16 +1,16 @@
 //! Named sets of numbered blobs, each with a descriptor. A tensor is stored as one.
 
-use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::get_or_try_init;
+use super::shared_map::SharedMap;
 use crate::chunk::Buffer;
 use crate::store::file::{Blob, Extent, StoreFile};
 use crate::types::wire::{put_varint, take_varint};
 use crate::{Error, Result};
 
-type Tiles = BTreeMap<u64, Arc<Blob>>;
+type Tiles = SharedMap<u64, Arc<Blob>>;
 
 /// A descriptor and a sparse map from tile numbers to chunk bodies. Clones are cheap.
 #[derive(Clone)]
@@ -31,8 +31,8 @@ struct Inner {
 fn put(tiles: &mut Tiles, tile: u64, body: Option<Extent>) {
     match body {
         Some(extent) => tiles.insert(tile, Arc::new(extent.into())),
-        None => tiles.remove(&tile),
-    };
+        None => drop(tiles.remove(&tile)),
+    }
 }
 
 impl TileSet {
@@ -46,7 +46,7 @@ impl TileSet {
 
     /// The number and the stored bytes of each tile, ascending.
     pub(crate) fn tiles(&self) -> Result<Vec<(u64, u64)>> {
-        Ok(self.index()?.iter().map(|(&tile, blob)| (tile, blob.extent.len.into())).collect())
+        Ok(self.index()?.iter().map(|(tile, blob)| (*tile, blob.extent.len.into())).collect())
     }
 
     /// A tile's checked bytes, if it is stored.
@@ -71,12 +71,11 @@ impl TileSet {
     fn index(&self) -> Result<&Tiles> {
         let tiles = get_or_try_init(&self.0.tiles, || {
             let bytes = self.0.file.read(self.0.extent)?;
-            let (mut input, mut tile, mut entries) = (&bytes[..], 0u64, Vec::new());
+            let (mut input, mut tile, mut tiles) = (&bytes[..], 0u64, Tiles::default());
             while !input.is_empty() {
                 tile = tile.wrapping_add(take_varint(&mut input)?);
-                entries.push((tile, Arc::new(Extent::read(&mut input)?.into())));
+                put(&mut tiles, tile, Some(Extent::read(&mut input)?));
             }
-            let mut tiles = Tiles::from_iter(entries);
             self.0.waiting.iter().for_each(|&(tile, body)| put(&mut tiles, tile, body));
             Ok(tiles)
         });
@@ -86,7 +85,7 @@ impl TileSet {
     /// The index's stored form: for each tile, the step from the one before and its extent.
     pub(in crate::store) fn index_bytes(&self) -> Result<Vec<u8>> {
         let (mut out, mut before) = (Vec::new(), 0);
-        for (&tile, blob) in self.index()? {
+        for &(tile, ref blob) in self.index()?.iter() {
             put_varint(&mut out, tile - std::mem::replace(&mut before, tile));
             blob.extent.write(&mut out);
         }
@@ -97,7 +96,10 @@ impl TileSet {
         let inner = Arc::make_mut(&mut self.0);
         inner.is_edited = true;
         match inner.tiles.get_mut() {
-            Some(tiles) => put(tiles, tile, body),
+            Some(tiles) => {
+                inner.waiting = Vec::new();
+                put(tiles, tile, body);
+            }
             None => inner.waiting.push((tile, body)),
         }
     }
@@ -112,34 +114,38 @@ impl TileSet {
 /// The tile sets of a store, in order of creation.
 #[derive(Clone, Default)]
 pub(crate) struct TileSets {
-    sets: Arc<Vec<(Arc<str>, TileSet)>>,
-    positions: Arc<HashMap<Arc<str>, usize>>,
+    /// By serial number, which unlike a position survives the removal of an older set.
+    sets: SharedMap<u64, (Arc<str>, TileSet)>,
+    serials: SharedMap<Arc<str>, u64>,
+    next_serial: u64,
 }
 
 impl TileSets {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &TileSet)> {
-        self.sets.iter().map(|(name, set)| (&**name, set))
+        self.sets.iter().map(|(_, (name, set))| (&**name, set))
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&TileSet> {
-        self.positions.get(name).map(|&position| &self.sets[position].1)
+        self.sets.get(self.serials.get(name)?).map(|(_, set)| set)
     }
 
     pub(in crate::store) fn find(&self, name: &str) -> Result<(usize, &TileSet)> {
-        let position =
-            self.positions.get(name).ok_or_else(|| Error::invalid(format_args!("no tensor named {name:?}")))?;
-        Ok((*position, &self.sets[*position].1))
+        let position = self.serials.get(name).map(|serial| self.sets.position(serial));
+        position.zip(self.get(name)).ok_or_else(|| Error::invalid(format_args!("no tensor named {name:?}")))
+    }
+
+    fn serial_at(&self, position: usize) -> Result<u64> {
+        self.sets.nth(position).map(|(serial, _)| *serial).ok_or_else(no_set)
     }
 
     pub(super) fn at_mut(&mut self, position: usize) -> Result<&mut TileSet> {
-        let set = Arc::make_mut(&mut self.sets).get_mut(position).map(|(_, set)| set);
-        set.ok_or_else(|| Error::corrupt("an edit names no tensor"))
+        let serial = self.serial_at(position)?;
+        self.sets.get_mut(&serial).map(|(_, set)| set).ok_or_else(no_set)
     }
 
     pub(super) fn describe(&mut self, file: &Arc<StoreFile>, name: &str, descriptor: &[u8]) {
-        let sets = Arc::make_mut(&mut self.sets);
-        if let Some(&position) = self.positions.get(name) {
-            return Arc::make_mut(&mut sets[position].1.0).descriptor = descriptor.into();
+        if let Some((_, set)) = self.serials.get(name).and_then(|serial| self.sets.get_mut(serial)) {
+            return Arc::make_mut(&mut set.0).descriptor = descriptor.into();
         }
         let inner = Inner {
             file: file.clone(),
@@ -150,16 +156,19 @@ impl TileSets {
             tiles: OnceLock::new(),
         };
         let name = Arc::<str>::from(name);
-        Arc::make_mut(&mut self.positions).insert(name.clone(), sets.len());
-        sets.push((name, TileSet(Arc::new(inner))));
+        self.serials.insert(name.clone(), self.next_serial);
+        self.sets.insert(self.next_serial, (name, TileSet(Arc::new(inner))));
+        self.next_serial += 1;
     }
 
     pub(super) fn remove(&mut self, position: usize) -> Result<()> {
-        self.at_mut(position)?;
-        let (name, _) = Arc::make_mut(&mut self.sets).remove(position);
-        let positions = Arc::make_mut(&mut self.positions);
-        positions.remove(&name);
-        positions.values_mut().filter(|later| **later > position).for_each(|later| *later -= 1);
+        let serial = self.serial_at(position)?;
+        let (name, _) = self.sets.remove(&serial).ok_or_else(no_set)?;
+        self.serials.remove(&name);
         Ok(())
     }
+}
+
+fn no_set() -> Error {
+    Error::corrupt("an edit names no tensor")
 }

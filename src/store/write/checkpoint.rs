@@ -63,7 +63,8 @@ impl Transaction {
         }
         let log = self.state.log;
         let credit = log.commits * CREDIT_PER_COMMIT + (log.bytes + self.log.len() as u64) / 2;
-        if credit < MIN_CREDIT || credit < self.state.checkpoint_cost() {
+        // The whole cost takes a pass over every column and tensor, so its known part is tried first.
+        if credit < MIN_CREDIT.max(log.checkpoint_bytes) || credit < self.state.checkpoint_cost() {
             return Ok(None);
         }
         match self.atomically(Self::checkpoint) {
