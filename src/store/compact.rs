@@ -86,8 +86,7 @@ impl Store {
         let mut store_options = self.0.options.clone();
         store_options.preset = options.preset.or(store_options.preset);
         let new = Header { file_id: random_id(), preset: options.preset.unwrap_or(header.preset), ..header };
-        let existing = Existing::Succeed(header.file_id);
-        let writer = Writer::start(new, &self.0.location, self.path(), existing, &store_options)?;
+        let writer = Writer::start(new, &self.0.location, self.path(), Existing::Succeed, &store_options)?;
         let empty = Snapshot::new(State::empty(writer.file.clone()), Head::ORIGIN);
 
         let mut tx = Transaction::new(self.clone(), writer, empty, false);
@@ -141,8 +140,8 @@ impl Transaction {
         let step = (SORT_CELLS / old.schema().len().max(1)).max(1);
         for (done, rows) in (0..).step_by(step).zip(order.chunks(step)) {
             self.report(done, old.len())?;
-            for batch in old.scan().take(rows.iter().copied()).all_batches(|cells| cells.read())? {
-                builder.extend(&batch.columns)?;
+            for batch in old.scan().take(rows.iter().copied()).batches(|cells| cells.read())? {
+                builder.extend(&batch?.columns)?;
                 self.copy_groups(&builder.drain()?)?;
             }
         }

@@ -3,6 +3,8 @@
 use std::fs::{self, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, IoSlice, Seek, SeekFrom, Write};
 use std::ops::Range;
+#[cfg(target_os = "linux")]
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,6 +24,11 @@ pub trait FileSystem: Send + Sync {
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>>;
     /// Creates a file that must not exist, with the permissions of `like` if that exists.
     fn create(&self, path: &Path, like: &Path) -> io::Result<Box<dyn File>>;
+    /// As [`create`](Self::create), for a file in the directory of `like` that has no name until [`File::link`], and so
+    /// dies with its process. Not every system can.
+    fn create_unnamed(&self, _like: &Path) -> io::Result<Box<dyn File>> {
+        Err(ErrorKind::Unsupported.into())
+    }
     /// The file that has this name now.
     fn identity(&self, path: &Path) -> io::Result<FileIdentity>;
     /// The name that symbolic links lead to. It need not exist.
@@ -40,8 +47,8 @@ pub trait File: Send + Sync {
     fn status(&self) -> io::Result<(FileIdentity, u64)>;
     /// Fills `buffer`, or fails with `UnexpectedEof`.
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
-    /// Maps the first `len` bytes, which the store never changes once they are committed.
-    fn map(&self, len: usize) -> io::Result<Mapping>;
+    /// Maps committed bytes, which the store never changes.
+    fn map(&self, range: Range<usize>) -> io::Result<Mapping>;
     /// Writes all of `parts`, one after the other.
     fn write_at(&self, parts: &[&[u8]], offset: u64) -> io::Result<()>;
     /// Hints that a range will soon be synced, so that the disk can start on it. This promises nothing.
@@ -50,6 +57,14 @@ pub trait File: Send + Sync {
     fn truncate(&self, len: u64) -> io::Result<()>;
     /// Makes the contents and the length durable.
     fn sync(&self) -> io::Result<()>;
+    /// As [`sync`](Self::sync), with the permissions, the owner and the count of links.
+    fn sync_all(&self) -> io::Result<()> {
+        self.sync()
+    }
+    /// Gives a name, which must not exist, to a file from [`FileSystem::create_unnamed`].
+    fn link(&self, _path: &Path) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
+    }
     /// Takes the exclusive advisory lock, unless another descriptor has it.
     fn try_lock(&self) -> io::Result<bool>;
     /// Releases the lock, even if a forked child shares the descriptor.
@@ -68,6 +83,25 @@ fn regular(metadata: fs::Metadata) -> io::Result<fs::Metadata> {
     }
 }
 
+/// Opens a new file, and gives it the permissions and the owner of `like` if that exists.
+fn create_like(options: &mut OpenOptions, path: &Path, like: &Path) -> io::Result<fs::File> {
+    let old = fs::metadata(like).ok();
+    let mode = old.as_ref().map_or(0o666, |old| old.mode() & 0o600);
+    let file = options.read(true).write(true).mode(mode).open(path)?;
+    if let Some(old) = old {
+        // Only root can give a file away, and some file systems have neither owners nor modes.
+        let _ = fchown(&file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&file, None, Some(old.gid())));
+        let _ = file.set_permissions(old.permissions());
+    }
+    Ok(file)
+}
+
+/// The path by which a process without privileges can link a file that has no name.
+#[cfg(target_os = "linux")]
+fn descriptor_path(file: &fs::File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
 impl FileSystem for Os {
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
         regular(fs::metadata(path)?)?;
@@ -75,15 +109,16 @@ impl FileSystem for Os {
     }
 
     fn create(&self, path: &Path, like: &Path) -> io::Result<Box<dyn File>> {
-        let old = fs::metadata(like).ok();
-        let mode = old.as_ref().map_or(0o666, |old| old.mode() & 0o600);
-        let file = OpenOptions::new().read(true).write(true).create_new(true).mode(mode).open(path)?;
-        if let Some(old) = old {
-            // Only root can give a file away, and some file systems have neither owners nor modes.
-            let _ = fchown(&file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&file, None, Some(old.gid())));
-            let _ = file.set_permissions(old.permissions());
-        }
-        Ok(Box::new(file))
+        Ok(Box::new(create_like(OpenOptions::new().create_new(true), path, like)?))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn create_unnamed(&self, like: &Path) -> io::Result<Box<dyn File>> {
+        let file = create_like(OpenOptions::new().custom_flags(libc::O_TMPFILE), like.parent().unwrap_or(like), like)?;
+        // Linking needs /proc, and the system may refuse it for a file that has been given away.
+        // SAFETY: the call takes no arguments and cannot fail.
+        let is_ours = fs::metadata(descriptor_path(&file))?.uid() == unsafe { libc::geteuid() };
+        if is_ours { Ok(Box::new(file)) } else { Err(ErrorKind::Unsupported.into()) }
     }
 
     fn identity(&self, path: &Path) -> io::Result<FileIdentity> {
@@ -106,7 +141,9 @@ impl FileSystem for Os {
         if replace {
             return fs::rename(from, to);
         }
-        match fs::hard_link(from, to) {
+        // Over NFS, a link that was made is reported to have failed if the server's reply is lost.
+        let is_linked = || self.identity(to).is_ok_and(|new| self.identity(from).is_ok_and(|old| old == new));
+        match fs::hard_link(from, to).or_else(|error| if is_linked() { Ok(()) } else { Err(error) }) {
             Ok(()) => {
                 // The store is in place; a second name for it does no harm.
                 let _ = fs::remove_file(from);
@@ -114,7 +151,10 @@ impl FileSystem for Os {
             }
             Err(_) if to.exists() => Err(ErrorKind::AlreadyExists.into()),
             // FAT and some network file systems have no hard links.
-            Err(_) => fs::rename(from, to),
+            Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) => {
+                fs::rename(from, to)
+            }
+            Err(error) => Err(error),
         }
     }
 
@@ -141,11 +181,11 @@ impl File for fs::File {
         self.read_exact_at(buffer, offset)
     }
 
-    fn map(&self, len: usize) -> io::Result<Mapping> {
-        // SAFETY: the store maps only up to a committed end that the file has reached. It never rewrites or truncates
-        // those bytes, but for the header, which it does not read through the map. That no other program changes the
-        // file is the documented condition of mapping, which `StoreOptions::mapped` turns off.
-        Ok(Arc::new(unsafe { memmap2::MmapOptions::new().len(len).map(self)? }))
+    fn map(&self, range: Range<usize>) -> io::Result<Mapping> {
+        // SAFETY: the store maps from the end of the header, which changes, up to a committed end that the file has
+        // reached. It never rewrites or truncates those bytes. That no other program changes the file is the documented
+        // condition of mapping, which `StoreOptions::mapped` turns off.
+        Ok(Arc::new(unsafe { memmap2::MmapOptions::new().offset(range.start as u64).len(range.len()).map(self)? }))
     }
 
     /// One large write lets the kernel cache the file in large pages, which are several times quicker to map.
@@ -170,16 +210,10 @@ impl File for fs::File {
 
     #[cfg(target_os = "linux")]
     fn start_writeback(&self, range: Range<u64>) {
-        use std::ffi::{c_int, c_uint};
-        use std::os::fd::AsRawFd;
-
-        const SYNC_FILE_RANGE_WRITE: c_uint = 2;
-        // SAFETY: this is the call's signature in glibc and musl, and it touches no memory of the process.
-        unsafe extern "C" {
-            safe fn sync_file_range(descriptor: c_int, offset: i64, len: i64, flags: c_uint) -> c_int;
-        }
-        // Without a flag to wait, it leaves any failure for the sync to report.
-        sync_file_range(self.as_raw_fd(), range.start as i64, (range.end - range.start) as i64, SYNC_FILE_RANGE_WRITE);
+        let (Ok(offset), Ok(len)) = (range.start.try_into(), (range.end - range.start).try_into()) else { return };
+        // SAFETY: the call touches no memory of the process. Without a flag to wait, it leaves any failure for the
+        // sync to report.
+        unsafe { libc::sync_file_range(self.as_raw_fd(), offset, len, libc::SYNC_FILE_RANGE_WRITE) };
     }
 
     fn truncate(&self, len: u64) -> io::Result<()> {
@@ -188,6 +222,24 @@ impl File for fs::File {
 
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
+    }
+
+    fn sync_all(&self) -> io::Result<()> {
+        fs::File::sync_all(self)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn link(&self, path: &Path) -> io::Result<()> {
+        use std::ffi::CString;
+
+        use libc::{AT_FDCWD, AT_SYMLINK_FOLLOW};
+
+        let (from, to) = (CString::new(descriptor_path(self))?, CString::new(path.as_os_str().as_encoded_bytes())?);
+        // SAFETY: both paths end in a zero and outlive the call, which only reads them.
+        match unsafe { libc::linkat(AT_FDCWD, from.as_ptr(), AT_FDCWD, to.as_ptr(), AT_SYMLINK_FOLLOW) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
     }
 
     fn try_lock(&self) -> io::Result<bool> {

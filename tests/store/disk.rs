@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -213,8 +214,8 @@ impl File for Descriptor {
     }
 
     /// This panics where a real map would raise SIGBUS.
-    fn map(&self, len: usize) -> io::Result<Mapping> {
-        Ok(Arc::new(self.disk.call()?.inodes[self.inode].cached[..len].to_vec()))
+    fn map(&self, range: Range<usize>) -> io::Result<Mapping> {
+        Ok(Arc::new(self.disk.call()?.inodes[self.inode].cached[range].to_vec()))
     }
 
     fn write_at(&self, parts: &[&[u8]], offset: u64) -> io::Result<()> {

@@ -181,3 +181,16 @@ fn creating_a_store_takes_two_syncs_and_so_does_a_commit() {
     commit(&store, |_| Ok(()));
     assert_eq!(disk.state().syncs, 2);
 }
+
+#[test]
+fn drafts_that_need_a_name_from_the_start_take_one_each() {
+    let disk = Disk::new(0);
+    let options = disk.options().overwrite(true);
+    let drafts = [1, 2].map(|rows| (rows, options.begin_create(PATH, numbers_schema()).unwrap()));
+    assert_eq!(disk.state().names().len(), 2);
+    for (rows, mut tx) in drafts {
+        tx.append(&numbers(0..rows)).and_then(|()| tx.commit()).unwrap();
+        assert_eq!(options.open(PATH).unwrap().snapshot().len(), rows as u64);
+    }
+    assert_eq!(disk.state().names(), [Path::new(PATH)]);
+}

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use newchunk::{DType, Field, Schema, Snapshot, Store, StoreOptions, Value};
 
-use crate::support::{Rng, commit, integers, names_in, numbers_store, refused, reopened, scratch};
+use crate::support::{
+    Rng, commit, integers, names_in, numbers, numbers_schema, numbers_store, refused, reopened, scratch,
+};
 
 const TRANSFERS: i64 = 150;
 
@@ -34,6 +36,13 @@ fn child() {
         },
         "transfers" => (0..TRANSFERS).for_each(|_| assert!(transfer(&store) > 0)),
         "delete" => assert_eq!(commit(&store, |tx| tx.delete(&[0])), 1),
+        "create" => {
+            let mut tx = StoreOptions::new().overwrite(true).begin_create(store.path(), numbers_schema()).unwrap();
+            tx.append(&numbers(0..1000)).unwrap();
+            println!("filled");
+            std::thread::sleep(Duration::from_secs(120));
+        }
+        "replace" => drop(StoreOptions::new().overwrite(true).create(store.path(), numbers_schema())),
         "fork" => fork_in_a_transaction(&store),
         id => assert_eq!(
             StoreOptions::new().open_snapshot(store.path(), id.parse().unwrap()).unwrap().snapshot().len(),
@@ -88,6 +97,38 @@ fn a_writer_killed_200_times_loses_no_acknowledged_commit() {
     }
     store.compact().unwrap();
     store.verify().unwrap();
+    assert_eq!(names_in(&folder), ["test.nck"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_process_that_is_killed_while_it_fills_a_store_leaves_nothing() {
+    let (folder, store) = numbers_store(10);
+    let mut maker = spawn("create", store.path());
+    assert!(BufReader::new(maker.stdout.take().unwrap()).lines().any(|line| line.unwrap().contains("filled")));
+    maker.kill().unwrap();
+    maker.wait().unwrap();
+    assert_eq!((names_in(&folder), reopened(&store).len()), (vec!["test.nck".to_owned()], 10));
+}
+
+#[test]
+fn the_next_new_file_removes_a_dead_draft_and_spares_a_living_one() {
+    let (folder, store) = numbers_store(10);
+    // The lock keeps the child waiting with a named draft.
+    let tx = store.begin().unwrap();
+    let mut maker = spawn("replace", store.path());
+    while names_in(&folder).len() == 1 {
+        assert!(maker.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    let impatient = StoreOptions::new().overwrite(true).busy_timeout(Duration::ZERO);
+    refused!(impatient.create(store.path(), numbers_schema()), Busy);
+    maker.kill().unwrap();
+    maker.wait().unwrap();
+    assert_eq!(names_in(&folder).len(), 2);
+
+    drop(tx);
+    impatient.create(store.path(), numbers_schema()).unwrap();
     assert_eq!(names_in(&folder), ["test.nck"]);
 }
 

@@ -2,11 +2,14 @@
 
 mod checksum;
 mod commits;
+mod draft;
 mod header;
+mod lock;
 mod reader;
 mod writer;
 
 pub(super) use commits::{Commits, Head, RecordKind, Tip};
 pub(super) use header::{HEADER_LEN, Header, random_id};
+pub(super) use lock::Lock;
 pub(super) use reader::{Blob, Bytes, Extent, StoreFile};
-pub(super) use writer::{Existing, Lock, Writer};
+pub(super) use writer::{Existing, Writer};

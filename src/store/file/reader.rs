@@ -166,8 +166,10 @@ impl StoreFile {
     /// Bytes that the caller knows to exist, and will check.
     pub(super) fn unchecked(&self, range: Range<u64>) -> Result<Bytes> {
         Error::check_limit("the size of a stored record", range.end - range.start, MAX_RECORD_BYTES)?;
-        if let Some(owner) = self.map_through(range.end) {
-            return Ok(Bytes { owner, range: range.start as usize..range.end as usize, mapped: true });
+        if let Some(start) = range.start.checked_sub(HEADER_LEN)
+            && let Some(owner) = self.map_through(range.end)
+        {
+            return Ok(Bytes { owner, range: start as usize..(range.end - HEADER_LEN) as usize, mapped: true });
         }
         let mut bytes = vec![0; (range.end - range.start) as usize];
         match self.file.read_at(&mut bytes, range.start) {
@@ -179,7 +181,7 @@ impl StoreFile {
         }
     }
 
-    /// A map that reaches `end`, if there is one or it is time for a new one.
+    /// A map from the header's end that reaches `end`, if there is one or it is time for a new one.
     fn map_through(&self, end: u64) -> Option<Mapping> {
         let committed = self.committed.load(Ordering::Acquire);
         if !self.may_map || end > committed {
@@ -187,7 +189,7 @@ impl StoreFile {
         }
         let map = self.map.read().unwrap_or_else(PoisonError::into_inner).clone();
         if let Some(map) = map {
-            let mapped = (*map).as_ref().len() as u64;
+            let mapped = HEADER_LEN + (*map).as_ref().len() as u64;
             if end <= mapped {
                 return Some(map);
             }
@@ -197,7 +199,7 @@ impl StoreFile {
             }
         }
         // Where a file cannot be mapped, it can still be read.
-        let map = self.file.map(committed.try_into().ok()?).ok()?;
+        let map = self.file.map(HEADER_LEN as usize..committed.try_into().ok()?).ok()?;
         let _unmapped_outside_the_lock = self.map.write().unwrap_or_else(PoisonError::into_inner).replace(map.clone());
         Some(map)
     }

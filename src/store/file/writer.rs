@@ -1,70 +1,20 @@
-//! The one writer: its lock, its appends, and the syncs that make them a commit.
+//! The one writer: its appends, and the syncs that make them a commit.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use super::checksum::{hash, short_hash};
+use super::checksum::short_hash;
 use super::commits::PREFIX_LEN;
 use super::header::SLOTS;
-use super::{Extent, Head, Header, RecordKind, StoreFile, Tip};
+use super::{Extent, Head, Header, Lock, RecordKind, StoreFile, Tip, draft};
 use crate::limits::MAX_RECORD_BYTES;
-use crate::store::fs::{File, FileIdentity, FileSystem};
-use crate::store::{Progress, StoreOptions};
+use crate::store::StoreOptions;
+use crate::store::fs::FileSystem;
 use crate::{Error, Place, Result};
 
 /// The disk starts on each span of this size once it is written, so that the commit's sync has little left to do.
 const WRITEBACK_BYTES: u64 = 1 << 20;
-
-const FIRST_PAUSE: Duration = Duration::from_micros(50);
-const LONGEST_PAUSE: Duration = Duration::from_millis(2);
-
-/// The right to write to a store, held through a descriptor of its own.
-pub struct Lock {
-    file: Arc<dyn File>,
-    pub identity: FileIdentity,
-    /// A forked child inherits the descriptor, but not the right.
-    process: u32,
-}
-
-impl Lock {
-    /// Waits for the lock of whichever file is at `location` by then.
-    pub fn acquire(location: &Path, writable: bool, options: &StoreOptions) -> Result<Self> {
-        let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
-        loop {
-            if let Some(lock) = Self::try_take(options.file_system.open(location, writable)?.into())?
-                && options.file_system.identity(location)? == lock.identity
-            {
-                return Ok(lock);
-            }
-            if started.elapsed() >= options.busy_timeout {
-                return Err(Error::Busy { place: Place::default() });
-            }
-            options.report(Progress::WAITING)?;
-            std::thread::sleep(pause);
-            pause = LONGEST_PAUSE.min(pause * 2);
-        }
-    }
-
-    fn try_take(file: Arc<dyn File>) -> Result<Option<Self>> {
-        let identity = file.status()?.0;
-        Ok(file.try_lock()?.then(|| Self { file, identity, process: std::process::id() }))
-    }
-
-    fn is_ours(&self) -> bool {
-        self.process == std::process::id()
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        if self.is_ours() {
-            // If this fails, closing the descriptor releases the lock.
-            let _ = self.file.unlock();
-        }
-    }
-}
 
 /// What a new file does about one that has its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,13 +22,14 @@ pub enum Existing {
     Refuse,
     /// Wait for its writer, then replace it.
     Replace,
-    /// Replace the file of this id, whose lock the caller holds.
-    Succeed(u64),
+    /// Replace it under the lock that the caller holds.
+    Succeed,
 }
 
 /// A new file that has yet to take the store's name.
 struct Draft {
-    temporary: PathBuf,
+    /// Its hidden name, if it has one yet.
+    temporary: Option<PathBuf>,
     existing: Existing,
 }
 
@@ -121,21 +72,9 @@ impl Writer {
         existing: Existing,
         options: &StoreOptions,
     ) -> Result<Self> {
-        // The successors of one file take turns, so they share a name, and each removes what a dead one left.
-        let seed = if let Existing::Succeed(file_id) = existing { file_id } else { header.file_id };
         let file_system = options.file_system.clone();
         let location = file_system.follow_links(location)?;
-        let name = location.file_name().unwrap_or_default().as_encoded_bytes();
-        let temporary = location.with_file_name(format!(".newchunk-{:016x}.tmp", hash(name, seed)));
-        let created = match file_system.create(&temporary, &location) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                file_system.remove(&temporary)?;
-                file_system.create(&temporary, &location)?
-            }
-            created => created?,
-        };
-        let lock = Lock::try_take(created.into()).and_then(|lock| lock.ok_or(Error::Busy { place: Place::default() }));
-        let lock = lock.inspect_err(|_| drop(file_system.remove(&temporary)))?;
+        let (lock, temporary) = draft::create(&*file_system, &location)?;
         let file = StoreFile::new(lock.file.clone(), lock.identity, header, path, options);
         let draft = Some(Draft { temporary, existing });
         Ok(Self { file, lock, file_system, location, draft, last: Head::ORIGIN, blob_bytes: 0, has_tail: false })
@@ -217,12 +156,15 @@ impl Writer {
     /// Nobody can see a draft, so one sync serves its commit and its slots.
     fn publish(&mut self, head: Head, options: &StoreOptions) -> Result<()> {
         self.write_tail(&[&self.file.header.to_bytes(head)], 0)?;
-        self.lock.file.sync()?;
-        let Some(Draft { temporary, existing }) = &self.draft else { return Ok(()) };
-        let _old = match (*existing == Existing::Replace).then(|| Lock::acquire(&self.location, false, options)) {
-            Some(Err(Error::Io { cause, .. })) if cause.kind() == ErrorKind::NotFound => None,
-            old => old.transpose()?,
+        let Some(Draft { temporary, existing }) = &mut self.draft else { return Ok(()) };
+        // The name comes first, since a sync may pass over a file that has none.
+        let temporary = match temporary {
+            Some(name) => name,
+            None => temporary.insert(draft::link(&*self.file_system, &self.location, &self.lock)?),
         };
+        self.lock.file.sync_all()?;
+        let _old =
+            if *existing == Existing::Replace { Lock::acquire_to_replace(&self.location, options)? } else { None };
         self.file_system.rename(temporary, &self.location, *existing != Existing::Refuse).map_err(
             |error| match error.kind() {
                 ErrorKind::AlreadyExists => Error::AlreadyExists { place: Place::default() },
@@ -239,7 +181,7 @@ impl Drop for Writer {
     /// If this fails, the next writer discards the tail.
     fn drop(&mut self) {
         let _ = match &self.draft {
-            Some(draft) if self.lock.is_ours() => self.file_system.remove(&draft.temporary),
+            Some(Draft { temporary: Some(name), .. }) if self.lock.is_ours() => self.file_system.remove(name),
             None if self.has_tail && self.lock.is_ours() => self.lock.file.truncate(self.last.end),
             _ => Ok(()),
         };
