@@ -205,6 +205,24 @@ fn records_with_right_checksums_and_wrong_claims_are_refused() {
     assert!(refused!(open(with_commit(sample().0, b"\x01\x7f"), true), Unsupported).contains("newer release"));
 }
 
+/// The tags that the reader knows, when they follow `start` in a record.
+pub fn known_tags(start: &[u8]) -> Vec<u8> {
+    let bytes = sample().0;
+    let opened = |tag| open(with_commit(bytes.clone(), &[start, &[tag]].concat()), true);
+    (0..=u8::MAX).filter(|&tag| !matches!(opened(tag), Err(newchunk::Error::Unsupported { .. }))).collect()
+}
+
+#[test]
+fn a_few_bytes_cannot_claim_masks_without_end() {
+    let (mut bytes, group) = (sample().0, b"\x80\x80\x40");
+    let varint = |number: usize| [number as u8 | 0x80, (number >> 7) as u8];
+    for count in 0..=newchunk::limits::MAX_DELETE_MASK_BYTES >> 17 {
+        let record = [&b"\x01\x02"[..], &varint(count), b"\0\x01", group, b"\x03", &varint(count), b"\x01\0"];
+        bytes = with_commit(bytes, &record.concat());
+    }
+    refused!(open(bytes, true), Limit);
+}
+
 #[test]
 fn random_records_with_right_checksums_never_panic() {
     let ((bytes, _), mut rng) = (sample(), Rng(5));

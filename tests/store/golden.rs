@@ -6,11 +6,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use newchunk::tensor::{Quantization, SparseFormat};
 use newchunk::{
-    CodecTree, Column, ColumnBuilder, CompressOptions, DType, Field, Preset, Registry, Schema, Snapshot, Store,
-    StoreOptions, Tensor, TensorOptions, TimeUnit, Uuid, Value,
+    CodecTree, Column, ColumnBuilder, Complex, CompressOptions, DType, Field, Frame, Preset, Registry, Schema,
+    Snapshot, Store, StoreOptions, Tensor, TensorOptions, TimeUnit, Transaction, Uuid, Value,
 };
 
+use crate::damage::known_tags;
 use crate::records::tags_in;
 use crate::support::{Contents, Rng, column, commit, frame, scratch, values};
 
@@ -191,21 +193,75 @@ fn a_golden_store_takes_more_commits() {
     assert_eq!(values(&store.snapshot(), "note")[33..], ["note 67".into(), "note 68".into()]);
 }
 
+/// Columns with the statistics and flags that the other files lack.
+fn rare_columns() -> Frame {
+    let sizes = Field::new("size", DType::Categorical).with_ordered_labels(true);
+    frame([
+        column("missing", DType::I8, (0..20).map(|_| Value::Na)),
+        column("complex", DType::Complex64, (0..20).map(|row| Complex::new(row as f32, -1.0))),
+        Column::from_values(sizes, (0..20).map(|row| ["small", "large"][row % 2])).unwrap(),
+    ])
+}
+
+/// A tensor with each flag of a descriptor.
+fn rare_tensors() -> Vec<(String, Tensor)> {
+    let mut dense = Tensor::zeros(DType::F32, [40, 50]).unwrap();
+    dense.set(&[3, 7], 1.5).and_then(|()| dense.set(&[39, 48], -2.0)).unwrap();
+    let sparse = [SparseFormat::Csr, SparseFormat::Csc, SparseFormat::Coo].map(|format| {
+        (format!("{format:?}"), Tensor::from_sparse(&dense.to_sparse(format).unwrap(), &Default::default()).unwrap())
+    });
+    let quantized = dense.quantize_with(DType::I8, Quantization::new(0.5, 3).unwrap()).unwrap();
+    sparse.into_iter().chain([("quantized".to_owned(), quantized)]).collect()
+}
+
+fn write_kinds() {
+    let table = rare_columns();
+    let fill = |tx: &mut Transaction| {
+        tx.append(&table)?;
+        rare_tensors().iter().try_for_each(|(name, tensor)| tx.put_tensor(name, tensor))
+    };
+    StoreOptions::new().overwrite(true).create_with(path("kinds.nck"), table.schema().clone(), fill).unwrap();
+}
+
 #[test]
-fn the_golden_files_have_every_tag_of_the_format_document() {
-    let found: BTreeSet<_> =
-        ["codecs.nck", "records.nck"].iter().flat_map(|name| tags_in(&std::fs::read(path(name)).unwrap())).collect();
-    let documented: [(&str, &[u8]); 5] = [
-        ("record", &[1, 2]),
-        ("operation", &[1, 2, 3, 4, 5, 16, 17, 18, 32, 33, 34, 35, 36]),
-        ("edit", &[1, 2, 5, 6]),
-        ("schema", &[0, 1]),
-        ("deletion", &[0, 1]),
+fn rare_kinds_of_columns_and_tensors_are_read() {
+    let snapshot = open("kinds.nck");
+    assert_eq!((snapshot.table(), snapshot.schema()), (&rare_columns(), rare_columns().schema()));
+    for (name, expected) in rare_tensors() {
+        let tensor = snapshot.tensor(&name).unwrap();
+        let flags = |tensor: &Tensor| (tensor.array_options().sparse_format().ok(), tensor.quantization());
+        assert_eq!(flags(&tensor), flags(&expected));
+        assert_eq!(tensor, expected);
+    }
+}
+
+/// The numbers that start the rows of the table under a heading of the format's page.
+fn documented(heading: &str) -> Vec<u8> {
+    let section = include_str!("../../docs/format.md").split_once(&format!("# {heading}\n")).unwrap().1;
+    let lines = section.lines().take_while(|line| !line.starts_with('#'));
+    lines.filter_map(|line| line.split('|').nth(1)?.trim().parse().ok()).collect()
+}
+
+#[test]
+fn the_golden_files_have_every_tag_that_is_read_or_documented() {
+    let (operations, mut edits) = (known_tags(b"\x01"), known_tags(b"\x01\x05\x00"));
+    assert_eq!((&operations, &edits), (&documented("Operations"), &documented("Column index")));
+    // These two follow from operations, and are never stored.
+    edits.retain(|tag| ![3, 4].contains(tag));
+    let expected = [
+        ("record", known_tags(b"")),
+        ("operation", operations),
+        ("edit", edits),
+        ("statistics", documented("Statistics")),
+        ("count", vec![8, 16]),
+        ("schema", vec![0, 1]),
+        ("deletion", vec![0, 1]),
+        ("tensor", vec![0, 1, 2, 3, 4]),
+        ("tile", vec![0, 1]),
     ];
-    assert_eq!(
-        found,
-        documented.into_iter().flat_map(|(kind, tags)| tags.iter().map(move |&tag| (kind, tag))).collect()
-    );
+    let files = ["codecs.nck", "records.nck", "kinds.nck"].map(|name| std::fs::read(path(name)).unwrap());
+    let found: BTreeSet<_> = files.iter().flat_map(|file| tags_in(file)).collect();
+    assert_eq!(found, expected.iter().flat_map(|(kind, tags)| tags.iter().map(|&tag| (*kind, tag))).collect());
 }
 
 #[test]
@@ -214,6 +270,7 @@ fn write() {
     std::fs::create_dir_all(path("")).unwrap();
     write_codecs();
     write_records();
+    write_kinds();
     chunks_of_every_codec_are_read();
     records_of_every_kind_are_read();
 }

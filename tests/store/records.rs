@@ -56,7 +56,12 @@ impl Input<'_> {
 
     fn edit(&mut self, tags: &mut Tags) {
         match self.tag("edit", tags) {
-            1 => self.skip("vb"),
+            1 => {
+                self.skip("v");
+                let statistics = self.bytes().rest[0];
+                tags.insert(("statistics", statistics & 7));
+                tags.extend([8, 16].into_iter().filter(|flag| statistics & flag != 0).map(|flag| ("count", flag)));
+            }
             2 => self.skip("vvb"),
             5 => self.skip("b"),
             6 => self.skip_list("ve"),
@@ -89,10 +94,24 @@ impl Input<'_> {
                 self.skip("v");
                 self.edit(tags);
             }
-            16 | 32 => self.skip("bb"),
+            16 => self.skip("bb"),
+            32 => {
+                self.skip("b");
+                self.bytes().tag("tensor", tags);
+            }
             18 | 35 => self.skip("vv"),
-            33 => self.skip("ve"),
-            34 => self.skip("vve"),
+            33 => {
+                self.skip("v");
+                let mut index = self.blob();
+                while !index.rest.is_empty() {
+                    index.skip("v");
+                    index.blob().tag("tile", tags);
+                }
+            }
+            34 => {
+                self.skip("vv");
+                self.blob().tag("tile", tags);
+            }
             36 => self.skip("v"),
             other => panic!("operation {other}"),
         }
