@@ -225,6 +225,21 @@ impl Error {
         self
     }
 
+    /// The row of a value that was refused. An error of another kind names a row of what is stored already.
+    pub(crate) fn refused_row(&self) -> Option<u64> {
+        self.place()
+            .row()
+            .filter(|_| matches!(self, Self::Lossy { .. } | Self::WrongType { .. } | Self::Invalid { .. }))
+    }
+
+    /// Replaces the file and the row.
+    #[cfg(feature = "arrow-60")]
+    pub(crate) fn moved_to(mut self, file: Option<&Path>, row: Option<u64>) -> Self {
+        let parts = self.place_mut().parts();
+        (parts.file, parts.row) = (file.map(Path::to_owned), row);
+        self
+    }
+
     /// Names the line of a text file, counted from 1.
     #[must_use]
     pub fn at_line(mut self, line: u64) -> Self {

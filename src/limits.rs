@@ -27,6 +27,15 @@ pub const MAX_HISTOGRAM_BINS: usize = 1 << 16;
 /// Codecs on one path through a chunk's codec tree.
 pub const MAX_CASCADE_DEPTH: usize = newchunk_codecs::limits::MAX_DEPTH;
 
+/// Codecs in all the trees of one chunk.
+pub const MAX_CHUNK_NODES: usize = newchunk_codecs::limits::MAX_NODES;
+
+/// Entries in all the tables, such as dictionaries, that opening one chunk builds.
+pub const MAX_CHUNK_TABLE_ENTRIES: usize = newchunk_codecs::limits::MAX_TABLE_ENTRIES;
+
+/// Outside codecs in one registry.
+pub const MAX_OUTSIDE_CODECS: usize = newchunk_codecs::limits::MAX_OUTSIDE_CODECS;
+
 /// Axes of a tensor.
 pub const MAX_RANK: usize = 64;
 
@@ -35,6 +44,9 @@ pub const MAX_TILES_PER_CALL: usize = 1 << 22;
 
 /// Bytes in the header of a .npy array.
 pub const MAX_NPY_HEADER_BYTES: usize = 1 << 20;
+
+/// Bytes in one element of a .npy array. A header alone can claim it, and a tensor keeps a fill value of that size.
+pub const MAX_NPY_ELEMENT_BYTES: usize = 1 << 24;
 
 /// Bytes in the header of a .safetensors file, as in that format's own library.
 pub const MAX_SAFETENSORS_HEADER_BYTES: usize = 100_000_000;
@@ -57,6 +69,12 @@ pub const MAX_NESTING: usize = 64;
 
 /// Bytes in one row of a CSV or JSON Lines file, and so in one of its fields.
 pub const MAX_TEXT_ROW_BYTES: usize = 1 << 26;
+
+/// Values in one row of a JSON Lines file, or in the text of one nested value. Each takes far more memory than text.
+pub const MAX_JSON_VALUES: usize = 1 << 21;
+
+/// Different keys in a JSON Lines file, at all levels together.
+pub const MAX_JSON_KEYS: usize = 1 << 17;
 
 /// Different keys in the rows of a JSON Lines file, each of which is a column.
 pub const MAX_JSON_COLUMNS: usize = 1 << 14;

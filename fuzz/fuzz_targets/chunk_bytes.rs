@@ -26,6 +26,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let _ = chunk.na_mask(0..len);
     let _ = chunk.extract_rows(len - span..len, &mut NewChunk::new(dtype.clone()));
     let _ = chunk.extract_rows(&rows[..span.min(4)], &mut NewChunk::new(dtype.clone()));
+    typed_reads(&chunk, 0u8);
+    typed_reads(&chunk, 0i16);
+    typed_reads(&chunk, 0i32);
+    typed_reads(&chunk, 0f32);
     typed_reads(&chunk, 0i64);
     typed_reads(&chunk, 0f64);
     typed_reads(&chunk, false);

@@ -209,3 +209,26 @@ fn a_missing_file_and_an_empty_folder_are_named() {
         assert_eq!(run(&[&input], &folder, |_| {}).unwrap_err().place().file(), Some(&*input));
     }
 }
+
+#[test]
+fn a_value_that_does_not_fit_the_store_is_traced_to_its_file_and_row() {
+    let folder = Folder::new();
+    folder.store("out.nck", &[table([("id", numbers([5, 70_000])), ("n", Arc::new(Int32Array::from(vec![0, 0])))])]);
+    let file = |name, ids: std::ops::Range<i64>, bad: i64| {
+        let values = numbers(ids.clone().map(|id| if id == bad { 1 << 40 } else { 1 }));
+        folder.parquet(name, &[table([("id", numbers(ids)), ("n", values)])])
+    };
+    // In the first file while its rows wait for the second, in a later group, and in a row that an upsert updates.
+    for (bad, name, row) in [(7, "a.parquet", 7), (600_000, "b.parquet", 599_990), (70_000, "b.parquet", 69_990)] {
+        let inputs = [file("a.parquet", 0..10, bad), file("b.parquet", 10..bad + 20, bad)];
+        for how in [ImportMode::Append, ImportMode::Upsert(vec!["id".into()])] {
+            let error = run(&inputs.each_ref(), &folder, mode(how)).unwrap_err();
+            assert!(matches!(error, Error::Lossy { .. }), "{error}");
+            assert_eq!((error.place().file(), error.place().row()), (Some(&*folder.join(name)), Some(row)), "{error}");
+        }
+    }
+    let sorted = run(&[&file("a.parquet", 0..10, 7)], &folder, |options| {
+        (options.mode, options.sort_by) = (ImportMode::Append, vec!["n".into()]);
+    });
+    assert_eq!(sorted.unwrap_err().place().row(), None);
+}

@@ -243,3 +243,11 @@ fn what_a_format_cannot_hold_is_refused() {
     assert_refused(export(Format::Safetensors, &[named("__metadata__", &one)], ""), "reserves");
     assert!(matches!(export(Format::Npy, &[named("a", &words)], "1"), Err(Error::OutOfRange { .. })));
 }
+
+#[test]
+fn what_numpy_would_refuse_or_misread_is_refused() {
+    assert_refused(read_all(&npy_with("{'descr': 'u1', 'fortran_order': False, 'shape': ()} x", &[0])), "its end");
+    for (name, fault) in [("a\0b".to_owned(), "zero byte"), ("a".repeat(1 << 16), "over the limit")] {
+        assert_refused(export(Format::Npz, &[(name, Tensor::scalar(1u8).unwrap())], ""), fault);
+    }
+}

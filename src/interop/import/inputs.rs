@@ -1,14 +1,14 @@
 //! What an import is asked to read, as a list of files that can each be read more than once.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
 
 use super::{ImportOptions, partitions};
 use crate::interop::{Event, Format};
-use crate::limits::MAX_FOLDER_DEPTH;
+use crate::limits::{MAX_FOLDER_DEPTH, MAX_TEXT_ROW_BYTES};
 use crate::{Error, Field, Result, Value};
 
 /// Where a table is read from.
@@ -52,8 +52,32 @@ impl InputFile {
 
     fn copy_of(name: &Path, mut content: impl Read, format: Option<Format>) -> Result<Self> {
         let mut copy = NamedTempFile::with_prefix("newchunk-")?;
-        io::copy(&mut content, copy.as_file_mut())?;
+        let line_len = copy_while_lines_end(&mut content, copy.as_file_mut())?;
+        if format.map_or_else(|| Format::of_file_named(copy.path(), name), Ok)?.is_text() {
+            Error::check_limit("the length of a line", line_len, MAX_TEXT_ROW_BYTES)
+                .map_err(|error| error.in_file(name))?;
+        }
+        if line_len > MAX_TEXT_ROW_BYTES {
+            io::copy(&mut content, copy.as_file_mut())?;
+        }
         Self::new(name.to_owned(), Some(copy.into_temp_path()), format)
+    }
+}
+
+/// Copies up to the end, or until a line is too long, so that an endless one does not fill the disk. Returns the length
+/// of the last line.
+fn copy_while_lines_end(content: &mut dyn Read, out: &mut File) -> io::Result<usize> {
+    const STEP: usize = 1 << 20;
+    let (mut bytes, mut line_len) = (Vec::with_capacity(STEP), 0);
+    loop {
+        bytes.clear();
+        content.take(STEP as u64).read_to_end(&mut bytes)?;
+        out.write_all(&bytes)?;
+        let since_end = bytes.iter().rev().position(|byte| matches!(byte, b'\n' | b'\r'));
+        line_len = since_end.unwrap_or(line_len + bytes.len());
+        if bytes.len() < STEP || line_len > MAX_TEXT_ROW_BYTES {
+            return Ok(line_len);
+        }
     }
 }
 

@@ -145,18 +145,29 @@ fn write_sorted(
     let preset = transaction.compression().preset();
     staged.compact_with(&CompactOptions::new().preset(preset).sort_by(&options.sort_by))?;
     let sorted = staged.snapshot();
-    add(transaction, sorted.table(), keys).map(|()| sorted.len())
+    // The rows' places in the inputs are lost by now.
+    let unplaced = |error: Error| if error.refused_row().is_some() { error.moved_to(Some(&path), None) } else { error };
+    add(transaction, sorted.table(), keys).map(|()| sorted.len()).map_err(unplaced)
 }
 
 fn write(table: &mut Table<'_>, transaction: &mut Transaction, keys: &[String]) -> Result<u64> {
     let compression = transaction.compression().clone();
     table.check_fits(transaction.schema())?;
     if keys.is_empty() {
-        return table.pour(&compression, &mut |frame| transaction.append(&frame));
+        let (mut appended, mut refused) = (0, None);
+        let poured = table.pour(&compression, &mut |frame| {
+            transaction.append(&frame).inspect_err(|error| refused = error.refused_row().map(|row| appended + row))?;
+            appended += frame.len();
+            Ok(())
+        });
+        return poured.map_err(|error| refused.into_iter().fold(error, |error, row| table.trace(error, row)));
     }
     // Each upsert searches the whole store, so the rows are gathered, compressed, for one.
     let frame = table.collect_frame(&compression)?;
-    add(transaction, &frame, keys).map(|()| frame.len())
+    add(transaction, &frame, keys).map(|()| frame.len()).map_err(|error| match error.refused_row() {
+        Some(row) => table.trace(error, row),
+        None => error,
+    })
 }
 
 fn add(transaction: &mut Transaction, frame: &Frame, keys: &[String]) -> Result<()> {

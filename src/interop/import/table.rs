@@ -67,6 +67,8 @@ struct Section<'a> {
     origin: Origin<'a>,
     schema: Schema,
     files: &'a [InputFile],
+    /// The table's row at which it starts, once it has been reached.
+    first_row: Option<u64>,
 }
 
 pub(super) struct Table<'a> {
@@ -88,7 +90,7 @@ impl<'a> Table<'a> {
 
     pub(super) fn of_reader(reader: &'a mut dyn RecordBatchReader, options: &'a ImportOptions) -> Result<Self> {
         let (schema, first) = own_schema(&mut (&mut *reader as &mut dyn RecordBatchReader), options)?;
-        Self::new(vec![Section { origin: Origin::Reader(reader, first), schema, files: &[] }], options)
+        Self::new(vec![Section { origin: Origin::Reader(reader, first), schema, files: &[], first_row: None }], options)
     }
 
     fn new(sections: Vec<Section<'a>>, options: &'a ImportOptions) -> Result<Self> {
@@ -155,9 +157,11 @@ impl<'a> Table<'a> {
     pub(super) fn pour(&mut self, compression: &CompressOptions, sink: &mut Sink<'_>) -> Result<u64> {
         let total = self.sections.iter().map(Section::len).sum::<u64>().max(1);
         let mut ingest = Ingest::new(&self.schema, compression);
+        self.sections.iter_mut().for_each(|section| section.first_row = None);
         let (mut rows, mut before, count) = (0, 0, self.sections.len());
         for (index, section) in self.sections.iter_mut().enumerate() {
             let (len, options) = (section.len(), self.options);
+            section.first_row = Some(rows);
             let mut advance = |more: u64, fraction: Option<f64>| {
                 rows += more;
                 let fraction = fraction.map(|part| (before as f64 + part.min(1.0) * len as f64) / total as f64);
@@ -169,6 +173,17 @@ impl<'a> Table<'a> {
         }
         self.notices().iter().try_for_each(|notice| self.options.notify(Event::Notice(notice)))?;
         Ok(rows)
+    }
+
+    /// Gives an error about a value in a row of the whole table the file and row that it came from. Of text files that
+    /// are read together, neither is known.
+    pub(super) fn trace(&self, error: Error, row: u64) -> Error {
+        let mut sections = self.sections.iter().rev();
+        match sections.find_map(|section| Some((section.files, row.checked_sub(section.first_row?)?))) {
+            Some(([], row)) => error.moved_to(None, Some(row)),
+            Some(([only], row)) => error.moved_to(Some(&only.name), Some(row)),
+            _ => error.moved_to(None, None),
+        }
     }
 
     fn notices(&self) -> Vec<String> {
@@ -208,7 +223,7 @@ impl<'a> Section<'a> {
             }
             _ => (own_schema(&mut *open_columnar(file)?, options)?.0, Origin::Columnar(file)),
         };
-        Ok(Self { origin, schema, files })
+        Ok(Self { origin, schema, files, first_row: None })
     }
 
     fn len(&self) -> u64 {

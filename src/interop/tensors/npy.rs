@@ -6,7 +6,7 @@
 use std::io::Read;
 
 use super::array::{Array, Encoding, ends_early};
-use crate::limits::{MAX_CHUNK_BYTES, MAX_NPY_HEADER_BYTES};
+use crate::limits::{MAX_NPY_ELEMENT_BYTES, MAX_NPY_HEADER_BYTES};
 use crate::tensor::walk::Order;
 use crate::{DType, Error, Result, Tensor, TimeUnit};
 
@@ -83,6 +83,9 @@ impl<'a> Literal<'a> {
             }
             Ok(())
         })?;
+        if !self.0.trim().is_empty() {
+            return Err(self.fault("its end"));
+        }
         match (encoding, dims, order) {
             (Some(encoding), Some(dims), Some(order)) => Ok(Array { encoding, dims, order }),
             _ => Err(Error::parse("the .npy header lacks one of descr, fortran_order and shape")),
@@ -141,7 +144,8 @@ fn encoding_of(descr: &str) -> Result<Encoding> {
     let unknown = || Error::unsupported(format_args!("the NumPy type {descr:?} is not supported"));
     let size = |each: usize| {
         let count = code[1..].parse::<usize>().ok().filter(|&count| count > 0).ok_or_else(unknown)?;
-        Error::check_limit("the size of a value", count.saturating_mul(each), MAX_CHUNK_BYTES).map(|()| count * each)
+        Error::check_limit("the size of a .npy element", count.saturating_mul(each), MAX_NPY_ELEMENT_BYTES)
+            .map(|()| count * each)
     };
     let note = Some((NOTE, code.to_owned()));
     let (dtype, width, number, note) = match (TYPES.into_iter().find(|(known, _)| *known == code), code.as_bytes()) {

@@ -52,7 +52,12 @@ pub(super) fn write(out: &mut dyn Write, selections: &[Selection<'_>]) -> Result
                 Error::invalid("as a path in an archive, the name would lead out of its folder").in_tensor(name)
             );
         }
-        archive.start_file(format!("{name}.npy"), options).map_err(zip_error)?;
+        let member = format!("{name}.npy");
+        Error::check_limit("the length of a name in an archive", member.len(), u16::MAX)?;
+        if name.contains('\0') {
+            return Err(Error::invalid("NumPy would cut the name short at its zero byte").in_tensor(name));
+        }
+        archive.start_file(member, options).map_err(zip_error)?;
         selection.write_npy(&mut archive)?;
     }
     archive.finish().map(drop).map_err(zip_error)

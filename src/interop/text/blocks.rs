@@ -109,7 +109,10 @@ impl Blocks {
     fn fill(&mut self, wanted: usize) -> Result<()> {
         let Some(stream) = &mut self.stream else { return Ok(()) };
         let missing = wanted.saturating_sub(self.pending.len());
-        self.pending.reserve_exact(missing);
+        // A file may be tiny, so its first block grows as it is read.
+        if self.next_line > 1 || !self.pending.is_empty() {
+            self.pending.reserve_exact(missing);
+        }
         if stream.take(missing as u64).read_to_end(&mut self.pending)? < missing {
             self.stream = None;
             self.pending.pop_if(|last| *last == END_OF_FILE);

@@ -55,7 +55,8 @@ impl TextOptions {
 
     /// Whether a code such as `007` is a bad value in this column. Only a type that the caller asks for overrides that.
     pub(super) fn refuses_codes(&self, name: &str, dtype: &DType) -> bool {
-        dtype.is_numeric() && (self.types_are_stored || self.types.iter().all(|(column, _)| column != name))
+        (dtype.is_numeric() || dtype.is_nested())
+            && (self.types_are_stored || self.types.iter().all(|(column, _)| column != name))
     }
 
     pub(super) fn refused_code(&self, word: &str, name: &str, dtype: &DType) -> Error {

@@ -44,6 +44,14 @@ fn for_each_row(scan: Scan, visit: &mut dyn FnMut(u64, &[Value]) -> Result<()>) 
     Ok(())
 }
 
+/// Turns the row of a refused value among those `taken` from a frame into its row in the frame.
+fn in_frame(taken: &[u64]) -> impl Fn(Error) -> Error {
+    |error| match error.refused_row().and_then(|row| taken.get(row as usize)) {
+        Some(&row) => error.at_row(row),
+        None => error,
+    }
+}
+
 impl Transaction {
     /// For each row of `frame`, updates the table's rows that have the same values in the columns `on`, or appends it
     /// if there are none. An update leaves the columns that the frame lacks as they are.
@@ -60,13 +68,13 @@ impl Transaction {
 
             for (values, column) in frame.columns().iter().zip(columns) {
                 if !targets.is_empty() && !on.contains(&values.name()) {
-                    tx.set_each(column, &targets, &values.take(&sources)?)?;
+                    tx.set_each(column, &targets, &values.take(&sources)?).map_err(in_frame(&sources))?;
                 }
             }
             if targets.is_empty() && !new.is_empty() {
                 tx.append(frame)?;
             } else if !new.is_empty() {
-                tx.append(&frame.take(&new)?)?;
+                tx.append(&frame.take(&new)?).map_err(in_frame(&new))?;
             }
             Ok(Upserted { updated: targets.len() as u64, inserted: new.len() as u64 })
         })

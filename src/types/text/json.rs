@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use super::{Refusal, excerpt, parse_flat};
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_JSON_VALUES, MAX_NESTING};
 use crate::types::{DType, Field, Value};
 use crate::{Error, Result};
 
@@ -22,7 +22,7 @@ pub(crate) enum Json<'a> {
 
 impl<'a> Json<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self> {
-        let mut parser = Parser { text, at: 0 };
+        let mut parser = Parser { text, at: 0, values: 0 };
         let value = parser.value(0)?;
         if parser.peek().is_some() { Err(parser.expected("nothing more")) } else { Ok(value) }
     }
@@ -130,6 +130,7 @@ pub(crate) fn write_string(out: &mut dyn Write, mut text: &str) -> fmt::Result {
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    values: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -173,6 +174,8 @@ impl<'a> Parser<'a> {
 
     fn value(&mut self, depth: usize) -> Result<Json<'a>> {
         Error::check_limit("the nesting depth", depth, MAX_NESTING + 1)?;
+        self.values += 1;
+        Error::check_limit("the number of JSON values in a row", self.values, MAX_JSON_VALUES)?;
         match self.peek() {
             Some(b'"') => self.string().map(Json::Text),
             Some(b'[') => self.sequence(b']', |parser| parser.value(depth + 1)).map(Json::Array),

@@ -102,3 +102,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn rows_that_break_in_their_first_field_leave_a_table_of_one_column() {
+    let desk = Desk::with(|o| (o.skip_bad_rows, o.fill_short_rows, o.header) = (true, true, Some(false)));
+    assert_eq!(desk.csv("\"a"), "C1: utf8 = ");
+    assert_refused(&Desk::with(|o| o.header = Some(true)), "\"\"\n\"a\"b\n", 2, "C1", "--quoting");
+}

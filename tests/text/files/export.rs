@@ -121,3 +121,11 @@ proptest! {
         assert_reads_back(&Desk::new(), &Frame::new(chosen.iter().map(|&at| columns[at].clone()).collect::<Vec<_>>()).unwrap());
     }
 }
+
+#[test]
+fn a_column_may_be_named_like_the_line_that_announces_a_delimiter() {
+    for name in ["sep=;", "SEP=,", "sep=a", "sep=\u{6}", "sep= "] {
+        assert_reads_back(&Desk::new(), &Frame::new([column(name, DType::Utf8, ["a;b, c", "d"])]).unwrap());
+    }
+    assert_eq!(Desk::new().csv("\"sep=;\"\na,b;c\n1;2\n"), "a,b: i64 = 1 | c: i64 = 2");
+}

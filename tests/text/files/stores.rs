@@ -62,3 +62,26 @@ fn inference_spans_all_the_files() {
     let error = read_frame(&files(&["a,b\n1,2\n", "a,c\n3,4\n"]), &desk.options).unwrap_err();
     assert_eq!(error.place().file(), Some(&*desk.path("1.csv")), "{error}");
 }
+
+#[test]
+fn a_code_inside_a_nested_value_is_not_appended_as_a_number() {
+    for (dtype, plain, coded) in [
+        ("list<i64>", r#"["7"]"#, r#"[1, "007"]"#),
+        ("fixed_list<f64, 1>", "[7]", r#"["007"]"#),
+        ("struct<s: utf8, n: list<u8>>", r#"{"s": "007"}"#, r#"{"n": ["007"]}"#),
+        ("map<i32, utf8>", r#"{"7": "007"}"#, r#"{"007": "x"}"#),
+        ("map<utf8, i32>", r#"{"007": 7}"#, r#"{"x": "007"}"#),
+    ] {
+        let csv = |json: &str| format!("n,v\n1,\"{}\"\n", json.replace('"', "\"\""));
+        let mut desk = Desk::with(|o| o.types = vec![("v".into(), dtype.parse().unwrap())]);
+        desk.import(ImportMode::Create, "asked.csv", &csv(coded)).unwrap();
+        desk.options.text.types.clear();
+        for (name, text) in
+            [("a.csv", &csv as &dyn Fn(&str) -> String), ("a.jsonl", &|json| format!("{{\"v\": {json}}}"))]
+        {
+            desk.import(ImportMode::Append, name, &text(plain)).unwrap();
+            let error = desk.import(ImportMode::Append, name, &text(coded)).unwrap_err();
+            assert!(error.to_string().contains("column \"v\": \"007\" is a code"), "{dtype}, {name}: {error}");
+        }
+    }
+}

@@ -7,9 +7,11 @@ use super::dialect::{Cell, Form};
 use super::layout::Layout;
 use crate::interop::text::TextOptions;
 use crate::interop::text::arrays::{Values, flat_array};
-use crate::interop::text::infer::numbers::Plain;
+use crate::interop::text::infer::numbers::{Plain, find_code};
 use crate::interop::text::infer::{Evidence, Reading, words};
+use crate::types::text::Refusal;
 use crate::types::text::calendar::iso_days;
+use crate::types::text::json::Json;
 use crate::{DType, Error, Result, Value};
 
 /// The text of a block, and the rules for what its fields mean.
@@ -64,7 +66,12 @@ impl Fields<'_> {
             return Ok(Value::Na);
         }
         if dtype.is_nested() {
-            return Value::parse(&self.layout.dialect.unescape(self.text, cell), dtype);
+            let text = self.layout.dialect.unescape(self.text, cell);
+            let json = Json::parse(&text)?;
+            return match reading.refuses_codes.then(|| find_code(&json, dtype)).flatten() {
+                Some((code, number)) => Err(Refusal::Loss.error(code, number)),
+                None => json.to_value(dtype),
+            };
         }
         reading.read(word, self.options).map_err(|refusal| refusal.error(word, dtype))
     }

@@ -66,12 +66,14 @@ impl Cell {
     }
 }
 
-/// What is wrong with a quoted field.
+/// What is wrong with a row.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Break {
     NeverClosed,
     /// More text follows the closing quote.
     Trailing,
+    /// The row has more fields than a table can have columns.
+    TooWide,
 }
 
 impl Dialect {
@@ -139,7 +141,7 @@ impl Dialect {
                     unquoted.push(gap_start as u32..open as u32);
                     (gap_start, at) = (end, end);
                 }
-                Err(Break::Trailing) => at = next_line(bytes, open),
+                Err(Break::Trailing | Break::TooWide) => at = next_line(bytes, open),
                 Err(Break::NeverClosed) => break open,
             }
         };
@@ -180,7 +182,7 @@ impl<'a> Scanner<'a> {
         self.at >= self.bytes.len()
     }
 
-    /// Appends the fields of the next row, of which there is at least one. After a broken quote, whose place is given,
+    /// Appends the fields of the next row, of which there is at least one. After a fault, whose place is given,
     /// it goes on with the next line.
     #[inline]
     pub(super) fn row(&mut self, cells: &mut Vec<Cell>) -> Result<(), (Break, usize)> {
@@ -206,8 +208,10 @@ impl<'a> Scanner<'a> {
                     (fault, open)
                 })?,
             };
-            if cells.len() - first <= MAX_COLUMNS {
-                cells.push(cell);
+            cells.push(cell);
+            if cells.len() - first > MAX_COLUMNS {
+                self.at = next_line(bytes, end);
+                return Err((Break::TooWide, start));
             }
             if bytes.get(end) != Some(&dialect.delimiter) {
                 break end;

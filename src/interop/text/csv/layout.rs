@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::dialect::{Cell, Dialect, Form};
-use super::sample::{Head, Row, SAMPLE_ROWS, Sample, is_typed};
+use super::rows::check_width;
+use super::sample::{DELIMITERS, Head, Row, SAMPLE_ROWS, Sample, is_typed};
 use crate::interop::text::blocks::{Blocks, line_ends};
 use crate::interop::text::infer::{Evidence, words};
 use crate::interop::text::options::delimiter_byte;
 use crate::interop::text::{Syntax, TextOptions, TextSource};
-use crate::limits::MAX_COLUMNS;
 use crate::{Error, Field, Result, Schema};
 
 /// How many blocks to read for a sample, if the lines are long.
@@ -70,9 +70,12 @@ impl Layout {
             let blank = || Error::parse("the start of the file is blank; --skip-lines says where the table begins");
             return if head.is_whole_file { Ok(None) } else { Err(blank()) };
         }
+        let line_at = |at| decoded.line_at(skipped + at);
+        for row in &sample.rows {
+            check_width(row.cells.len()).map_err(|error| error.at_line(line_at(row.start)))?;
+        }
         let table = &sample.rows[if options.skip_lines.is_some() { 0 } else { sample.table_start() }..];
         let (first, role) = (&table[0], sample.role(table));
-        let line_at = |at| decoded.line_at(skipped + at);
         let has_header = options.header.unwrap_or_else(|| sample.is_header(first, role, known));
         if has_header && decoded.damage_in(skipped + first.start..skipped + first.end).is_some() {
             return Err(decoded.undecodable().at_line(line_at(first.start)));
@@ -83,11 +86,12 @@ impl Layout {
             return Err(Error::parse(message).at_line(line_at(first.start)));
         }
         let body = &table[usize::from(has_header)..];
-        let names = match has_header {
+        let mut names = match has_header {
             true => sample.names(first, body),
             false => vec![None; if options.fill_short_rows { widest(body) } else { sample.width }],
         };
-        Error::check_limit("the number of columns", names.len(), MAX_COLUMNS)?;
+        // A row that breaks in its first field has none, and all the rows in the sample may be like that.
+        names.resize(names.len().max(1), None);
         let has_types = (0..names.len()).any(|column| sample.evidence(first, body, column).is_typed());
         // A header without a line end is followed by nothing.
         let is_unended = has_header && sample.line(first).len() == first.end - first.start;
@@ -128,10 +132,16 @@ impl Layout {
 /// The delimiter that a first line like `sep=;` names, and the length of that line.
 fn announced_delimiter(text: &str) -> (Option<char>, usize) {
     let end = line_ends(text.as_bytes()).next().unwrap_or(text.len());
-    match text[..end].trim_end_matches(['\r', '\n']).trim_matches('"').as_bytes() {
-        [name @ .., b'=', delimiter] if name.eq_ignore_ascii_case(b"sep") => (Some(char::from(*delimiter)), end),
-        _ => (None, 0),
-    }
+    let (line, rest) = (text[..end].trim_end_matches(['\r', '\n']), &text[end..]);
+    let delimiter = match line.trim_matches('"').as_bytes() {
+        [name @ .., b'=', delimiter] if name.eq_ignore_ascii_case(b"sep") => *delimiter,
+        _ => return (None, 0),
+    };
+    // In quotes it is rather the name of the only column, unless that delimiter splits the next line.
+    let next = &rest[..line_ends(rest.as_bytes()).next().unwrap_or(rest.len())];
+    let splits =
+        DELIMITERS.contains(&delimiter) && next.split('"').step_by(2).any(|bare| bare.as_bytes().contains(&delimiter));
+    if splits || !line.starts_with('"') { (Some(delimiter.into()), end) } else { (None, 0) }
 }
 
 fn widest(rows: &[Row]) -> usize {

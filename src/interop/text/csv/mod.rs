@@ -17,11 +17,12 @@ pub(super) use self::dialect::Dialect;
 use self::layout::Layout;
 use self::rows::Rows;
 use super::blocks::Text;
-use super::infer::numbers::is_code;
+use super::infer::numbers::find_code;
 use super::infer::{Evidence, Locale, Reading};
 use super::table::{Grammar, Skipped};
 use super::{Syntax, TextOptions, TextSource};
 use crate::types::text::excerpt;
+use crate::types::text::json::Json;
 use crate::{DType, Error, Field, Result, Schema};
 
 /// The first strip of a block tells how much room its columns need, but may be unlike the rest.
@@ -186,7 +187,9 @@ impl Csv {
                 Some((column, (cell, fields.value(cell, reading).err()?)))
             });
             match misfit {
-                Some((column, misfit)) => rows.skipped.bad_row(&self.options, || self.misfit(text, column, misfit))?,
+                Some((column, misfit)) => {
+                    rows.skipped.bad_row(&self.options, || self.misfit(text, &file.layout, column, misfit))?
+                }
                 None => kept.extend_from_slice(row),
             }
         }
@@ -194,10 +197,15 @@ impl Csv {
         Ok(())
     }
 
-    fn misfit(&self, text: &Text, column: usize, (cell, error): Misfit) -> Error {
+    fn misfit(&self, text: &Text, layout: &Layout, column: usize, (cell, error): Misfit) -> Error {
         let (Heading { name, given, .. }, word) = (&self.columns[column], cell.word(&text.text));
-        let error = match given {
-            Some(dtype) if self.refuses_codes(column) && is_code(word) => self.options.refused_code(word, name, dtype),
+        let given = given.as_ref().filter(|_| self.refuses_codes(column));
+        let unescaped = layout.dialect.unescape(&text.text, cell);
+        let json = given.and_then(|dtype| {
+            if dtype.is_nested() { Json::parse(&unescaped).ok() } else { Some(Json::Text(word.into())) }
+        });
+        let error = match json.as_ref().zip(given).and_then(|(json, dtype)| find_code(json, dtype)) {
+            Some((code, dtype)) => self.options.refused_code(code, name, dtype),
             _ => Error::parse(format_args!("{error}; use --na TEXT if it means missing, or --skip-bad-rows"))
                 .in_column(name),
         };
@@ -290,7 +298,7 @@ impl Grammar for Csv {
                     Some((column, columns[column].as_mut()?.extend(fields, cells, file.columns.len()).err()?))
                 });
                 if let Some((column, misfit)) = misfits.min_by_key(|(_, (cell, _))| cell.range().start) {
-                    return Err(self.misfit(text, column, misfit));
+                    return Err(self.misfit(text, &file.layout, column, misfit));
                 }
                 if std::mem::take(&mut is_first_strip) {
                     columns

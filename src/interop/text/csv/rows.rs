@@ -5,6 +5,7 @@ use super::layout::Layout;
 use crate::interop::text::blocks::Text;
 use crate::interop::text::table::Skipped;
 use crate::interop::text::{TextOptions, counted};
+use crate::limits::MAX_COLUMNS;
 use crate::{Error, Result};
 
 /// So few that a strip and its text stay in the cache while each column is read from it.
@@ -52,7 +53,9 @@ impl<'a> Rows<'a> {
     fn read_row(&mut self, first: usize) -> Result<bool> {
         let (start, width, text) = (self.scanner.at, self.names.len(), &*self.text.text);
         if let Err((fault, at)) = self.scanner.row(&mut self.strip) {
-            return self.reject(at, self.strip.len() - first, || broken_quote(fault));
+            let found = self.strip.len() - first;
+            check_width(found).map_err(|error| error.at_line(self.text.line_at(start)))?;
+            return self.reject(at, found, || broken_quote(fault));
         }
         let (found, end) = (self.strip.len() - first, self.scanner.at);
         let row = &mut self.strip[first..];
@@ -99,10 +102,14 @@ impl<'a> Rows<'a> {
     }
 }
 
+pub(super) fn check_width(fields: usize) -> Result<()> {
+    Error::check_limit("the number of columns", fields, MAX_COLUMNS)
+}
+
 fn broken_quote(fault: Break) -> Error {
     let fault = match fault {
         Break::NeverClosed => "a quote opens here and is never closed",
-        Break::Trailing => "a quote opens here, and more text follows the quote that closes it",
+        _ => "a quote opens here, and more text follows the quote that closes it",
     };
     Error::parse(format_args!("{fault}; try --quoting none or backslash, or --skip-bad-rows"))
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::DType;
+use crate::types::text::json::Json;
 
 /// Every decimal of this many digits comes back from an `f64`.
 const SAFE_DIGITS: usize = 15;
@@ -129,6 +130,25 @@ pub(crate) fn is_code(word: &str) -> bool {
     let may_be = matches!(unsigned, [b'0', b'0'..=b'9', ..] | [b'+', ..])
         || (unsigned.first().is_some_and(u8::is_ascii_digit) && unsigned.contains(&b' '));
     may_be && (is_code_by(b'.') || is_code_by(b','))
+}
+
+/// The first string or key in `json` that is a code and would become a number of `dtype`, and that number's type.
+pub(crate) fn find_code<'a>(json: &'a Json, dtype: &'a DType) -> Option<(&'a str, &'a DType)> {
+    let code = |word: &'a str, dtype: &'a DType| (dtype.is_numeric() && is_code(word.trim())).then_some((word, dtype));
+    match (json, dtype) {
+        (Json::Text(word), _) => code(word, dtype),
+        (Json::Array(items), DType::List(item) | DType::FixedList(item, _)) => {
+            items.iter().find_map(|json| find_code(json, item.dtype()))
+        }
+        (Json::Object(members), DType::Struct(fields)) => members.iter().enumerate().find_map(|(at, (name, json))| {
+            let field = fields.get(at).into_iter().chain(fields.iter()).find(|field| field.name() == name)?;
+            find_code(json, field.dtype())
+        }),
+        (Json::Object(members), DType::Map(key, value)) => {
+            members.iter().find_map(|(name, json)| code(name, key.dtype()).or_else(|| find_code(json, value.dtype())))
+        }
+        _ => None,
+    }
 }
 
 /// What a type must offer to hold some numbers.

@@ -13,7 +13,7 @@ use self::shape::{Members, Target};
 use super::arrays::Values;
 use super::blocks::{Text, line_ends};
 use super::csv::Dialect;
-use super::infer::numbers::is_code;
+use super::infer::numbers::{find_code, is_code};
 use super::table::{Grammar, Skipped};
 use super::{TextOptions, columns_named};
 use crate::limits::MAX_JSON_COLUMNS;
@@ -45,7 +45,7 @@ impl JsonLines {
         members: &mut Members,
         mut take: impl FnMut(Object) -> Result<()>,
     ) -> Result<Skipped> {
-        let (mut skipped, mut next) = (Skipped::default(), 0);
+        let (mut skipped, mut next, mut keys) = (Skipped::default(), 0, members.key_count());
         for end in line_ends(text.text.as_bytes()).chain(once(text.text.len())) {
             let start = std::mem::replace(&mut next, end);
             // Files that were joined keep their byte-order marks.
@@ -55,9 +55,12 @@ impl JsonLines {
             }
             let object =
                 if text.damage_in(start..end).is_some() { Err(text.undecodable()) } else { parse_object(line) };
-            if let Ok(object) = &object {
-                members.observe(object);
-                Error::check_limit("the number of different keys", members.all.len(), MAX_JSON_COLUMNS)
+            for (at, member) in object.iter().flatten().enumerate() {
+                members
+                    .observe(member, at, &mut keys)
+                    .and_then(|()| {
+                        Error::check_limit("the number of different keys", members.all.len(), MAX_JSON_COLUMNS)
+                    })
                     .map_err(|error| error.at_line(text.line_at(start)))?;
             }
             if let Err(error) = object.and_then(&mut take) {
@@ -71,20 +74,25 @@ impl JsonLines {
         self.options.given_type(name, self.known.as_ref())
     }
 
-    /// Refuses a string such as `"007"` in a column of numbers.
+    /// Refuses a string such as `"007"` where a column has numbers.
     fn check_codes(&self, object: &Object, plan: &Plan) -> Result<()> {
         for (name, json) in object {
-            if let Json::Text(word) = json
-                && is_code(word.trim())
+            if may_hold_code(json)
                 && let Some(&column) = plan.positions.get(&**name)
-                && let dtype = plan.columns[column].0.dtype()
-                && self.options.refuses_codes(name, dtype)
+                && let (field, Target::Typed(_)) = &plan.columns[column]
+                && let Some((word, dtype)) = find_code(json, field.dtype())
+                && self.options.refuses_codes(name, field.dtype())
             {
                 return Err(self.options.refused_code(word, name, dtype));
             }
         }
         Ok(())
     }
+}
+
+/// A quick test, which spares most values the search for their column.
+fn may_hold_code(json: &Json) -> bool {
+    matches!(json, Json::Array(_) | Json::Object(_)) || matches!(json, Json::Text(word) if is_code(word.trim()))
 }
 
 fn parse_object(line: &str) -> Result<Object<'_>> {
@@ -138,10 +146,7 @@ impl Grammar for JsonLines {
 
     /// The columns of a known table are there even if no row mentions them.
     fn no_evidence(&self) -> Members {
-        let mut members = Members::default();
-        let stored = self.known.iter().flat_map(Schema::fields);
-        members.observe(&stored.map(|field| (field.name().into(), Json::Null)).collect::<Object>());
-        members
+        Members::named(self.known.iter().flat_map(Schema::fields).map(Field::name))
     }
 
     fn survey(&self, _source: usize, text: &Text, members: &mut Members) -> Result<()> {

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use crate::interop::text::infer::{Evidence, Locale, words};
-use crate::limits::MAX_JSON_FIELDS;
+use crate::limits::{MAX_JSON_FIELDS, MAX_JSON_KEYS};
 use crate::types::text::json::Json;
-use crate::{DType, Field};
+use crate::{DType, Error, Field, Result};
 
 const BOOLS: u8 = 1;
 const NUMBERS: u8 = 1 << 1;
@@ -54,10 +54,34 @@ impl Members {
         &mut self.all[position].1
     }
 
-    pub(super) fn observe(&mut self, members: &[(Cow<str>, Json)]) {
-        for (at, (name, value)) in members.iter().enumerate() {
-            self.shape_of(name, at).observe(value);
+    /// Members without values yet.
+    pub(super) fn named<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let mut members = Self::default();
+        for (at, name) in names.enumerate() {
+            members.shape_of(name, at);
         }
+        members
+    }
+
+    /// The keys at all levels.
+    pub(super) fn key_count(&self) -> usize {
+        self.all.iter().map(|(_, shape)| 1 + shape.key_count()).sum()
+    }
+
+    /// Takes note of one member, which is likely to be at `expected`. `keys` counts the keys of the whole input.
+    pub(super) fn observe(
+        &mut self,
+        (name, value): &(Cow<str>, Json),
+        expected: usize,
+        keys: &mut usize,
+    ) -> Result<()> {
+        let known = self.all.len();
+        self.shape_of(name, expected).observe(value, keys)?;
+        if self.all.len() > known {
+            *keys += 1;
+            Error::check_limit("the number of different keys at all levels", *keys, MAX_JSON_KEYS)?;
+        }
+        Ok(())
     }
 
     pub(super) fn merge(&mut self, later: Self) {
@@ -88,7 +112,11 @@ pub(super) enum Target {
 }
 
 impl Shape {
-    fn observe(&mut self, json: &Json) {
+    fn key_count(&self) -> usize {
+        self.members.key_count() + self.items.iter().chain(&self.entries).map(|shape| shape.key_count()).sum::<usize>()
+    }
+
+    fn observe(&mut self, json: &Json, keys: &mut usize) -> Result<()> {
         self.kinds |= match json {
             Json::Null => 0,
             Json::Bool(_) => BOOLS,
@@ -115,18 +143,25 @@ impl Shape {
             }
             Json::Array(items) => {
                 let shape = self.items.get_or_insert_default();
-                items.iter().for_each(|item| shape.observe(item));
+                items.iter().try_for_each(|item| shape.observe(item, keys))?;
                 ARRAYS
             }
             Json::Object(members) => {
-                match &mut self.entries {
-                    Some(shape) => members.iter().for_each(|(_, value)| shape.observe(value)),
-                    None => self.members.observe(members),
+                for (at, member) in members.iter().enumerate() {
+                    match &mut self.entries {
+                        Some(shape) => shape.observe(&member.1, keys)?,
+                        None => self.members.observe(member, at, keys)?,
+                    }
+                    if self.members.all.len() > MAX_JSON_FIELDS {
+                        *keys -= self.key_count();
+                        self.fold_members();
+                        *keys += self.key_count();
+                    }
                 }
-                self.fold_members();
                 OBJECTS
             }
         };
+        Ok(())
     }
 
     fn merge(&mut self, later: Self) {
