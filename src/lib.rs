@@ -25,6 +25,7 @@ mod store;
 pub mod tensor;
 #[cfg(feature = "bench")]
 mod terminal;
+mod threads;
 mod types;
 
 pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};

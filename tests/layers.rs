@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 /// A module of the crate may use itself and those on earlier lines.
 const LAYERS: [&[&str]; 10] = [
     &["codecs"],
-    &["error", "terminal"],
+    &["error", "terminal", "threads"],
     &["limits"],
     &["types"],
     &["chunk"],

@@ -137,7 +137,7 @@ def read_cells(
     if stored is None:
         objects = read_objects()
         return np.fromiter(objects, object, len(objects)).astype(shown, copy=False).reshape(shape)
-    array = np.zeros(shape, stored)
+    array = np.empty(shape, stored)
     read_into(array)
     if str(kind) == "bf16":
         array = array.astype(np.uint32)

@@ -183,7 +183,7 @@ impl Chunk {
             return Err(Error::wrong_type(&self.dtype, std::any::type_name::<P>()));
         }
         let per_row = width / size_of::<P>();
-        out.reserve(rows.len() * per_row);
+        out.try_reserve(rows.len() * per_row).map_err(std::io::Error::from)?;
         rows.steps(self.decode_step()).try_for_each(|part| {
             // Zeroing one step at a time costs little: the lines are in the cache when they are overwritten.
             let start = out.len();

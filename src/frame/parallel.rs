@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::Result;
+use crate::{Result, threads};
 
 /// Work on this many values always outweighs waking other threads.
 const MANY_VALUES: usize = 1 << 15;
@@ -33,8 +33,7 @@ pub(crate) fn try_map<T: Send>(
         }
     }
     if done.len() < count {
-        let rest: Vec<Result<T>> = (done.len()..count).into_par_iter().with_max_len(1).map(task).collect();
-        for result in rest {
+        for result in threads::map(done.len()..count, task) {
             done.push(result?);
         }
     }

@@ -172,8 +172,6 @@ fn in_parallel<T: Send, R: Send>(
     mut items: impl Iterator<Item = T>,
     work: impl Fn(T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    use rayon::prelude::*;
-
     const BATCH: usize = 4096;
     let mut results = Vec::new();
     loop {
@@ -182,7 +180,9 @@ fn in_parallel<T: Send, R: Send>(
             results.extend(batch.pop().map(&work).transpose()?);
             return Ok(results);
         }
-        results.append(&mut batch.into_par_iter().map(&work).collect::<Result<_>>()?);
+        for result in crate::threads::map(batch.into_iter(), &work) {
+            results.push(result?);
+        }
     }
 }
 

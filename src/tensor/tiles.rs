@@ -1,7 +1,7 @@
 //! The tiles of a tensor: those in a file, under those that were written since.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, RwLock};
 
 use super::layout::Layout;
 use super::tile::Tile;
@@ -30,7 +30,7 @@ struct Stored {
     source: Box<dyn TileSource>,
     /// How many tiles the grid had when it was stored.
     room: u64,
-    open: Mutex<OpenTiles>,
+    open: RwLock<OpenTiles>,
 }
 
 #[derive(Default)]
@@ -41,13 +41,13 @@ struct OpenTiles {
 
 impl Stored {
     fn get(&self, layout: &Layout, number: u64) -> Result<Option<Tile>> {
-        let open = || self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(tile) = open().tiles.get(&number) {
-            return Ok(Some(tile.clone()));
+        // Opening a tile again is better than waiting, which after a fork could be for ever.
+        if let Some(tile) = self.open.try_read().ok().and_then(|open| open.tiles.get(&number).cloned()) {
+            return Ok(Some(tile));
         }
         let Some(body) = self.source.body(number)? else { return Ok(None) };
         let tile = Tile::from_body(layout, &layout.grid.bounds(number).counts(), &body)?;
-        let mut open = open();
+        let Ok(mut open) = self.open.try_write() else { return Ok(Some(tile)) };
         if open.bytes > OPEN_BYTES {
             *open = OpenTiles::default();
         }
@@ -70,7 +70,7 @@ pub(super) struct Tiles {
 
 impl Tiles {
     pub fn over(source: Box<dyn TileSource>, layout: &Layout) -> Self {
-        let stored = Stored { source, room: layout.grid.tile_count(), open: Mutex::default() };
+        let stored = Stored { source, room: layout.grid.tile_count(), open: RwLock::default() };
         Self { stored: Some(Arc::new(stored)), ..Self::default() }
     }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use newchunk_codecs::kernels::map_into;
+
 /// The order of elements in a buffer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Order {
@@ -130,9 +132,30 @@ impl Walk {
             (0, 1) => for_each_run(&self.outer, from, to, &mut |from, to| {
                 target[to as usize..][..count].fill(source[from as usize]);
             }),
+            (step @ 2.., 1) => for_each_run(&self.outer, from, to, &mut |from, to| {
+                pick(&source[from as usize..], step as usize, &mut target[to as usize..][..count]);
+            }),
             _ => self.for_each(from, to, |from, to| target[to] = source[from]),
         }
     }
+}
+
+/// Fills `target`, which is not empty, with every `step`th element of `source`.
+fn pick<T: Copy>(source: &[T], step: usize, target: &mut [T]) {
+    #[inline(always)]
+    fn by<T: Copy, const STEP: usize>(source: &[T], target: &mut [T]) {
+        map_into(source.as_chunks::<STEP>().0, target, |group| group[0]);
+    }
+
+    // Known steps, which are those of channels, become shuffles.
+    match step {
+        2 => by::<T, 2>(source, target),
+        3 => by::<T, 3>(source, target),
+        4 => by::<T, 4>(source, target),
+        _ => target.iter_mut().zip(source.chunks_exact(step)).for_each(|(to, group)| *to = group[0]),
+    }
+    // A whole step need not follow the last element.
+    target[target.len() - 1] = source[(target.len() - 1) * step];
 }
 
 fn for_each_run(loops: &[Loop], from: i64, to: i64, visit: &mut dyn FnMut(i64, i64)) {

@@ -11,5 +11,6 @@ mod growth;
 mod model;
 mod processes;
 mod records;
+mod size;
 mod support;
 mod transactions;

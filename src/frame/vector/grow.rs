@@ -65,8 +65,10 @@ impl Vector<'_> {
         let (bytes, total) = (rows.saturating_mul(self.width()), rows.saturating_add(self.len));
         check_size(total.saturating_mul(self.dtype.width().unwrap_or(4).max(1)))?;
         match &mut self.data {
-            Data::Fixed(lanes) => lanes.reserve(bytes),
-            Data::Bytes { offsets, .. } | Data::Lists { offsets, .. } => offsets.to_mut().reserve(rows),
+            Data::Fixed(lanes) => lanes.reserve(bytes)?,
+            Data::Bytes { offsets, .. } | Data::Lists { offsets, .. } => {
+                offsets.to_mut().try_reserve(rows).map_err(std::io::Error::from)?;
+            }
             Data::Records { repeat, children } => {
                 children.iter_mut().try_for_each(|child| child.reserve(rows.saturating_mul(*repeat)))?;
             }

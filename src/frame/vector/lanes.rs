@@ -66,8 +66,8 @@ impl Lanes<'_> {
         with_vec!(self, values => extend(values, bytes));
     }
 
-    pub(super) fn reserve(&mut self, bytes: usize) {
-        with_vec!(self, values => values.reserve(bytes / lane_size(values)));
+    pub(super) fn reserve(&mut self, bytes: usize) -> Result<()> {
+        with_vec!(self, values => Ok(values.try_reserve(bytes / lane_size(values)).map_err(std::io::Error::from)?))
     }
 
     /// Cuts the buffer, or fills it with zeros, to `bytes` bytes.

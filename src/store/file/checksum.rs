@@ -1,9 +1,10 @@
 //! XXH3, the one hash of the file.
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 pub(super) fn hash(bytes: &[u8], seed: u64) -> u64 {
-    xxh3_64_with_seed(bytes, seed)
+    // This implementation chooses AVX2 at run time.
+    XxHash3_64::oneshot_with_seed(seed, bytes)
 }
 
 /// The checksum of a blob: the low half of its hash.
