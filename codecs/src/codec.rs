@@ -43,7 +43,8 @@ impl FromStr for Preset {
 /// must be a pure function of its input, decoding must give back every bit, and no bytes may make either panic.
 /// [`conformance::check`](crate::conformance::check) tests all three. A codec is never given an empty input.
 pub trait Codec: Send + Sync + 'static {
-    /// The name under which chunks store this codec. It must never change.
+    /// The name under which chunks store this codec. It must never change. That of a codec from outside this crate has
+    /// a dot in it, as in `maker.codec`, so that no later built-in can take it.
     fn name(&self) -> &str;
 
     /// Whether the selector may pick this codec under `preset`.

@@ -205,7 +205,7 @@ impl Case<'_> {
         for round in 0..12 {
             let start = if round == 0 { 0 } else { dice.below(len) };
             let count = if round == 0 { len } else { dice.below(len - start + 1) };
-            let rows: Vec<u64> = (0..round).map(|_| dice.below(len) as u64).collect();
+            let rows: Vec<u32> = (0..round).map(|_| dice.below(len) as u32).collect();
             all.clear();
             stream.decode(&bytes, start, count, &mut all)?;
             stream.gather(&bytes, &rows, &mut all)?;
@@ -220,7 +220,7 @@ impl Case<'_> {
         self.damage(&bytes, |bytes| {
             let (stream, mut out) = (open(bytes)?, StringBuf::new());
             stream.set(bytes, len / 2, &strings[0]);
-            stream.gather(bytes, &[len as u64 - 1], &mut out).and(stream.decode(
+            stream.gather(bytes, &[len as u32 - 1], &mut out).and(stream.decode(
                 bytes,
                 len / 3,
                 len - len / 3,

@@ -69,11 +69,13 @@ impl Default for Registry {
 }
 
 impl Registry {
-    /// These codecs and one more. Its name must be new, and from 1 to 255 bytes long.
+    /// These codecs and one more. Its name must be new, have a dot in it, and be at most 255 bytes long.
     pub fn with(&self, codec: impl Codec) -> Result<Self> {
         let name = codec.name();
-        if !(1..=255).contains(&name.len()) {
-            return Err(Error::Registry(format!("the codec name {name:?} is not from 1 to 255 bytes long")));
+        // Names without a dot are kept for the built-in codecs of later releases.
+        if !name.contains('.') || name.len() > 255 {
+            let rule = "needs a dot, as in \"maker.codec\", and at most 255 bytes";
+            return Err(Error::Registry(format!("the codec name {name:?} {rule}")));
         }
         if self.named(name).is_ok() {
             return Err(Error::Registry(format!("there is a codec named {name:?} already")));

@@ -20,7 +20,7 @@ struct Passing(WordStream);
 
 impl Codec for Lossy {
     fn name(&self) -> &str {
-        "lossy"
+        "test.lossy"
     }
 
     fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
@@ -41,7 +41,7 @@ impl WordDecoder for Passing {
 
 #[test]
 fn a_codec_that_loses_a_bit_fails() {
-    let failure = conformance::check(&Registry::default().with(Lossy).unwrap(), "lossy").unwrap_err();
+    let failure = conformance::check(&Registry::default().with(Lossy).unwrap(), "test.lossy").unwrap_err();
     assert!(failure.to_string().contains("other words"), "{failure}");
 }
 
@@ -52,4 +52,20 @@ fn a_registry_refuses_clashes_and_keeps_its_fallback() {
     assert!(matches!(registry.without("raw"), Err(Error::Registry(_))));
     assert!(matches!(registry.without("nothing"), Err(Error::UnknownCodec(_))));
     assert!(registry.without("dict").unwrap().names().all(|name| name != "dict"));
+}
+
+struct Named(&'static str);
+
+impl Codec for Named {
+    fn name(&self) -> &str {
+        self.0
+    }
+}
+
+#[test]
+fn names_without_a_dot_are_kept_for_the_builtin_codecs() {
+    let registry = Registry::default();
+    assert!(registry.names().all(|name| !name.contains('.')));
+    assert!(matches!(registry.with(Named("lz4")), Err(Error::Registry(_))));
+    assert!(registry.with(Named("maker.lz4")).is_ok());
 }

@@ -1,5 +1,7 @@
 //! A chunk's body, parsed: which rows are valid, and the streams that hold their values.
 
+use std::borrow::Cow;
+
 use newchunk_codecs::internal::{RowSet, Scratch};
 use newchunk_codecs::kernels::{SCATTER_SLACK, Word, ones, repeat_runs, scatter};
 use newchunk_codecs::{CodecTree, Parser, Registry, StringBuf, StringStream, WordStream};
@@ -69,7 +71,7 @@ impl Layout {
     }
 
     /// Finds `rows`, which must be in range, in the streams.
-    pub(super) fn locate(&self, rows: &Rows<'_>) -> Located {
+    pub(super) fn locate<'r>(&self, rows: &Rows<'r>) -> Located<'r> {
         match (rows, &self.valid) {
             (Rows::Range(range), None) => Located { positions: Positions::Run(range.start, range.len()), valid: None },
             (Rows::Range(range), Some(valid)) => {
@@ -77,40 +79,38 @@ impl Layout {
                 let valid = (end - start < range.len()).then(|| valid.mask(range.start, range.len()));
                 Located { positions: Positions::Run(start, end - start), valid }
             }
-            (Rows::List(rows), None) => {
-                Located { positions: Positions::List(Scratch::mapped(rows, u64::from)), valid: None }
-            }
+            (Rows::List(rows), None) => Located { positions: Positions::List((*rows).into()), valid: None },
             (Rows::List(rows), Some(valid)) => {
                 let (mut positions, mut mask, mut count) =
-                    (Scratch::new(rows.len()), Scratch::new(rows.len().div_ceil(64)), 0);
+                    (vec![0; rows.len()], Scratch::new(rows.len().div_ceil(64)), 0);
                 mask.fill(0);
                 for (index, &row) in rows.iter().enumerate() {
                     let (position, is_valid) = valid.locate(row as usize);
-                    positions[count] = position as u64;
+                    positions[count] = position as u32;
                     mask[index / 64] |= u64::from(is_valid) << (index % 64);
                     count += usize::from(is_valid);
                 }
                 positions.truncate(count);
-                Located { positions: Positions::List(positions), valid: (count < rows.len()).then_some(mask) }
+                Located { positions: Positions::List(positions.into()), valid: (count < rows.len()).then_some(mask) }
             }
         }
     }
 }
 
 /// Some rows, as positions in the streams.
-pub(super) struct Located {
-    positions: Positions,
+pub(super) struct Located<'r> {
+    positions: Positions<'r>,
     /// Which of the rows have a position, unless all do.
     pub(super) valid: Option<Scratch>,
 }
 
-enum Positions {
+enum Positions<'r> {
     /// The first, and how many.
     Run(usize, usize),
-    List(Scratch),
+    List(Cow<'r, [u32]>),
 }
 
-impl Located {
+impl Located<'_> {
     fn count(&self) -> usize {
         match &self.positions {
             Positions::Run(_, count) => *count,

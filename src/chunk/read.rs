@@ -5,8 +5,8 @@ use std::ops::Range;
 use bitvec::vec::BitVec;
 use bytemuck::Pod;
 use newchunk_codecs::WordStream;
-use newchunk_codecs::internal::{RowSet, Scratch};
-use newchunk_codecs::kernels::Word;
+use newchunk_codecs::internal::{RowSet, Scratch, StringShape};
+use newchunk_codecs::kernels::{Word, accelerated};
 
 use super::flat::is_text;
 use super::lanes::{Lane, MAX_WIDTH};
@@ -34,8 +34,7 @@ impl Rows<'_> {
     /// Parts of at most `step` rows. Those of a range end at multiples of `step`, where decoding is fastest.
     pub(super) fn steps(&self, step: usize) -> impl Iterator<Item = Rows<'_>> {
         // The parts of a list in no order would each span the whole chunk.
-        let (mut done, step) =
-            (0, if matches!(self, Self::List(rows) if !rows.is_sorted()) { usize::MAX } else { step });
+        let (mut done, step) = (0, if matches!(self, Self::List(rows) if !ascends(rows)) { usize::MAX } else { step });
         std::iter::from_fn(move || {
             let part = match self {
                 _ if done == self.len() => return None,
@@ -49,6 +48,13 @@ impl Rows<'_> {
             Some(part)
         })
     }
+}
+
+fn ascends(rows: &[u32]) -> bool {
+    accelerated(
+        #[inline(always)]
+        || rows.iter().zip(rows.iter().skip(1)).fold(true, |ascends, (row, next)| ascends & (row <= next)),
+    )
 }
 
 /// A range of rows, or row numbers in any order with repeats.
@@ -198,7 +204,7 @@ impl Chunk {
         let first = out.len();
         out.renew_limit();
         out.offsets.reserve(rows.len());
-        let start = out.data.len();
+        let (start, must_check) = (out.data.len(), self.dtype == DType::Utf8 && !self.has_only_text(rows.len())?);
         let read = rows.steps(self.decode_step()).try_for_each(|part| {
             // Room for the rest at the rate so far spares most of the copying that growth would take.
             let done = out.len() - first;
@@ -207,13 +213,23 @@ impl Chunk {
             if out.data.capacity() - out.data.len() < expected / 2 {
                 out.data.reserve((expected + expected / 4).min(MAX_CHUNK_BYTES));
             }
-            self.read_string_step(&part, out)
+            self.read_string_step(&part, out)?;
+            if must_check && !is_text(&out.offsets[first + done..], &out.data) {
+                return Err(Error::corrupt("text is not UTF-8"));
+            }
+            Ok(())
         });
         read.inspect_err(|_| out.truncate(first))
     }
 
+    /// Whether a dictionary shows that every row is UTF-8, where that is quicker than checking `count` rows.
+    fn has_only_text(&self, count: usize) -> Result<bool> {
+        let Some(stream) = self.layout()?.strings.as_ref().filter(|_| count > self.len / 2) else { return Ok(false) };
+        Ok(matches!(stream.shape(&self.body)?, StringShape::Dictionary(all, _) if is_text(&all.offsets, &all.data)))
+    }
+
     fn read_string_step(&self, rows: &Rows<'_>, out: &mut StringBuf) -> Result<()> {
-        let (layout, first) = (self.layout()?, out.len());
+        let layout = self.layout()?;
         let stream = layout.strings.as_ref().ok_or_else(|| Error::wrong_type(&self.dtype, "strings"))?;
         let mut patched = Vec::new();
         self.patches.for_each_in(rows, |index, patch| patched.push((index, patch.unwrap_or_default())));
@@ -225,9 +241,6 @@ impl Chunk {
             for index in 0..rows.len() {
                 out.push(patched.next_if(|patch| patch.0 == index).map_or(stored.get(index), |patch| patch.1))?;
             }
-        }
-        if self.dtype == DType::Utf8 && !is_text(&out.offsets[first..], &out.data) {
-            return Err(Error::corrupt("text is not UTF-8"));
         }
         Ok(())
     }
@@ -299,7 +312,11 @@ impl Chunk {
                 Err(Error::invalid(format_args!("the range {range:?} ends before it starts")))
             }
             Rows::Range(range) => range.end.checked_sub(1).map_or(Ok(()), |last| self.check_row(last)),
-            Rows::List(rows) => rows.iter().max().map_or(Ok(()), |&last| self.check_row(last as usize)),
+            Rows::List([]) => Ok(()),
+            Rows::List(rows) => self.check_row(accelerated(
+                #[inline(always)]
+                || rows.iter().fold(0, |last, &row| row.max(last)) as usize,
+            )),
         }
     }
 }
@@ -307,7 +324,7 @@ impl Chunk {
 /// Decodes one lane, which is as wide as `W`, into values of `width` bytes.
 fn read_lane<W: Word>(
     lane: &Lane,
-    located: &Located,
+    located: &Located<'_>,
     (stream, body): (&WordStream, &[u8]),
     (values, width): (&mut [u8], usize),
 ) -> Result<()> {

@@ -16,7 +16,7 @@ const PICK_BELOW: usize = 100;
 
 /// A read of fewer tiles and fewer elements than these is not worth waking other threads for.
 const PARALLEL_TILES: u64 = 4;
-const PARALLEL_ELEMENTS: u64 = 1 << 15;
+const PARALLEL_ELEMENTS: u64 = 1 << 17;
 
 /// Threads share the output in runs of at least this many elements, on average.
 const SHORTEST_SHARE: u64 = 16;

@@ -118,7 +118,7 @@ struct Splinters;
 
 impl codecs::Codec for Splinters {
     fn name(&self) -> &str {
-        "splinters"
+        "test.splinters"
     }
 
     fn encode_words(&self, words: &codecs::Words<'_>, out: &mut codecs::Writer<'_>) -> Option<()> {
@@ -136,7 +136,7 @@ impl codecs::Codec for Splinters {
 fn an_outside_codec_cannot_write_what_no_reader_opens() {
     let options = CompressOptions::default().with_registry(Registry::default().with(Splinters).unwrap());
     let rows = builder(&DType::I64, &generated(&DType::I64, 3, 2000, 0, 1));
-    assert!(matches!(rows.compress_with(&options.with_codec("splinters")), Err(Error::Limit { .. })));
+    assert!(matches!(rows.compress_with(&options.with_codec("test.splinters")), Err(Error::Limit { .. })));
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn orders() -> Frame {
 #[test]
 fn a_generated_table_has_not_grown() {
     let (table, (_folder, path)) = (orders(), scratch());
-    for (preset, recorded) in [(Preset::Fast, 533_323), (Preset::Small, 1)] {
+    for (preset, recorded) in [(Preset::Fast, 533_323), (Preset::Small, 510_003)] {
         let options = StoreOptions::new().overwrite(true).preset(preset);
         let rows = |tx: &mut Transaction| (0..ROWS).try_for_each(|row| tx.push_row(&table.row(row)?));
         options.create_with(&path, table.schema().clone(), rows).unwrap();

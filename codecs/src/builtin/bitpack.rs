@@ -15,7 +15,7 @@ const MAX_BLOCK_LOG: u32 = 11;
 /// One block for all the rows, whose base and width need no tables.
 const WHOLE_LOG: u32 = MAX_ROWS.ilog2();
 /// What a block costs besides its bits: time at each open and each decode.
-const BLOCK_TOLL_BITS: f64 = 8.0;
+const BLOCK_TOLL_BITS: f64 = 24.0;
 const TABLES_BYTES: f64 = 16.0;
 
 struct Plan {
@@ -130,12 +130,16 @@ impl Codec for Bitpack {
         } else {
             (node.table("bases", count)?, node.table("widths", count)?)
         };
-        ensure(widths.iter().all(|&width| width <= 64), "a bit width is above 64")?;
-        let (mut blocks, mut bits) = (Vec::with_capacity(count), 0);
-        for (index, (base, width)) in bases.into_iter().zip(widths).enumerate() {
-            blocks.push(Block { base, offset: (bits / 8) as u32, width: width as u32 });
-            bits += width as usize * (len - (index << block_log)).min(1 << block_log);
-        }
+        let (mut end, mut widest) = (0u32, 0);
+        let block = |(&base, &width): (&u64, &u64)| {
+            let offset = end;
+            (end, widest) = (end.wrapping_add((width as u32) << (block_log - 3)), widest.max(width));
+            Block { base, offset, width: width as u32 }
+        };
+        let blocks: Vec<Block> = bases.iter().zip(&widths).map(block).collect();
+        ensure(widest <= 64, "a bit width is above 64")?;
+        let last = blocks[count - 1];
+        let bits = last.offset as usize * 8 + last.width as usize * (len - ((count - 1) << block_log));
         Ok(Box::new(Packed { at: node.take(bits.div_ceil(8))?.start, block_log, blocks }))
     }
 }

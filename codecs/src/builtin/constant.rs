@@ -95,7 +95,7 @@ struct OneString(Entries);
 
 impl StringDecoder for OneString {
     fn decode(&self, _: &[u8], _: usize, count: usize, out: &mut StringBuf) -> Result<()> {
-        self.0.repeat(count, out)
+        self.0.repeat(0, count, out)
     }
 
     fn shape(&self, _: &[u8]) -> Result<StringShape<'_>> {

@@ -124,12 +124,12 @@ impl StringDecoder for Decoder {
         out.extend(&all.as_strings().slice(skipped, skipped + count))
     }
 
-    fn gather(&self, bytes: &[u8], rows: &[u64], out: &mut StringBuf) -> Result<()> {
+    fn gather(&self, bytes: &[u8], rows: &[u32], out: &mut StringBuf) -> Result<()> {
         // One gather for all the suffixes, so that a page of them is decoded once.
-        let interval = self.interval as u64;
+        let interval = self.interval as u32;
         let groups =
             || rows.chunk_by(|a, b| a / interval == b / interval).map(|group| (group[0] / interval * interval, group));
-        let needed: Vec<u64> = groups().flat_map(|(first, group)| first..=group[group.len() - 1]).collect();
+        let needed: Vec<u32> = groups().flat_map(|(first, group)| first..=group[group.len() - 1]).collect();
         let (mut suffixes, mut strings, mut taken) = (StringBuf::new(), StringBuf::new(), 0);
         self.suffixes.gather(bytes, &needed, &mut suffixes)?;
         for (first, group) in groups() {

@@ -120,8 +120,7 @@ impl Spans {
             text_ends[0] = out.data.len() as u32;
             if !codes.is_empty() {
                 load(units.start + first, codes);
-                entries.expand(codes, &mut out.data, &mut text_ends[1..]);
-                out.check_room(0)?;
+                entries.expand(codes, out, &mut text_ends[1..])?;
             }
             let (ended, later) =
                 code_ends.split_at(code_ends.partition_point(|&end| end as usize <= first + codes.len()));

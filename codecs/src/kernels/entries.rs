@@ -6,10 +6,10 @@ use crate::{Result, StringBuf};
 
 /// The most bytes that one copy moves, whatever the length of the string.
 const WIDEST_MOVE: usize = 64;
-/// With an entry longer than this, room for the worst case would be too much to reserve.
-const LONGEST_MOVED: usize = 1024;
+/// Up to this length of entries, room is made for the worst case. Beyond, the lengths are summed first.
+const LONGEST_GUESSED: usize = 32;
 /// Rows that get room at a time.
-const STEP: usize = 512;
+const STEP: usize = 2048;
 
 /// Strings that are ready to be copied many times.
 pub(crate) struct Entries {
@@ -38,40 +38,51 @@ impl Entries {
 
     /// Appends the entries that `codes` name. A code past the end stands for the last entry.
     pub(crate) fn gather<C: Word>(&self, codes: &mut [C], out: &mut StringBuf) -> Result<()> {
-        let last = self.strings.len() - 1;
-        if last == 0 {
-            return self.repeat(codes.len(), out);
-        }
-        if self.longest > LONGEST_MOVED {
-            return codes.iter().try_for_each(|&code| out.push(self.strings.get((code.into() as usize).min(last))));
-        }
-        for codes in codes.chunks_mut(if self.longest <= 16 { 8 * STEP } else { STEP }) {
-            let first_row = out.offsets.len();
-            out.offsets.resize(first_row + codes.len(), 0);
-            self.expand(codes, &mut out.data, &mut out.offsets[first_row..]);
-            out.check_room(0)?;
-        }
-        Ok(())
+        codes.chunks_mut(STEP).try_for_each(|codes| {
+            // Sorted rows stay with one entry for long stretches.
+            let (first, rest) = (codes[0], &codes[1..]);
+            if rest.len() >= 64
+                && rest.last() == Some(&first)
+                && bytemuck::cast_slice::<C, u8>(rest) == bytemuck::cast_slice::<C, u8>(&codes[..rest.len()])
+            {
+                return self.repeat((first.into() as usize).min(self.strings.len() - 1), codes.len(), out);
+            }
+            let (first_row, mut offsets) = (out.offsets.len(), std::mem::take(&mut out.offsets));
+            offsets.resize(first_row + codes.len(), 0);
+            let expanded = self.expand(codes, out, &mut offsets[first_row..]);
+            out.offsets = offsets;
+            expanded
+        })
     }
 
-    /// Appends the first entry `count` times.
-    pub(crate) fn repeat(&self, count: usize, out: &mut StringBuf) -> Result<()> {
-        let (entry, start) = (self.strings.get(0), out.data.len());
+    /// Appends one entry `count` times.
+    pub(crate) fn repeat(&self, entry: usize, count: usize, out: &mut StringBuf) -> Result<()> {
+        let (entry, start) = (self.strings.get(entry), out.data.len());
         out.check_room(entry.len().saturating_mul(count))?;
         let end = start + entry.len() * count;
         out.data.extend_from_slice(&entry[..entry.len().min(end - start)]);
         while out.data.len() < end {
             out.data.extend_from_within(start..out.data.len().min(start + end - out.data.len()));
         }
-        out.offsets.extend((1..count as u32 + 1).map(|row| start as u32 + row * entry.len() as u32));
+        let first_row = out.offsets.len();
+        out.offsets.resize(first_row + count, 0);
+        even_ends(start, entry.len(), &mut out.offsets[first_row..]);
         Ok(())
     }
 
-    /// Appends the entries that `codes` name to `data`, and stores in `ends[n]` how long it is after code `n`.
-    pub(crate) fn expand<C: Word>(&self, codes: &mut [C], data: &mut Vec<u8>, ends: &mut [u32]) {
+    /// Appends the entries that `codes` name to the data of `out`, and stores in `ends[n]` how long that is after code `n`.
+    pub(crate) fn expand<C: Word>(&self, codes: &mut [C], out: &mut StringBuf, ends: &mut [u32]) -> Result<()> {
         let last = C::low((self.strings.len() as u64 - 1).min(low_mask(C::BITS)));
         map_in_place(codes, move |code| code.min(last));
-        data.reserve(codes.len() * self.longest + WIDEST_MOVE);
+        let mut room = codes.len() * self.longest;
+        if self.longest > LONGEST_GUESSED {
+            let (starts, next) = (&self.strings.offsets[..], &self.strings.offsets[1..]);
+            room =
+                codes.iter().map(|&code| code.into() as usize).map(|code| (next[code] - starts[code]) as usize).sum();
+            out.check_room(room)?;
+        }
+        let data = &mut out.data;
+        data.reserve(room + WIDEST_MOVE);
         let (target, at, ends) = (data.as_mut_ptr(), data.len(), &mut ends[..codes.len()]);
         // SAFETY: the codes were clamped and the room reserved just now, and each move is as wide as its arm needs.
         // Every byte below the end that they return has been written.
@@ -86,16 +97,18 @@ impl Entries {
                 0..=8 => self.copy::<C, 8, false>(codes, target, at, ends),
                 9..=16 => self.copy::<C, 16, false>(codes, target, at, ends),
                 17..=32 => self.copy::<C, 32, false>(codes, target, at, ends),
+                _ if room <= 28 * codes.len() => self.copy::<C, 32, true>(codes, target, at, ends),
                 _ => self.copy::<C, WIDEST_MOVE, true>(codes, target, at, ends),
             };
             data.set_len(end);
         }
+        out.check_room(0)
     }
 
     /// Copies `MOVE` bytes at a time to `target`, from byte `at` on, and returns where the last entry ends.
     ///
     /// # Safety
-    /// Each code must name an entry. From `at`, `target` must have room for the longest entry for each code and for
+    /// Each code must name an entry. From `at`, `target` must have room for the entries of all the codes and for
     /// [`WIDEST_MOVE`] more bytes, which `MOVE` may not pass. Unless `MANY`, one move must cover the longest entry.
     #[inline(never)]
     unsafe fn copy<C: Word, const MOVE: usize, const MANY: bool>(
@@ -180,11 +193,22 @@ impl Entries {
             (0..MOVE).for_each(|n| unsafe { place(8 * group).cast::<u64>().add(n).write_unaligned(words[n]) });
         }
         rest.iter().enumerate().for_each(|(n, &code)| put(8 * groups.len() + n, code));
-        accelerated_on(
-            ends,
-            #[inline(always)]
-            move |ends| ends.iter_mut().fold(at as u32, |end, slot| (*slot = end.wrapping_add(len as u32), *slot).1),
-        );
+        even_ends(at, len, ends);
         at + codes.len() * len
     }
+}
+
+/// Fills in the ends of strings of `len` bytes each, the first of which starts at `start`.
+fn even_ends(start: usize, len: usize, ends: &mut [u32]) {
+    let mut end = start as u32;
+    accelerated_on(
+        ends,
+        #[inline(always)]
+        move |ends| {
+            for slot in ends {
+                end = end.wrapping_add(len as u32);
+                *slot = end;
+            }
+        },
+    );
 }

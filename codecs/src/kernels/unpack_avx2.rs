@@ -64,29 +64,60 @@ const fn bit_in_load(field: usize, width: usize, together: usize) -> usize {
 
 #[target_feature(enable = "avx2,bmi1,bmi2")]
 pub(super) fn unpack_blocks<W: Word>(bytes: &[u8], blocks: &[Block], block_log: u32, start: usize, out: &mut [W]) {
+    let (block_len, widest) = (1 << block_log, if W::BITS < 32 { WITHIN_32 } else { WITHIN_64 });
     for_each_block(blocks, block_log, start, out, |block, start, out| {
-        let width = block.width as usize;
-        if width == 0 || width > if W::BITS < 32 { WITHIN_32 } else { WITHIN_64 } {
-            return unpack_portable(bytes, block, start, out);
+        let (width, source) = (block.width as usize, bytes.get(block.offset as usize..).unwrap_or_default());
+        // Blocks may be short, so a whole one with bytes to spare goes straight to the loop.
+        let is_whole = out.len() == block_len && block_len >= 64 && source.len() >= block_len / 8 * width + OVERREACH;
+        if width > widest {
+            unpack_portable(bytes, block, start, out);
+        } else if is_whole {
+            // SAFETY: the block is whole groups, and `source` was measured just now.
+            unsafe { unpack_groups(source, block, out) };
+        } else {
+            unpack_part(bytes, block, start, out);
         }
-        let (head, body) = out.split_at_mut(out.len().min(start.wrapping_neg() % 8));
-        unpack_portable(bytes, block, start, head);
-        let start = start + head.len();
-        let source = bytes.get(block.offset as usize + start / 8 * width..).unwrap_or_default();
-        let done = unpack_groups(source, block, body);
-        unpack_portable(bytes, block, start + done, &mut body[done..]);
     });
 }
 
-/// Fills `out` as far as whole groups of fields can be loaded from `source`, and says how far that is.
+#[inline(never)]
+#[target_feature(enable = "avx2,bmi1,bmi2")]
+fn unpack_part<W: Word>(bytes: &[u8], block: Block, start: usize, out: &mut [W]) {
+    if block.width == 0 {
+        return out.fill(W::low(block.base));
+    }
+    let (width, group) = (block.width as usize, (32 / size_of::<W>()).max(8));
+    let (head, body) = out.split_at_mut(out.len().min(start.wrapping_neg() % 8));
+    unpack_portable(bytes, block, start, head);
+    let start = start + head.len();
+    let source = bytes.get(block.offset as usize + start / 8 * width..).unwrap_or_default();
+    let bits = source.len().saturating_sub(OVERREACH) * 8;
+    let readable = if bits > (body.len() + group) * width { usize::MAX } else { bits / width };
+    let (groups, rest) = body.split_at_mut(body.len().min(readable) / group * group);
+    // SAFETY: these are whole groups, among the fields that are readable.
+    unsafe { unpack_groups(source, block, groups) };
+    if rest.len() > 4 && groups.len() + group <= readable {
+        let mut last = [W::low(0); 32];
+        // SAFETY: so is the next group.
+        unsafe { unpack_groups(&source[groups.len() / 8 * width..], block, &mut last[..group]) };
+        rest.copy_from_slice(&last[..rest.len()]);
+    } else {
+        unpack_portable(bytes, block, start + groups.len(), rest);
+    }
+}
+
+/// Fills `out` from the start of `source`, a group of fields at a time: a vector of them, and at least eight.
+///
+/// # Safety
+/// The fields of `out`, and [`OVERREACH`] bytes after them, must lie in `source`.
 #[inline]
 #[target_feature(enable = "avx2,bmi1,bmi2")]
-fn unpack_groups<W: Word>(source: &[u8], block: Block, out: &mut [W]) -> usize {
+unsafe fn unpack_groups<W: Word>(source: &[u8], block: Block, out: &mut [W]) {
     let width = block.width as usize;
     let layout = &LAYOUTS[width];
     let mask = low_mask(block.width);
     let halves = |from: *const u8, low: usize, high: usize| {
-        // SAFETY: each use starts both loads within the fields of the group at `from`. See `each_group`.
+        // SAFETY: each use starts both loads within the fields of the group at `from`.
         unsafe { _mm256_loadu2_m128i(from.add(high).cast(), from.add(low).cast()) }
     };
     let in_64 = |words, half: usize| {
@@ -142,27 +173,17 @@ fn in_order(packed: __m256i) -> __m256i {
     _mm256_permute4x64_epi64::<0b11_01_10_00>(packed)
 }
 
-/// Fills `out` from `unpack`, which gets the address of a group's fields. They lie in `source`, and so do the
-/// [`OVERREACH`] bytes after them.
+/// Fills each whole group of `out` from `unpack`, which gets the address of its fields.
 #[inline(always)]
 fn each_group<W: Word, const N: usize>(
     source: &[u8],
     width: usize,
     out: &mut [W],
     unpack: impl Fn(*const u8) -> [__m256i; N],
-) -> usize {
-    let fields = N * 32 / size_of::<W>();
-    let (group_bytes, readable) = (fields / 8 * width, source.len().saturating_sub(OVERREACH));
-    let wanted = out.len().div_ceil(fields);
-    let count = if wanted * group_bytes <= readable { out.len() } else { readable / group_bytes * fields };
-    let (mut groups, mut from) = (out[..count].chunks_exact_mut(fields), source.as_ptr());
-    for group in &mut groups {
+) {
+    let (fields, mut from) = (N * 32 / size_of::<W>(), source.as_ptr());
+    for group in out.chunks_exact_mut(fields) {
         group.copy_from_slice(bytemuck::cast_slice(&unpack(from)));
-        from = from.wrapping_add(group_bytes);
+        from = from.wrapping_add(fields / 8 * width);
     }
-    let rest = groups.into_remainder();
-    if !rest.is_empty() {
-        rest.copy_from_slice(&bytemuck::cast_slice(&unpack(from))[..rest.len()]);
-    }
-    count
 }

@@ -107,7 +107,7 @@ pub trait StringDecoder: Send + Sync {
     fn decode(&self, bytes: &[u8], start: usize, count: usize, out: &mut StringBuf) -> Result<()>;
 
     /// Appends the strings at `rows`, which are in ascending order and may repeat.
-    fn gather(&self, bytes: &[u8], rows: &[u64], out: &mut StringBuf) -> Result<()> {
+    fn gather(&self, bytes: &[u8], rows: &[u32], out: &mut StringBuf) -> Result<()> {
         rows.iter().try_for_each(|&row| self.decode(bytes, row as usize, 1, out))
     }
 
@@ -161,7 +161,7 @@ impl StringStream {
 
     /// Appends the strings at `rows`, in any order. After an error `out` is as it was.
     #[doc(hidden)]
-    pub fn gather(&self, bytes: &[u8], rows: &[u64], out: &mut StringBuf) -> Result<()> {
+    pub fn gather(&self, bytes: &[u8], rows: &[u32], out: &mut StringBuf) -> Result<()> {
         let (Some(&first), Some(&last)) = (rows.iter().min(), rows.iter().max()) else { return Ok(()) };
         check_range(last as usize, 1, self.len)?;
         let span = (last - first) as usize + 1;
@@ -176,7 +176,7 @@ impl StringStream {
             sorted.sort_unstable();
             sorted.dedup();
             self.gather(bytes, &sorted, &mut found)?;
-            let string = |row: u64| found.get(sorted.partition_point(|&other| other < row));
+            let string = |row: u32| found.get(sorted.partition_point(|&other| other < row));
             append(rows.len(), out, |out| rows.iter().try_for_each(|&row| out.push(string(row))))
         }
     }

@@ -178,8 +178,8 @@ impl WordStream {
 
     /// Fills `out` with the low bits of the word at each of `rows`.
     #[doc(hidden)]
-    pub fn gather<W: Word>(&self, bytes: &[u8], rows: &[u64], out: &mut [W]) -> Result<()> {
-        let bounds = |(first, last): (u32, u32), &row: &u64| (first.min(row as u32), last.max(row as u32));
+    pub fn gather<W: Word>(&self, bytes: &[u8], rows: &[u32], out: &mut [W]) -> Result<()> {
+        let bounds = |(first, last): (u32, u32), &row: &u32| (first.min(row), last.max(row));
         let (first, last) = accelerated(
             #[inline(always)]
             || rows.iter().fold((u32::MAX, 0), bounds),
@@ -191,7 +191,7 @@ impl WordStream {
         }
         let words = self.read::<W>(bytes, first as usize, span)?;
         let mut places = Scratch::<u32>::of(rows.len());
-        map_into(rows, &mut places, |row| (row as u32).wrapping_sub(first));
+        map_into(rows, &mut places, |row| row.wrapping_sub(first));
         look_up_all(&words, &mut places, out);
         Ok(())
     }

@@ -148,6 +148,10 @@ impl Vector<'_> {
 fn is_dense(chunk: &Chunk, rows: &[u32]) -> Result<bool> {
     let (first, last) = (rows[0] as usize, rows[rows.len() - 1] as usize);
     let is_text = chunk.dtype().width().is_none();
+    // Without NAs the chunk does the same, before it widens the values.
+    if !is_text && chunk.na_count() == 0 {
+        return Ok(false);
+    }
     let reach = rows.len() * if is_text { DENSE_STRINGS } else { DENSE_NUMBERS };
     // A dictionary gives any of its strings for the price of one copy.
     Ok(last < chunk.len().min(first + reach) && rows.is_sorted() && !(is_text && chunk.dictionary()?.is_some()))

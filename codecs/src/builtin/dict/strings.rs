@@ -113,7 +113,7 @@ impl StringDecoder for Decoder {
         }
     }
 
-    fn gather(&self, bytes: &[u8], rows: &[u64], out: &mut StringBuf) -> Result<()> {
+    fn gather(&self, bytes: &[u8], rows: &[u32], out: &mut StringBuf) -> Result<()> {
         let mut codes = Scratch::<u32>::of(rows.len());
         self.codes.gather(bytes, rows, &mut codes)?;
         let kept = low_mask(code_bits(self.entries.len())) as u32;

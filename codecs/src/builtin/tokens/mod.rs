@@ -7,6 +7,7 @@ mod matcher;
 mod train;
 
 use matcher::{MAX_LEN, Token};
+use train::train;
 
 use super::spans::Spans;
 use crate::error::ensure;
@@ -16,7 +17,7 @@ use crate::{Codec, Parser, Preset, Result, Selector, StringBuf, StringDecoder, S
 
 pub(super) struct Tokens;
 
-/// As with FSST, the estimate assumes a ratio, since training is most of the work.
+/// Training is half of the work, so under `fast` the estimate assumes a ratio, as that of FSST does.
 const USUAL_RATIO: f64 = 0.45;
 /// Below this, few tokens would pay for their place in the table.
 const MIN_BYTES: usize = 16 << 10;
@@ -31,22 +32,19 @@ impl Codec for Tokens {
         "tokens"
     }
 
-    fn suits(&self, preset: Preset) -> bool {
-        preset == Preset::Fast
-    }
-
     fn decode_nanos(&self) -> f64 {
         2.0
     }
 
     fn estimate_strings(&self, strings: &Strings<'_>, selector: &Selector<'_>) -> Option<f64> {
-        let codes = strings.bytes().len() as f64 * USUAL_RATIO;
-        (strings.bytes().len() >= MIN_BYTES && codes < selector.best_so_far())
+        let bytes = Some(strings.bytes().len()).filter(|&bytes| bytes >= MIN_BYTES)?;
+        let codes = if selector.preset() == Preset::Fast { bytes as f64 * USUAL_RATIO } else { train(strings).1 };
+        (codes < selector.best_so_far())
             .then(|| codes + Spans::estimate(&strings.sample().lengths(), strings.len(), selector))
     }
 
     fn encode_strings(&self, strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> {
-        let matcher = train::train(strings);
+        let matcher = train(strings).0;
         let (mut ids, mut lengths) = (Vec::with_capacity(strings.bytes().len() / 3), Scratch::new(strings.len()));
         for (row, length) in lengths.iter_mut().enumerate() {
             let before = ids.len();

@@ -19,7 +19,8 @@ const CODES_IF_DROPPED: f64 = 2.0;
 const PIECE_BYTES: usize = 1024;
 const PAIRS_LOG: u32 = 16;
 
-pub(super) fn train(strings: &Strings<'_>) -> Matcher {
+/// The tokens for `strings`, and about the bytes that they and their codes take.
+pub(super) fn train(strings: &Strings<'_>) -> (Matcher, f64) {
     let total = strings.bytes().len();
     let budget = (total / 6).clamp(total.min(SAMPLE_BYTES.0), SAMPLE_BYTES.1);
     let mut pieces = pieces(strings);
@@ -33,10 +34,11 @@ pub(super) fn train(strings: &Strings<'_>) -> Matcher {
     strings.bytes().iter().for_each(|&byte| is_present[usize::from(byte)] = true);
     let singles = is_present.iter().filter(|&&is_present| is_present).count();
     let mut kept = Matcher::new();
-    for id in prune(&uses, singles, total as f64 / seen.max(1) as f64) {
+    let (ids, bits) = prune(&uses, singles, total as f64 / seen.max(1) as f64);
+    for id in ids {
         kept.insert(grown.token(id));
     }
-    kept
+    (kept, bits / 8.0)
 }
 
 /// Parts of strings from all over the input, without end. Longer strings are met more often.
@@ -86,8 +88,9 @@ fn grow(data: &[u8], pieces: impl Iterator<Item = Range<usize>>) -> Matcher {
     matcher
 }
 
-/// The ids of the tokens to keep beside `singles` bytes, the most used first. A use stands for `scale` in the input.
-fn prune(uses: &[u32], singles: usize, scale: f64) -> Vec<u16> {
+/// The ids of the tokens to keep beside `singles` bytes, the most used first, and the bits that all take. A use stands
+/// for `scale` in the input.
+fn prune(uses: &[u32], singles: usize, scale: f64) -> (Vec<u16>, f64) {
     let uses_of = |id: &u16| f64::from(uses[usize::from(*id)]) * scale;
     let mut ids: Vec<u16> =
         (SINGLES as u16..uses.len() as u16).filter(|id| uses_of(id) * f64::from(MAX_CODE_BITS) > ENTRY_BITS).collect();
@@ -99,6 +102,5 @@ fn prune(uses: &[u32], singles: usize, scale: f64) -> Vec<u16> {
         (codes + dropped * CODES_IF_DROPPED) * f64::from(bits) + room(bits) as f64 * ENTRY_BITS
     };
     let bits = (8..=MAX_CODE_BITS).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(8);
-    ids.truncate(room(bits));
-    ids
+    (ids[..room(bits)].to_vec(), cost(bits))
 }

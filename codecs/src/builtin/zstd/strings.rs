@@ -139,7 +139,7 @@ impl StringDecoder for Decoder {
         Ok(())
     }
 
-    fn gather(&self, bytes: &[u8], mut rows: &[u64], out: &mut StringBuf) -> Result<()> {
+    fn gather(&self, bytes: &[u8], mut rows: &[u32], out: &mut StringBuf) -> Result<()> {
         let mut all = StringBuf::new();
         while let Some(&first) = rows.first() {
             let page = &self.pages[self.page_of(first as usize)];
