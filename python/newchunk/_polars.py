@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
@@ -21,6 +21,10 @@ _TESTS = {"IsNull": "is null", "IsNotNull": "is not null", "IsNan": "is nan"}
 # Checking each value of a longer list costs more than skipping is likely to save.
 _MAX_LISTED = 256
 
+# Each frame costs the engine a fixed time, so what a filter leaves of several row groups is handed over together.
+_FEWEST_ROWS = 1 << 13
+_MOST_JOINED = 16
+
 
 def lazy_frame(view: _native.View, chosen: list[str] | None) -> pl.LazyFrame:
     schema = _schema(view.scan(chosen).batches().schema)
@@ -36,8 +40,7 @@ def lazy_frame(view: _native.View, chosen: list[str] | None) -> pl.LazyFrame:
         # The limit counts rows before the predicate. Polars holds all text as views.
         rows = None if limit is None else range(min(limit, len(view)))
         is_empty = True
-        for batch in view.scan(needed, row_filter(view, skip_by), rows, skip_by, string_view=True).batches():
-            frame = pl.DataFrame(batch)
+        for frame in _frames(view.scan(needed, row_filter(view, skip_by), rows, skip_by, string_view=True).batches()):
             if predicate is not None:
                 # Neither engine applies a predicate that it has handed down.
                 frame = frame.filter(predicate)
@@ -47,6 +50,17 @@ def lazy_frame(view: _native.View, chosen: list[str] | None) -> pl.LazyFrame:
             yield pl.DataFrame(schema={name: schema[name] for name in columns})
 
     return register_io_source(source, schema=schema, is_pure=True)
+
+
+def _frames(batches: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
+    waiting: list[pa.RecordBatch] = []
+    for batch in batches:
+        waiting.append(batch)
+        if len(waiting) == _MOST_JOINED or sum(map(len, waiting)) >= _FEWEST_ROWS:
+            yield pl.DataFrame(pa.Table.from_batches(waiting) if len(waiting) > 1 else batch)
+            waiting = []
+    if waiting:
+        yield pl.DataFrame(pa.Table.from_batches(waiting))
 
 
 def _schema(arrow: pa.Schema) -> pl.Schema:
@@ -120,6 +134,11 @@ def _comparison(operator: str, column: Any, literal: Any, schema: pl.Schema) -> 
             schema[name] == pl.Categorical
         ):
             dtype = schema[name]
+        # More digits at the same scale change no value.
+        case {"Cast": {"expr": {"Column": str(name)}, "dtype": {"Literal": {"Decimal": [38, scale]}}}} if (
+            isinstance(own := schema[name], pl.Decimal) and own.scale == scale
+        ):
+            dtype = own
         case _:
             return None
     values = _literal(literal)
@@ -131,7 +150,7 @@ def _comparison(operator: str, column: Any, literal: Any, schema: pl.Schema) -> 
     is_label = dtype == pl.Categorical and values.dtype == pl.String and operator in ("=", "!=", "in")
     is_alike = values.dtype == dtype and not isinstance(dtype, pl.Categorical | pl.Enum) and not dtype.is_nested()
     if isinstance(dtype, pl.Decimal) and isinstance(values.dtype, pl.Decimal):
-        is_alike = dtype.scale == values.dtype.scale
+        is_alike = dtype.scale >= values.dtype.scale
     if not (is_label or is_alike) or not 1 <= len(values) <= (_MAX_LISTED if operator == "in" else 1):
         return None
     return compare(operator, name, values.to_arrow())

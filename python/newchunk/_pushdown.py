@@ -17,12 +17,6 @@ Condition: TypeAlias = "tuple[str, Any, Any] | None"
 #: What a comparison becomes when its sides are swapped.
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
-# Decoding chosen rows costs more for each than decoding them all, so it pays only if a sample says that few are kept.
-_MOST_KEPT = 0.25
-_SAMPLES = 8
-_SAMPLE_ROWS = 512
-_ROWS_WORTH_SAMPLING = 1 << 16
-
 
 def both(left: Condition, right: Condition) -> Condition:
     return ("and", left, right) if left and right else left or right
@@ -48,7 +42,7 @@ def usable(view: _native.View, condition: Condition) -> Condition:
         return None
     operator, left, right = condition
     try:
-        view.count(condition, 0, 0)
+        view.check(condition)
     except (TypeError, ValueError):
         if operator == "and":
             return both(usable(view, left), usable(view, right))
@@ -57,17 +51,12 @@ def usable(view: _native.View, condition: Condition) -> Condition:
 
 
 def row_filter(view: _native.View, condition: Condition) -> Condition:
-    """The part of a usable condition with which the scan should pass over single rows too, if that pays.
+    """The part of a usable condition with which the scan passes over single rows too.
 
     Floats are left out, since a NaN row must reach the engine.
     """
     floats = {name for name, dtype in view.types() if dtype in ("f16", "bf16", "f32", "f64")}
-    condition = _without(condition, floats)
-    if condition is None or len(view) < _ROWS_WORTH_SAMPLING:
-        return None
-    starts = range(0, len(view), len(view) // _SAMPLES)[:_SAMPLES]
-    kept = sum(view.count(condition, start, start + _SAMPLE_ROWS) for start in starts)
-    return condition if kept <= _MOST_KEPT * _SAMPLE_ROWS * _SAMPLES else None
+    return _without(condition, floats)
 
 
 def _without(condition: Condition, columns: set[str]) -> Condition:

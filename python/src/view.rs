@@ -131,10 +131,10 @@ impl View {
         Ok(Scan { scan, parts, options: ArrowOptions::default().with_string_view(string_view) })
     }
 
-    /// How many rows from `start` up to `stop` match. This is for planning, and is left out of the counts.
-    fn count(&self, condition: &Bound<'_, PyAny>, start: u64, stop: u64) -> PyResult<u64> {
-        let scan = self.frame.scan().rows(start..stop).filter(arguments::filter(condition)?);
-        work::run(condition.py(), || scan.count())
+    /// Raises if a scan would refuse the condition.
+    fn check(&self, condition: &Bound<'_, PyAny>) -> PyResult<()> {
+        let scan = self.frame.scan().rows(0..0).filter(arguments::filter(condition)?);
+        work::run(condition.py(), || scan.count().map(drop))
     }
 
     fn rollups<'py>(&self, py: Python<'py>, column: &str) -> PyResult<Bound<'py, PyDict>> {

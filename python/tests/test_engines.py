@@ -44,6 +44,10 @@ POLARS_FILTERS = [
     (col("day") < dt.date(2019, 5, 1), 3),
     (col("time") < dt.datetime(1970, 1, 1, 1), 3),
     (col("price") < decimal.Decimal("2.50"), 3),
+    (col("price") < 2, 3),
+    (col("price").is_between(decimal.Decimal("1.00"), decimal.Decimal("2.50")), 3),
+    (col("price") < decimal.Decimal("2.505"), 0),
+    (col("price").cast(pl.Decimal(38, 0)) <= 2, 0),
     (col("late"), 3),
     (col("id").map_batches(lambda ids: ids == 7, pl.Boolean, is_elementwise=True), 0),
 ]
