@@ -26,7 +26,7 @@ pub use stream::{CodecTree, Parser, StringBuf, StringDecoder, StringStream, Word
 /// What the `newchunk` crate needs beyond a codec author's interface. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::builtin::{write_constant_string, write_constant_word};
+    pub use crate::builtin::{counted_code_bits, write_constant_string, write_constant_word};
     pub use crate::row_set::RowSet;
     pub use crate::scratch::Scratch;
     pub use crate::stream::{StringShape, WordShape};

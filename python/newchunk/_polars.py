@@ -57,7 +57,7 @@ def _frames(batches: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
     for batch in batches:
         waiting.append(batch)
         if len(waiting) == _MOST_JOINED or sum(map(len, waiting)) >= _FEWEST_ROWS:
-            yield pl.DataFrame(pa.Table.from_batches(waiting) if len(waiting) > 1 else batch)
+            yield pl.DataFrame(pa.Table.from_batches(waiting))
             waiting = []
     if waiting:
         yield pl.DataFrame(pa.Table.from_batches(waiting))
@@ -150,7 +150,7 @@ def _comparison(operator: str, column: Any, literal: Any, schema: pl.Schema) -> 
     is_label = dtype == pl.Categorical and values.dtype == pl.String and operator in ("=", "!=", "in")
     is_alike = values.dtype == dtype and not isinstance(dtype, pl.Categorical | pl.Enum) and not dtype.is_nested()
     if isinstance(dtype, pl.Decimal) and isinstance(values.dtype, pl.Decimal):
-        is_alike = dtype.scale >= values.dtype.scale
+        is_alike = dtype.scale == values.dtype.scale or (dtype.scale > values.dtype.scale and operator != "in")
     if not (is_label or is_alike) or not 1 <= len(values) <= (_MAX_LISTED if operator == "in" else 1):
         return None
     return compare(operator, name, values.to_arrow())

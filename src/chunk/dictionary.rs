@@ -1,7 +1,7 @@
 //! A chunk seen as a few entries and a code for each row, so that work is done once an entry.
 
 use newchunk_codecs::WordStream;
-use newchunk_codecs::internal::{StringShape, WordShape};
+use newchunk_codecs::internal::{StringShape, WordShape, counted_code_bits};
 use newchunk_codecs::kernels::map_in_place;
 
 use super::flat::is_text;
@@ -79,12 +79,31 @@ impl Dictionary<'_> {
             return Ok(());
         };
         let (layout, last) = (self.chunk.layout()?, self.values().len as u32 - 1);
+        let counted = u32::MAX >> (32 - counted_code_bits(self.values().len));
         for part in rows.steps(2 * stream.step()) {
             let (head, rest) = out.split_at_mut(part.len());
             layout.locate(&part).read_words(stream, &self.chunk.body, head)?;
-            map_in_place(head, move |code| code.min(last));
+            map_in_place(head, move |code| (code & counted).min(last));
             out = rest;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::CompressOptions;
+
+    #[test]
+    fn a_code_past_the_end_names_one_entry_by_every_route() {
+        let (entries, codes_256_and_9) = ([1, 2, 2, b'a', b'b'], [1, 2, 0, 1, 9, 0]);
+        let body = [&[0, 8, 2][..], &entries, &codes_256_and_9].concat();
+        let chunk = Chunk::from_body(&DType::Utf8, 2, body.into(), &CompressOptions::default()).unwrap();
+        let (mut codes, mut strings) = ([9; 2], StringBuf::new());
+        chunk.dictionary().unwrap().unwrap().read_codes(&Rows::Range(0..2), &mut codes).unwrap();
+        chunk.read_strings(&Rows::Range(0..2), &mut strings).unwrap();
+        assert_eq!((codes, &strings.data[..]), ([0, 1], &b"ab"[..]));
+        assert_eq!(chunk.get::<String>(0).unwrap().unwrap(), "a");
     }
 }

@@ -133,6 +133,9 @@ impl Lane {
     }
 
     /// The reverse of [`Lane::words`], for words at least as wide as the lane.
+    ///
+    /// Lanes are stored in order, and the first may overwrite the others. That of a decimal fills the second with its
+    /// sign, on which [`Lane::is_implied`] relies.
     pub(super) fn store_all<W: Word>(&self, words: &[W], values: &mut [u8], value_width: usize) {
         #[inline(always)]
         fn each<W: Word, const N: usize>(words: &[W], values: &mut [u8], convert: impl Fn(u64, [u8; N]) -> [u8; N]) {

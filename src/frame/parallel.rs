@@ -33,9 +33,7 @@ pub(crate) fn try_map<T: Send>(
         }
     }
     if done.len() < count {
-        for result in threads::map(done.len()..count, task) {
-            done.push(result?);
-        }
+        done.append(&mut threads::try_map(done.len()..count, task)?);
     }
     Ok(done)
 }

@@ -180,9 +180,7 @@ fn in_parallel<T: Send, R: Send>(
             results.extend(batch.pop().map(&work).transpose()?);
             return Ok(results);
         }
-        for result in crate::threads::map(batch.into_iter(), &work) {
-            results.push(result?);
-        }
+        results.append(&mut crate::threads::try_map(batch.into_iter(), &work)?);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{id, signed_len};
 use crate::kernels::{Entries, Word};
-use crate::stream::{StringShape, WordShape, decode_at_every_width};
+use crate::stream::{Builtin, StringShape, WordShape, decode_at_every_width};
 use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
 
 pub(super) struct Constant;
@@ -98,7 +98,7 @@ impl StringDecoder for OneString {
         self.0.repeat(0, count, out)
     }
 
-    fn shape(&self, _: &[u8]) -> Result<StringShape<'_>> {
+    fn shape(&self, _: &[u8], _: Builtin) -> Result<StringShape<'_>> {
         Ok(StringShape::Dictionary(self.0.strings(), None))
     }
 }

@@ -4,7 +4,7 @@ use ::fsst::Compressor;
 
 use super::spans::Spans;
 use crate::error::ensure;
-use crate::kernels::{Entries, accelerated_on};
+use crate::kernels::{Entries, accelerated_on, accumulate};
 use crate::scratch::Scratch;
 use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, Writer};
 
@@ -72,7 +72,8 @@ impl Codec for Fsst {
         ensure(lengths.iter().all(|len| (1..=8).contains(len)), "a symbol is not from 1 to 8 bytes long")?;
         let mut symbols = StringBuf::new();
         symbols.data.extend_from_slice(&node.buffer()[node.take(lengths.iter().sum::<u64>() as usize)?]);
-        symbols.offsets.extend(lengths.iter().scan(0, |end, &len| Some((*end += len as u32, *end).1)));
+        symbols.offsets.extend(lengths.iter().map(|&len| len as u32));
+        accumulate(&mut symbols.offsets, 1, 1);
         let end = symbols.data.len() as u32;
         symbols.offsets.resize(1 + 256, end);
         symbols.data.extend(0..=u8::MAX);

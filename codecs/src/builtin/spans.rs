@@ -54,7 +54,13 @@ impl Spans {
                 let (groups, rest) = part.as_chunks::<INDEX_STEP>();
                 accelerated(
                     #[inline(always)]
-                    || index.extend(groups.iter().map(|group| (total as u32, total += sum(group)).0)),
+                    || {
+                        index.extend(groups.iter().map(|group| {
+                            let start = total as u32;
+                            total += sum(group);
+                            start
+                        }));
+                    },
                 );
                 if !rest.is_empty() {
                     index.push(total as u32);

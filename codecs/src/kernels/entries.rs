@@ -156,11 +156,11 @@ impl Entries {
         )
     }
 
-    /// As [`Entries::copy`], for entries of one length, whose places need no look-up. If that length is `MOVE`, which
-    /// must then be under 8, whole words are stored: overlapping stores take three times as long.
+    /// As [`Entries::copy`], for entries of one length, whose places need no look-up. With a `MOVE` under 8 whole
+    /// words are stored, since overlapping stores take three times as long.
     ///
     /// # Safety
-    /// The same.
+    /// The same, and the entries must be even. A `MOVE` under 8 must be their length.
     #[inline(never)]
     unsafe fn copy_even<C: Word, const MOVE: usize>(
         &self,

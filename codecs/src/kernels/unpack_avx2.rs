@@ -109,7 +109,8 @@ fn unpack_part<W: Word>(bytes: &[u8], block: Block, start: usize, out: &mut [W])
 /// Fills `out` from the start of `source`, a group of fields at a time: a vector of them, and at least eight.
 ///
 /// # Safety
-/// The fields of `out`, and [`OVERREACH`] bytes after them, must lie in `source`.
+/// The fields of `out`, and [`OVERREACH`] bytes after them, must lie in `source`. The width may not pass
+/// [`WITHIN_64`], nor [`WITHIN_32`] for words of under 32 bits.
 #[inline]
 #[target_feature(enable = "avx2,bmi1,bmi2")]
 unsafe fn unpack_groups<W: Word>(source: &[u8], block: Block, out: &mut [W]) {

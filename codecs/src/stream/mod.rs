@@ -6,6 +6,7 @@ mod tree;
 mod words;
 
 pub use parser::Parser;
+pub(crate) use strings::Builtin;
 pub use strings::{StringBuf, StringDecoder, StringShape, StringStream};
 pub use tree::CodecTree;
 pub use words::{WordDecoder, WordShape, WordStream};

@@ -122,10 +122,13 @@ pub trait StringDecoder: Send + Sync {
     }
 
     #[doc(hidden)]
-    fn shape(&self, _bytes: &[u8]) -> Result<StringShape<'_>> {
+    fn shape(&self, _bytes: &[u8], _: Builtin) -> Result<StringShape<'_>> {
         Ok(StringShape::Opaque)
     }
 }
+
+/// Other crates cannot name this, so only a built-in decoder can claim a shape. Readers trust it to match the strings.
+pub struct Builtin;
 
 /// The structure of a node, where a reader can do better than decoding it.
 pub enum StringShape<'a> {
@@ -188,7 +191,7 @@ impl StringStream {
 
     #[doc(hidden)]
     pub fn shape(&self, bytes: &[u8]) -> Result<StringShape<'_>> {
-        self.decoder.shape(bytes)
+        self.decoder.shape(bytes, Builtin)
     }
 
     /// Whether reading one string decodes a whole page of them.

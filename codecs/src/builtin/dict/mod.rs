@@ -108,6 +108,6 @@ fn entry_count(node: &mut Parser<'_>, len: usize) -> Result<usize> {
 }
 
 /// How many low bits of a code count, in a dictionary of `entries`.
-fn code_bits(entries: usize) -> u32 {
+pub fn counted_code_bits(entries: usize) -> u32 {
     crate::kernels::bit_width(entries as u64 - 1).next_power_of_two().max(8)
 }

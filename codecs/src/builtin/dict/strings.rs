@@ -2,12 +2,12 @@
 
 use std::sync::OnceLock;
 
-use super::{Order, code_bits, entry_count, for_codes};
+use super::{Order, counted_code_bits, entry_count, for_codes};
 use crate::kernels::{Entries, Word, load_word, log2, low_mask, map_in_place};
 use crate::limits::MAX_BYTES;
 use crate::scratch::Scratch;
 use crate::select::Distinct;
-use crate::stream::StringShape;
+use crate::stream::{Builtin, StringShape};
 use crate::{Hint, Parser, Result, Selector, StringBuf, StringDecoder, StringStream, Strings, WordStream, Writer};
 
 /// Entries are decoded all at once, and kept, for a read of at least one row for this many of them.
@@ -105,7 +105,7 @@ impl Decoder {
 
 impl StringDecoder for Decoder {
     fn decode(&self, bytes: &[u8], start: usize, count: usize, out: &mut StringBuf) -> Result<()> {
-        match code_bits(self.entries.len()) {
+        match counted_code_bits(self.entries.len()) {
             bits if count == 1 => self.look_up(bytes, &mut [self.codes.get(bytes, start)? & low_mask(bits)], out),
             8 => self.look_up(bytes, &mut self.codes.read::<u8>(bytes, start, count)?, out),
             16 => self.look_up(bytes, &mut self.codes.read::<u16>(bytes, start, count)?, out),
@@ -116,7 +116,7 @@ impl StringDecoder for Decoder {
     fn gather(&self, bytes: &[u8], rows: &[u32], out: &mut StringBuf) -> Result<()> {
         let mut codes = Scratch::<u32>::of(rows.len());
         self.codes.gather(bytes, rows, &mut codes)?;
-        let kept = low_mask(code_bits(self.entries.len())) as u32;
+        let kept = low_mask(counted_code_bits(self.entries.len())) as u32;
         map_in_place(&mut codes, move |code| code & kept);
         self.look_up(bytes, &mut codes, out)
     }
@@ -133,7 +133,7 @@ impl StringDecoder for Decoder {
         code.is_some_and(|code| self.codes.set(bytes, row, code as u64))
     }
 
-    fn shape(&self, bytes: &[u8]) -> Result<StringShape<'_>> {
+    fn shape(&self, bytes: &[u8], _: Builtin) -> Result<StringShape<'_>> {
         Ok(StringShape::Dictionary(self.decoded(bytes)?.strings(), Some(&self.codes)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::{Order, code_bits, entry_count, id};
+use super::{Order, counted_code_bits, entry_count, id};
 use crate::kernels::{Word, log2, look_up, look_up_all, low_mask};
 use crate::select::Distinct;
 use crate::stream::{WordShape, decode_at_every_width};
@@ -118,7 +118,7 @@ impl Decoder {
     }
 
     fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
-        match code_bits(self.entries.len()) {
+        match counted_code_bits(self.entries.len()) {
             8 => self.decode_by::<u8, W>(bytes, start, out),
             16 => self.decode_by::<u16, W>(bytes, start, out),
             _ => self.decode_by::<u32, W>(bytes, start, out),
@@ -130,7 +130,7 @@ impl WordDecoder for Decoder {
     decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
-        Ok(look_up(&self.entries, self.codes.get(bytes, row)? & low_mask(code_bits(self.entries.len()))))
+        Ok(look_up(&self.entries, self.codes.get(bytes, row)? & low_mask(counted_code_bits(self.entries.len()))))
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {

@@ -17,6 +17,8 @@ const ENTRY_BITS: f64 = 32.0;
 const CODES_IF_DROPPED: f64 = 2.0;
 /// The most that is taken from one string at a time.
 const PIECE_BYTES: usize = 1024;
+/// Two ids and a count of four bits fill a tally.
+const ID_BITS: u32 = 14;
 const PAIRS_LOG: u32 = 16;
 
 /// The tokens for `strings`, and about the bytes that they and their codes take.
@@ -71,13 +73,13 @@ fn grow(data: &[u8], pieces: impl Iterator<Item = Range<usize>>) -> Matcher {
             let (mut id, len) = matcher.longest(data, piece.start, piece.end);
             piece.start += len;
             if let Some(before) = before {
-                let pair = (u32::from(before) << 14 | u32::from(id)) << 4;
+                let pair = (u32::from(before) << ID_BITS | u32::from(id)) << 4;
                 let tally = &mut tallies[(pair.wrapping_mul(0x9e37_79b9) >> (32 - PAIRS_LOG)) as usize];
                 *tally = std::hint::select_unpredictable(*tally & !15 == pair, *tally, pair) + 1;
                 if *tally & 15 >= MEETINGS {
                     let (left, right) = (matcher.token(before), matcher.token(id));
                     *tally = 0;
-                    if left.len + right.len <= MAX_LEN && matcher.len() < 1 << 14 {
+                    if left.len + right.len <= MAX_LEN && matcher.len() < 1 << ID_BITS {
                         id = matcher.insert(left.join(right)).unwrap_or(id);
                     }
                 }
