@@ -33,6 +33,7 @@ impl Grid {
     }
 
     /// Drops the columns that would pass `width`, but never the first two. Returns how many went.
+    #[cfg(any(feature = "cli", test))]
     pub(crate) fn keep_within(&mut self, width: usize) -> usize {
         let mut used = 0;
         let fits = |column: &usize| {
