@@ -29,7 +29,7 @@ import newchunk
 Array = NDArray[Any]
 Key = tuple[slice | int, ...]
 
-ROUNDS = 5
+ROUNDS = 15
 POSITIONS = 9
 
 

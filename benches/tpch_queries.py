@@ -81,13 +81,10 @@ def with_duckdb(query: int, path: Path) -> list[Any]:
         return database.sql(SQL[query]).fetchall()
 
 
-def fastest(work: Callable[[], list[Any]], runs: int) -> tuple[float, list[Any]]:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        answer = work()
-        times.append(time.perf_counter() - start)
-    return min(times), answer
+def seconds(work: Callable[[Path], list[Any]], path: Path) -> float:
+    start = time.perf_counter()
+    work(path)
+    return time.perf_counter() - start
 
 
 def write_both(source: Path | None, folder: Path) -> tuple[Path, Path]:
@@ -105,16 +102,19 @@ def write_both(source: Path | None, folder: Path) -> tuple[Path, Path]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("lineitem", nargs="?", type=Path)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=7)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         paths = write_both(arguments.lineitem, Path(folder))
         print(f"{'engine':<8}{'query':>6}{'newchunk':>12}{'Parquet':>12}{'ratio':>8}")
         for engine, run in [("Polars", with_polars), ("DuckDB", with_duckdb)]:
             for query in SQL:
-                (ours, answer), (theirs, expected) = (fastest(partial(run, query, p), arguments.runs) for p in paths)
+                answer, expected = (run(query, path) for path in paths)
                 if answer != expected:
                     raise SystemExit(f"{engine}, query {query}: {answer} for {expected}")
+                # The formats take turns, so that a busy moment does not fall on one alone.
+                rounds = [[seconds(partial(run, query), path) for path in paths] for _ in range(arguments.runs)]
+                ours, theirs = (min(times) for times in zip(*rounds, strict=True))
                 print(f"{engine:<8}{query:>6}{ours * 1e3:>9.0f} ms{theirs * 1e3:>9.0f} ms{ours / theirs:>8.2f}")
 
 

@@ -53,14 +53,14 @@ def lazy_frame(view: _native.View, chosen: list[str] | None) -> pl.LazyFrame:
 
 
 def _frames(batches: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
-    waiting: list[pa.RecordBatch] = []
+    waiting: list[pl.DataFrame] = []
     for batch in batches:
-        waiting.append(batch)
+        waiting.append(pl.DataFrame(batch))
         if len(waiting) == _MOST_JOINED or sum(map(len, waiting)) >= _FEWEST_ROWS:
-            yield pl.DataFrame(pa.Table.from_batches(waiting))
+            yield pl.concat(waiting, rechunk=False)
             waiting = []
     if waiting:
-        yield pl.DataFrame(pa.Table.from_batches(waiting))
+        yield pl.concat(waiting, rechunk=False)
 
 
 def _schema(arrow: pa.Schema) -> pl.Schema:
