@@ -165,15 +165,20 @@ impl Tensor {
             let (counts, tile) = (piece.local.counts(), self.tile(piece.tile)?);
             let first_run = piece.in_buffer(&among_runs).first;
             let to = within_run.shifted(piece.part[axis..].iter().map(|range| range.start));
-            let (in_tile, count) = (piece.in_tile(), piece.local.len() as usize);
-            let rows = in_tile.first as usize..in_tile.first as usize + count;
+            let (in_tile, run_len) = (piece.in_tile(), counts[axis..].iter().product::<u64>() as usize);
+            // Long runs that lie in the tile as they do in `out` are decoded straight into it.
             if let Some(Tile { values, positions: None }) = &tile
-                && runs.len() == 1
-                && rows.end <= values.len()
+                && (run_len as u64 == piece.local.len() || run_len >= values.decode_step())
+                && in_tile.bounds(&counts).end <= values.len()
                 && Walk::new(&counts[axis..], &in_tile.steps[axis..], &to.steps).is_contiguous()
             {
-                return values
-                    .read_fixed(&Rows::Range(rows), &mut runs[0][to.first as usize * width..][..count * width]);
+                let mut starts = Vec::new();
+                let outer = Walk::new(&counts[..axis], &in_tile.steps[..axis], &among_runs.steps);
+                outer.for_each(in_tile.first, first_run, |row, run| starts.push((row, run)));
+                return starts.into_iter().try_for_each(|(row, run)| {
+                    let out = &mut runs[run][to.first as usize * width..][..run_len * width];
+                    values.read_fixed(&Rows::Range(row..row + run_len), out)
+                });
             }
             let (source, from) = match &tile {
                 Some(tile) => self.decode_piece(tile, &piece, width, &mut scratch)?,

@@ -122,3 +122,15 @@ fn aligned_parts_are_joined_without_encoding_them_again() {
     stacked.append(&part).and_then(|()| stacked.append(&part)).unwrap();
     assert_eq!(bytes(&stacked), bytes(&part).repeat(2));
 }
+
+#[test]
+fn long_runs_of_a_tile_reach_their_places_in_either_direction() {
+    let (plane, values) = (512 * 128, noise(3 * 512 * 128));
+    let tensor =
+        Tensor::from_slice([3u64, 512, 128], &values).unwrap().retile(&[3, 96, 128]).unwrap().compress().unwrap();
+    let rows_of =
+        |planes: &[usize]| Vec::from_iter(planes.iter().flat_map(|n| &values[n * plane..][128..plane]).copied());
+    assert!(tensor.read::<u32>(&[]).unwrap() == values);
+    assert!(tensor.read::<u32>(&slices("::-1,1:")).unwrap() == rows_of(&[2, 1, 0]));
+    assert!(tensor.read::<u32>(&slices("::2,1:")).unwrap() == rows_of(&[0, 2]));
+}
