@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 /// A module of the crate may use itself and those on earlier lines.
 const LAYERS: [&[&str]; 10] = [
     &["codecs"],
-    &["error", "terminal", "threads"],
-    &["limits"],
+    &["error", "terminal"],
+    &["limits", "threads"],
     &["types"],
     &["chunk"],
     &["frame", "tensor"],
