@@ -1,6 +1,7 @@
 //! A borrowed view of uncompressed values.
 
 use bitvec::slice::BitSlice;
+use newchunk_codecs::kernels::accelerated;
 
 use crate::limits::{MAX_CHUNK_BYTES, MAX_CHUNK_ROWS};
 use crate::{DType, Error, Result};
@@ -68,9 +69,15 @@ pub(super) fn check_flat_type(dtype: &DType) -> Result<()> {
 }
 
 fn spans_rows(offsets: &[u32], rows: usize, data_len: usize) -> bool {
-    offsets.len() == rows + 1
-        && offsets[rows] as usize <= data_len
-        && offsets.windows(2).fold(true, |ascending, ends| ascending & (ends[0] <= ends[1]))
+    offsets.len() == rows + 1 && offsets[rows] as usize <= data_len && ascends(offsets)
+}
+
+/// As `is_sorted`, in a loop that the compiler can vectorise.
+pub(super) fn ascends(numbers: &[u32]) -> bool {
+    accelerated(
+        #[inline(always)]
+        || numbers.iter().zip(numbers.iter().skip(1)).fold(true, |ascends, (number, next)| ascends & (number <= next)),
+    )
 }
 
 fn is_utf8(bytes: &[u8]) -> bool {

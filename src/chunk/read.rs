@@ -8,7 +8,7 @@ use newchunk_codecs::WordStream;
 use newchunk_codecs::internal::{RowSet, Scratch, StringShape};
 use newchunk_codecs::kernels::{Word, accelerated};
 
-use super::flat::is_text;
+use super::flat::{ascends, is_text};
 use super::lanes::{Lane, MAX_WIDTH};
 use super::layout::Located;
 use super::{Chunk, Flat, FlatData, NewChunk, StringBuf};
@@ -48,13 +48,6 @@ impl Rows<'_> {
             Some(part)
         })
     }
-}
-
-fn ascends(rows: &[u32]) -> bool {
-    accelerated(
-        #[inline(always)]
-        || rows.iter().zip(rows.iter().skip(1)).fold(true, |ascends, (row, next)| ascends & (row <= next)),
-    )
 }
 
 /// A range of rows, or row numbers in any order with repeats.
@@ -191,7 +184,7 @@ impl Chunk {
         let per_row = width / size_of::<P>();
         out.try_reserve(rows.len() * per_row).map_err(std::io::Error::from)?;
         rows.steps(self.decode_step()).try_for_each(|part| {
-            // Zeroing one step at a time costs little: the lines are in the cache when they are overwritten.
+            // Zeroing one step at a time keeps the lines in the cache until they are overwritten.
             let start = out.len();
             out.resize(start + part.len() * per_row, P::zeroed());
             self.read_step(&part, width, bytemuck::cast_slice_mut(&mut out[start..]))

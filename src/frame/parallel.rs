@@ -2,8 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-
 use crate::{Result, threads};
 
 /// Work on this many values always outweighs waking other threads.
@@ -67,5 +65,5 @@ pub(super) fn try_for_each<T: Send>(
     if values < MANY_VALUES || items.len() < 2 {
         return items.iter_mut().enumerate().try_for_each(task);
     }
-    items.par_iter_mut().enumerate().try_for_each(task)
+    threads::try_map(items.iter_mut().enumerate(), &task).map(drop)
 }

@@ -1,6 +1,7 @@
 //! Copying the strings that codes name: the entries of a dictionary, or the tokens of a text.
 
-use super::{Word, accelerated_on, low_mask, map_in_place};
+use super::map::clamp_codes;
+use super::{Word, accelerated_on, low_mask};
 use crate::error::ensure;
 use crate::{Result, StringBuf};
 
@@ -72,8 +73,7 @@ impl Entries {
 
     /// Appends the entries that `codes` name to the data of `out`, and stores in `ends[n]` how long that is after code `n`.
     pub(crate) fn expand<C: Word>(&self, codes: &mut [C], out: &mut StringBuf, ends: &mut [u32]) -> Result<()> {
-        let last = C::low((self.strings.len() as u64 - 1).min(low_mask(C::BITS)));
-        map_in_place(codes, move |code| code.min(last));
+        clamp_codes(codes, self.strings.len() - 1);
         let mut room = codes.len() * self.longest;
         if self.longest > LONGEST_GUESSED {
             let (starts, next) = (&self.strings.offsets[..], &self.strings.offsets[1..]);

@@ -1,6 +1,6 @@
 //! Work on each word alone, in loops that the compiler can vectorise.
 
-use super::{Word, accelerated_on};
+use super::{Word, accelerated_on, low_mask};
 
 /// Replaces each word by `convert` of it.
 #[inline(always)]
@@ -32,6 +32,13 @@ pub(crate) fn zip_in_place<W: Word>(words: &mut [W], others: &[W], combine: impl
     );
 }
 
+/// Lowers each code that is above `last` to it. Look-ups without a bounds check rely on this.
+#[inline(always)]
+pub(super) fn clamp_codes<C: Word>(codes: &mut [C], last: usize) {
+    let last = C::low((last as u64).min(low_mask(C::BITS)));
+    map_in_place(codes, move |code| code.min(last));
+}
+
 /// The entry that `code` names, or the last if it is past the end.
 #[inline(always)]
 pub(crate) fn look_up(entries: &[u64], code: u64) -> u64 {
@@ -42,8 +49,7 @@ pub(crate) fn look_up(entries: &[u64], code: u64) -> u64 {
 #[inline(never)]
 pub(crate) fn look_up_all<E: Word, C: Word, W: Word>(entries: &[E], codes: &mut [C], out: &mut [W]) {
     let Some(last) = entries.len().checked_sub(1) else { return out.fill(W::low(0)) };
-    let last = C::low((last as u64).min(super::low_mask(C::BITS)));
-    map_in_place(codes, move |code| code.min(last));
+    clamp_codes(codes, last);
     // SAFETY: no code is above the index of the last entry now.
     let entry = |code: C| W::low(unsafe { *entries.get_unchecked(code.into() as usize) }.into());
     let (groups, rest) = codes[..out.len()].as_chunks::<8>();
