@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, Parser, Result, Selector, StringDecoder, Strings, WordDecoder, Words, Writer};
+use crate::{Error, Parser, Result, Selector, StringDecoder, Strings, Traits, WordDecoder, Words, Writer};
 
 /// Which codecs the selector may use, and how it weighs size against speed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -46,6 +46,11 @@ pub trait Codec: Send + Sync + 'static {
     /// The name under which chunks store this codec. It must never change. That of a codec from outside this crate has
     /// a dot in it, as in `maker.codec`, so that no later built-in can take it.
     fn name(&self) -> &str;
+
+    /// What other codecs may know of this one when they steer their children. It is asked once.
+    fn traits(&self) -> Traits {
+        Traits::NONE
+    }
 
     /// Whether the selector may pick this codec under `preset`.
     fn suits(&self, _preset: Preset) -> bool {

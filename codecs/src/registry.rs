@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::builtin::{self, id};
 use crate::limits::MAX_OUTSIDE_CODECS;
 use crate::race_cell::RaceCell;
-use crate::{Codec, Error, Result};
+use crate::{Codec, Error, Result, Traits};
 
 /// The id byte of a codec that is stored by name.
 pub(crate) const NAMED: u8 = 255;
@@ -30,9 +30,19 @@ pub struct Registry {
 pub(crate) struct Entry {
     pub(crate) slot: u8,
     pub(crate) codec: Arc<dyn Codec>,
+    pub(crate) traits: Traits,
+    pub(crate) is_trusted: bool,
 }
 
 impl Entry {
+    fn new(slot: u8, codec: Arc<dyn Codec>, is_trusted: bool) -> Self {
+        Self { slot, traits: codec.traits(), codec, is_trusted }
+    }
+
+    pub(crate) fn is_leaf(&self) -> bool {
+        self.traits.meet(Traits::LEAF)
+    }
+
     pub(crate) fn is_builtin(&self) -> bool {
         self.slot < FIRST_OUTSIDE_SLOT
     }
@@ -50,12 +60,12 @@ pub(crate) struct Slots(u64);
 impl Slots {
     pub(crate) const ALL: Self = Self(u64::MAX);
 
-    pub(crate) fn with(self, slots: &[u8]) -> Self {
-        Self(slots.iter().fold(self.0, |set, slot| set | 1 << slot))
+    pub(crate) fn one(slot: u8) -> Self {
+        Self(1 << slot)
     }
 
-    pub(crate) fn without(self, slots: &[u8]) -> Self {
-        Self(self.0 & !Self::default().with(slots).0)
+    pub(crate) fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     pub(crate) fn union(self, other: Self) -> Self {
@@ -71,7 +81,7 @@ impl Default for Registry {
     fn default() -> Self {
         static BUILTIN: RaceCell<Registry> = RaceCell::new();
         let builtin = BUILTIN.get_or_init(|| Registry {
-            entries: builtin::all().into_iter().map(|(slot, codec)| Entry { slot, codec }).collect(),
+            entries: builtin::all().into_iter().map(|(slot, codec)| Entry::new(slot, codec, true)).collect(),
             left_out: Slots::default(),
         });
         builtin.clone()
@@ -80,7 +90,19 @@ impl Default for Registry {
 
 impl Registry {
     /// These codecs and one more. Its name must be new, have a dot in it, and be at most 255 bytes long.
+    ///
+    /// The codec is not trusted: each chunk that it writes or changes is decoded and compared before it is used.
     pub fn with(&self, codec: impl Codec) -> Result<Self> {
+        self.adding(Arc::new(codec), false)
+    }
+
+    /// As [`Registry::with`], without the comparison. That saves decoding the chunk after each write and each set in
+    /// place, but a fault in the codec then loses values without an error.
+    pub fn with_trusted(&self, codec: impl Codec) -> Result<Self> {
+        self.adding(Arc::new(codec), true)
+    }
+
+    fn adding(&self, codec: Arc<dyn Codec>, is_trusted: bool) -> Result<Self> {
         let name = codec.name();
         // Names without a dot are kept for the built-in codecs of later releases.
         if !name.contains('.') || name.len() > 255 {
@@ -92,7 +114,7 @@ impl Registry {
         }
         let outside = self.entries.iter().filter(|entry| !entry.is_builtin()).count();
         crate::error::within("the number of outside codecs", outside + 1, MAX_OUTSIDE_CODECS)?;
-        let entry = Entry { slot: FIRST_OUTSIDE_SLOT + outside as u8, codec: Arc::new(codec) };
+        let entry = Entry::new(FIRST_OUTSIDE_SLOT + outside as u8, codec, is_trusted);
         Ok(Self { entries: self.entries.iter().cloned().chain([entry]).collect(), left_out: self.left_out })
     }
 
@@ -102,7 +124,7 @@ impl Registry {
         if slot == id::RAW {
             return Err(Error::Registry("the raw codec is the fallback, and cannot be left out".into()));
         }
-        Ok(Self { entries: self.entries.clone(), left_out: self.left_out.with(&[slot]) })
+        Ok(Self { entries: self.entries.clone(), left_out: self.left_out.union(Slots::one(slot)) })
     }
 
     /// The names of the codecs that the selector may pick, in the order in which it tries them.
@@ -118,6 +140,11 @@ impl Registry {
 
     pub(crate) fn usable(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| !self.left_out.has(entry.slot))
+    }
+
+    /// The codecs that have any of `traits`.
+    pub(crate) fn having(&self, traits: Traits) -> Slots {
+        Slots(self.entries.iter().fold(0, |slots, entry| slots | u64::from(entry.traits.meet(traits)) << entry.slot))
     }
 
     pub(crate) fn named(&self, name: &str) -> Result<&Entry> {

@@ -18,6 +18,8 @@ const EDGE_GAPS: u8 = 3;
 const LIST_SPACING: usize = 24;
 
 /// A set of rows that answers "how many members come before this row?" quickly.
+///
+/// It is stored as a bitmap or as gaps, whichever suits it, and is decoded once, when it is parsed.
 pub struct RowSet {
     len: usize,
     count: usize,
@@ -33,6 +35,7 @@ enum Form {
 
 impl RowSet {
     /// The rows that are not in `mask`.
+    #[doc(hidden)]
     pub fn complement(mask: &[u64], len: usize) -> Scratch {
         let mut others = Scratch::mapped(mask, |word| !word);
         clear_tail(&mut others, len);
@@ -47,7 +50,7 @@ impl RowSet {
     }
 
     /// Roughly the bytes that [`RowSet::write`] takes, and the cost of the time to spread values over the set.
-    pub(crate) fn estimate(mask: &[u64], len: usize, selector: &Selector<'_>) -> f64 {
+    pub fn estimate(mask: &[u64], len: usize, selector: &Selector<'_>) -> f64 {
         let gaps = Self::plan(mask, len).1.max(1) as f64;
         let bits_per_gap = log2(len as f64 / gaps) + if selector.preset() == Preset::Fast { 2.0 } else { 1.3 };
         let bits = if selector.preset() == Preset::Fast && gaps * 12.0 > len as f64 {
@@ -86,7 +89,7 @@ impl RowSet {
         out.bytes(&bytemuck::cast_slice(mask)[..bitmap_len]);
     }
 
-    /// Reads what [`RowSet::write`] wrote.
+    /// Reads what [`RowSet::write`] wrote for `len` rows. `role` labels it in the codec tree.
     pub fn parse(parser: &mut Parser<'_>, role: &'static str, len: usize) -> Result<Self> {
         parser.reserve_table(len / 32)?;
         let start = parser.position();
@@ -152,6 +155,7 @@ impl RowSet {
     }
 
     /// All of `len` rows, or none of them.
+    #[doc(hidden)]
     pub fn uniform(len: usize, members: bool) -> Self {
         Self { len, count: if members { len } else { 0 }, form: Form::List { rows: Vec::new(), inverted: members } }
     }
@@ -203,6 +207,7 @@ impl RowSet {
     }
 
     /// Which of `rows` are members, and how many members come before each of those.
+    #[doc(hidden)]
     pub fn members_among(&self, rows: &[u32]) -> (Scratch, Vec<u32>) {
         let (places, mut mask) = (self.locate_all(rows), Scratch::new(rows.len().div_ceil(64)));
         mask_where(&places, &mut mask, |place| place % 2 == 1);

@@ -105,7 +105,9 @@ impl WordDecoder for Unsummed {
         wanted: Option<&[u64]>,
         number: Number,
     ) -> Result<Option<Totals>> {
-        Ok(Some(Totals { sum: 0, ..self.0.totals(bytes, rows, wanted, number)? }))
+        let mut totals = self.0.totals(bytes, rows, wanted, number)?;
+        totals.sum = 0;
+        Ok(Some(totals))
     }
 }
 

@@ -10,14 +10,25 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    pub(crate) const ANY: Self = Self { low: i64::MIN, high: i64::MAX };
+    /// Bounds that say nothing.
+    pub const ANY: Self = Self { low: i64::MIN, high: i64::MAX };
 
     /// Bounds of the numbers from `low` to `high`, which say nothing if these wrap around as words.
-    pub(crate) fn new(low: i128, high: i128) -> Self {
+    pub fn new(low: i128, high: i128) -> Self {
         match (i64::try_from(low), i64::try_from(high)) {
             (Ok(low), Ok(high)) if low <= high => Self { low, high },
             _ => Self::ANY,
         }
+    }
+
+    /// No word is below this.
+    pub fn low(self) -> i64 {
+        self.low
+    }
+
+    /// No word is above this.
+    pub fn high(self) -> i64 {
+        self.high
     }
 
     /// From `base` to `span` above it.
@@ -27,8 +38,9 @@ impl Bounds {
         low.checked_add_unsigned(span).map_or(Self::ANY, |high| Self { low, high })
     }
 
+    /// The bounds of the words of both.
     #[inline]
-    pub(crate) fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 
@@ -37,7 +49,7 @@ impl Bounds {
     }
 
     /// The bounds of `base + word * step`.
-    pub(crate) fn scaled(self, base: u64, step: u64) -> Self {
+    pub fn scaled(self, base: u64, step: u64) -> Self {
         let at = |word: i64| i128::from(base as i64) + i128::from(word) * i128::from(step as i64);
         Self::new(at(self.low).min(at(self.high)), at(self.low).max(at(self.high)))
     }

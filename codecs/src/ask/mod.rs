@@ -13,7 +13,9 @@ pub use string_test::StringTest;
 pub use totals::{Number, Totals};
 pub use word_test::WordTest;
 
-use crate::kernels::fill_bits;
+use crate::Result;
+use crate::error::ensure;
+use crate::kernels::{clear_tail, fill_bits};
 
 /// What a decoder knows about the rows that pass a test.
 pub struct Answer {
@@ -23,8 +25,31 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// The rows of this [mask](crate::toolkit#masks) pass, and the others fail.
+    pub fn new(passed: Vec<u64>) -> Self {
+        Self { passed, unsure: Vec::new() }
+    }
+
+    /// The same, but the rows of this mask are decoded and tested after all.
+    #[must_use]
+    pub fn with_unsure(self, unsure: Vec<u64>) -> Self {
+        Self { unsure, ..self }
+    }
+
+    /// Checks that the masks are of `len` rows, and clears their spare bits.
+    pub(crate) fn for_rows(mut self, len: usize) -> Result<Self> {
+        let fits = |mask: &[u64]| mask.len() == len.div_ceil(64);
+        ensure(
+            fits(&self.passed) && (self.unsure.is_empty() || fits(&self.unsure)),
+            "an answer does not fit its rows",
+        )?;
+        clear_tail(&mut self.passed, len);
+        clear_tail(&mut self.unsure, len);
+        Ok(self)
+    }
+
     pub(crate) fn exact(passed: Vec<u64>) -> Option<Self> {
-        Some(Self { passed, unsure: Vec::new() })
+        Some(Self::new(passed))
     }
 }
 

@@ -5,6 +5,7 @@ use crate::scratch::Scratch;
 
 /// Which strings pass. They are ordered as their unsigned bytes are.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub enum StringTest<'a> {
     /// Any of these, which ascend.
     Set(&'a [Vec<u8>]),
@@ -30,7 +31,7 @@ impl StringTest<'_> {
     }
 
     /// Whether the strings that begin with `start` pass, if they all agree.
-    pub(crate) fn verdict(&self, start: &[u8]) -> Option<bool> {
+    pub fn verdict(&self, start: &[u8]) -> Option<bool> {
         let goes_on = |bound: &[u8]| bound.len() > start.len() && bound.starts_with(start);
         let is_open = match *self {
             Self::Set(points) => {
@@ -44,6 +45,7 @@ impl StringTest<'_> {
     }
 
     /// A bit for each string that passes, where number `n` is `data[offsets[n]..offsets[n + 1]]`.
+    #[doc(hidden)]
     pub fn mask_of(&self, offsets: &[u32], data: &[u8]) -> Vec<u64> {
         let mut mask = vec![0; (offsets.len() - 1).div_ceil(64)];
         self.mark(offsets, data, &mut mask);

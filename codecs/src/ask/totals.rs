@@ -4,8 +4,9 @@ use super::Bounds;
 use crate::Hint;
 use crate::kernels::{Word, accelerated, low_mask};
 
-/// The number that the low bits of a word stand for.
+/// The number that the low bits of a word stand for. Totals are of *keys*: an integer is its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Number {
     /// An integer of 8, 16, 32 or 64 bits, with a sign.
     Signed(u32),
@@ -18,6 +19,7 @@ pub enum Number {
 
 impl Number {
     /// The float that a hint names, if it names one.
+    #[doc(hidden)]
     pub fn float(hint: Hint) -> Option<Self> {
         hint.float_layout().map(|(bits, mantissa)| Self::Float { bits, mantissa })
     }
@@ -29,6 +31,7 @@ impl Number {
     }
 
     /// The least and the greatest key. Those of a float are its infinities.
+    #[doc(hidden)]
     pub fn keys(self) -> (i128, i128) {
         match self {
             Self::Signed(bits) => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
@@ -54,6 +57,7 @@ impl Number {
     }
 
     /// A word whose key this is.
+    #[doc(hidden)]
     pub fn word(self, key: i128) -> u64 {
         match self {
             Self::Float { bits, .. } if key < 0 => (key as u64 ^ low_mask(bits - 1)) & low_mask(bits),
@@ -62,7 +66,7 @@ impl Number {
     }
 
     /// Whether each word within `bounds` is its own key.
-    pub(crate) fn holds(self, bounds: Bounds) -> bool {
+    pub fn holds(self, bounds: Bounds) -> bool {
         let (least, greatest) = self.keys();
         let least = if matches!(self, Self::Float { .. }) { 0 } else { least };
         least <= bounds.low.into() && i128::from(bounds.high) <= greatest
@@ -71,6 +75,7 @@ impl Number {
 
 /// What is known of the keys of some words, NaNs apart.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Totals {
     /// The least and the greatest, unless there is none.
     pub extremes: Option<(i128, i128)>,
@@ -99,6 +104,7 @@ impl Totals {
     }
 
     /// Of plain words, at most 2^32 of them, that are as wide as `number`.
+    #[doc(hidden)]
     pub fn of<W: Word>(words: &[W], number: Number) -> Self {
         let Number::Float { .. } = number else { return Self::above(words, number.keys().0) };
         // Keys counted from the least put every NaN above the greatest.

@@ -23,6 +23,9 @@ const FEW_RANGES: usize = 6;
 impl WordTest {
     /// Passes the words in any of `ranges`, with both ends. One that ends below its start wraps around, as a range of
     /// signed integers does at zero.
+    ///
+    /// # Panics
+    /// If `bits` is not 8, 16, 32 or 64.
     pub fn new(bits: u32, ranges: impl IntoIterator<Item = (u64, u64)>) -> Self {
         assert!(matches!(bits, 8 | 16 | 32 | 64), "a test is of 8, 16, 32 or 64 bits");
         let (last, mut all) = (low_mask(bits), Vec::new());
@@ -45,6 +48,7 @@ impl WordTest {
 
     /// Passes the floats whose values lie in any of `ranges`: never a NaN, and both zeros or neither. `None` for
     /// other numbers.
+    #[doc(hidden)]
     pub fn floats(number: Number, ranges: impl IntoIterator<Item = (f64, f64)>) -> Option<Self> {
         let Number::Float { bits, mantissa } = number else { return None };
         let magnitudes = |low: f64, high: f64, sign: u64| {
@@ -63,6 +67,7 @@ impl WordTest {
     }
 
     /// Passes the words that this test fails.
+    #[doc(hidden)]
     pub fn negated(&self) -> Self {
         let starts = std::iter::once(0).chain(self.ranges.iter().map(|range| u128::from(range.1) + 1));
         let ends = self.ranges.iter().map(|range| u128::from(range.0)).chain([1 << self.bits]);
@@ -70,11 +75,13 @@ impl WordTest {
         Self::new(self.bits, gaps.map(|(start, end)| (start as u64, (end - 1) as u64)))
     }
 
-    pub(crate) fn bits(&self) -> u32 {
+    /// How many low bits of a word count.
+    pub fn bits(&self) -> u32 {
         self.bits
     }
 
-    pub(crate) fn ranges(&self) -> &[(u64, u64)] {
+    /// The low bits that pass: ascending ranges, with both ends.
+    pub fn ranges(&self) -> &[(u64, u64)] {
         &self.ranges
     }
 
@@ -100,8 +107,9 @@ impl WordTest {
         (span <= last).then_some(all.take_while(move |range| range.0 <= span))
     }
 
-    /// A test of `n`, for words that are `base + n * step` and at most `span` above `base`.
-    pub(crate) fn of_steps(&self, base: u64, step: u64, span: u64) -> Option<Self> {
+    /// A test of `n`, for words that are `base + n * step` and at most `span` above `base`. `None` if the step is 0, or
+    /// the bits that count do not tell those words apart.
+    pub fn of_steps(&self, base: u64, step: u64, span: u64) -> Option<Self> {
         let distances = self.distances(base, span).filter(|_| step > 0)?;
         let steps = distances.map(|(low, high)| (low.div_ceil(step), high / step));
         Some(Self::new(64, steps.filter(|(low, high)| low <= high)))
@@ -119,7 +127,7 @@ impl WordTest {
 
     /// Whether the words within `bounds` pass, if they all agree.
     #[inline]
-    pub(crate) fn verdict(&self, bounds: Bounds) -> Option<bool> {
+    pub fn verdict(&self, bounds: Bounds) -> Option<bool> {
         let mut next = 0;
         for (low, high) in self.distances(bounds.low as u64, bounds.span())? {
             if low != next {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{id, signed_len};
+use super::signed_len;
 use crate::ask::{Answer, Bounds, WordTest, uniform_mask};
 use crate::error::ensure;
 use crate::kernels::{
@@ -12,7 +12,7 @@ use crate::kernels::{
 use crate::limits::MAX_ROWS;
 use crate::select::RUN_LEN;
 use crate::stream::{decode_at_every_width, mark_decoded};
-use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, Words, Writer};
+use crate::{Codec, Hint, Parser, Result, Selector, Traits, WordDecoder, Words, Writer};
 
 pub(super) struct Bitpack;
 
@@ -86,6 +86,10 @@ impl Codec for Bitpack {
         "bitpack"
     }
 
+    fn traits(&self) -> Traits {
+        Traits::LEAF
+    }
+
     fn decode_nanos(&self) -> f64 {
         0.0
     }
@@ -108,7 +112,7 @@ impl Codec for Bitpack {
             out.byte(widths[0] as u8);
         } else {
             // The tables shrink 64-fold at each level, so this recursion is shallow.
-            let tables = out.selector().for_table().only(&[id::PATCHED]);
+            let tables = out.selector().for_table().only(Traits::OUTLIERS);
             out.words_by(tables, &bases, Hint::Integer);
             out.words_by(tables, &widths, Hint::Integer);
         }

@@ -6,7 +6,7 @@ use super::{id, signed_len};
 use crate::ask::{Answer, Bounds, StringTest, WordTest, uniform_mask};
 use crate::kernels::{Entries, Room, Word};
 use crate::stream::{Builtin, StringShape, WordShape, decode_at_every_width};
-use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
+use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, Traits, WordDecoder, Words, Writer};
 
 pub(super) struct Constant;
 
@@ -36,6 +36,10 @@ fn only_string<'a>(strings: &Strings<'a>) -> Option<&'a [u8]> {
 impl Codec for Constant {
     fn name(&self) -> &str {
         "constant"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::LEAF
     }
 
     fn decode_nanos(&self) -> f64 {

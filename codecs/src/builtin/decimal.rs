@@ -5,13 +5,12 @@
 
 use std::ops::Range;
 
-use super::id;
 use crate::ask::{Answer, Number, Totals, WordTest};
 use crate::error::ensure;
 use crate::kernels::{Room, Word, bit_width, map_into, zigzag, zip_in_place};
 use crate::scratch::Scratch;
 use crate::stream::{WordShape, decode_at_every_width, narrowing_into};
-use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Hint, Parser, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Decimal;
 
@@ -136,17 +135,21 @@ impl Scale {
 }
 
 fn for_digits(selector: Selector<'_>) -> Selector<'_> {
-    selector.banning(&[id::SPARSE, id::RUNS, id::DICT])
+    selector.banning(Traits::FILLER | Traits::RUNS | Traits::DICTIONARY)
 }
 
 pub(super) fn for_misses(selector: Selector<'_>) -> Selector<'_> {
-    let selector = selector.with_lags(&[]).allowing(&[id::SPARSE, id::DICT]);
-    selector.only(&[id::SPARSE, id::PATCHED, id::VARBITS, id::DICT, id::ENTROPY])
+    let selector = selector.with_lags(&[]).allowing(Traits::FILLER | Traits::DICTIONARY);
+    selector.only(Traits::FILLER | Traits::OUTLIERS | Traits::SKEW | Traits::DICTIONARY)
 }
 
 impl Codec for Decimal {
     fn name(&self) -> &str {
         "decimal"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::DECIMALS
     }
 
     fn decode_nanos(&self) -> f64 {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::id;
 use crate::ask::Bounds;
 use crate::error::ensure;
 use crate::kernels::{Room, Word, accelerated, accumulate, bit_width, zigzag, zip_in_place};
@@ -10,7 +9,7 @@ use crate::limits::MAX_ROWS;
 use crate::scratch::Scratch;
 use crate::select::RUN_LEN;
 use crate::stream::{LONG_PAGE, decode_at_every_width};
-use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Hint, Parser, Preset, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Delta;
 
@@ -42,8 +41,13 @@ pub(super) fn is_promising(differences: &[u64], len: usize, to_beat: f64) -> boo
 }
 
 fn for_differences(selector: Selector<'_>) -> Selector<'_> {
-    let selector = selector.allowing(&[id::SPARSE, id::RUNS]).banning(&[id::STRIDE, id::DIVISOR, id::PREDICT]);
-    if selector.preset() == Preset::Small { selector.allowing(&[id::DELTA]) } else { selector.banning(&[id::DICT]) }
+    let selector =
+        selector.allowing(Traits::FILLER | Traits::RUNS).banning(Traits::LAGS | Traits::MULTIPLES | Traits::PREDICTION);
+    if selector.preset() == Preset::Small {
+        selector.allowing(Traits::DIFFERENCES)
+    } else {
+        selector.banning(Traits::DICTIONARY)
+    }
 }
 
 /// The interval between anchors, as a logarithm, and the bytes that they take.
@@ -59,6 +63,10 @@ fn anchors_for(words: &Words<'_>, differences_bytes: f64, preset: Preset) -> (u3
 impl Codec for Delta {
     fn name(&self) -> &str {
         "delta"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::DIFFERENCES
     }
 
     fn decode_nanos(&self) -> f64 {
@@ -85,7 +93,7 @@ impl Codec for Delta {
         let interval_log = anchors_for(words, (out.len() - start) as f64, out.preset()).0;
         let anchors: Vec<u64> = words.values().iter().step_by(1 << interval_log).copied().collect();
         out.byte(interval_log as u8);
-        out.words_by(out.selector().for_table_with(&[id::DELTA]), &anchors, Hint::Integer);
+        out.words_by(out.selector().for_table_with(Traits::DIFFERENCES), &anchors, Hint::Integer);
         Some(())
     }
 

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::{id, signed_len};
+use super::signed_len;
 use crate::ask::{Answer, Bounds, Number, Totals, WordTest};
 use crate::kernels::{Room, Word, count_ones, map_in_place};
 use crate::scratch::Scratch;
 use crate::stream::decode_at_every_width;
-use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Hint, Parser, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Divisor;
 
@@ -51,12 +51,16 @@ impl Step {
 }
 
 fn for_quotients(selector: Selector<'_>) -> Selector<'_> {
-    selector.banning(&[id::SPARSE, id::RUNS, id::DICT])
+    selector.banning(Traits::FILLER | Traits::RUNS | Traits::DICTIONARY)
 }
 
 impl Codec for Divisor {
     fn name(&self) -> &str {
         "divisor"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::MULTIPLES
     }
 
     fn decode_nanos(&self) -> f64 {

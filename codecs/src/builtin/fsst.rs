@@ -11,7 +11,7 @@ use crate::ask::{Answer, StringTest};
 use crate::error::ensure;
 use crate::kernels::{Entries, accelerated_on, accumulate};
 use crate::scratch::Scratch;
-use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, Writer};
+use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, Traits, Writer};
 
 pub(super) struct Fsst;
 
@@ -52,7 +52,7 @@ impl Codec for Fsst {
         out.byte(count as u8);
         let symbols = || compressor.symbol_table().iter().zip(compressor.symbol_lengths()).take(count);
         let lengths: Vec<u64> = symbols().map(|(_, &len)| len.into()).collect();
-        out.words_by(out.selector().for_table().only(&[]), &lengths, crate::Hint::Integer);
+        out.words_by(out.selector().for_table().only(Traits::NONE), &lengths, crate::Hint::Integer);
         symbols().for_each(|(symbol, &len)| out.bytes(&symbol.to_u64().to_le_bytes()[..len.into()]));
 
         let (mut codes, mut lengths) = (Vec::with_capacity(strings.bytes().len()), Scratch::new(strings.len()));

@@ -40,64 +40,48 @@ use crate::kernels::Word;
 use crate::scratch::Scratch;
 use crate::{Codec, Result};
 
-/// The byte that names each codec in stored chunks. An id never changes.
-pub(crate) mod id {
-    pub(crate) const RESERVED: u8 = 0;
-    pub(crate) const RAW: u8 = 1;
-    pub(crate) const CONSTANT: u8 = 2;
-    pub(crate) const SEQUENCE: u8 = 3;
-    pub(crate) const BITPACK: u8 = 4;
-    pub(crate) const PATCHED: u8 = 5;
-    pub(crate) const SPARSE: u8 = 6;
-    pub(crate) const RUNS: u8 = 7;
-    pub(crate) const DICT: u8 = 8;
-    pub(crate) const DELTA: u8 = 9;
-    pub(crate) const STRIDE: u8 = 10;
-    pub(crate) const DIVISOR: u8 = 11;
-    pub(crate) const DECIMAL: u8 = 12;
-    pub(crate) const SPLIT: u8 = 13;
-    pub(crate) const FSST: u8 = 14;
-    pub(crate) const PREFIX: u8 = 15;
-    pub(crate) const ENTROPY: u8 = 16;
-    pub(crate) const PCO: u8 = 17;
-    pub(crate) const ZSTD: u8 = 18;
-    pub(crate) const TOKENS: u8 = 19;
-    // From here on, they came with format version 2.
-    pub(crate) const VARBITS: u8 = 20;
-    pub(crate) const PATTERN: u8 = 21;
-    pub(crate) const PREDICT: u8 = 22;
-    pub(crate) const QUOTIENT: u8 = 23;
-    pub(crate) const SEGMENTS: u8 = 24;
+/// Gives each codec its constant in `id` and its place in `all`.
+macro_rules! builtins {
+    ($($name:ident = $id:literal: $module:ident::$codec:ident,)*) => {
+        /// The byte that names each codec in stored chunks.
+        pub(crate) mod id {
+            pub(crate) const RESERVED: u8 = 0;
+            $(pub(crate) const $name: u8 = $id;)*
+        }
+
+        pub(crate) fn all() -> Vec<(u8, Arc<dyn Codec>)> {
+            vec![$((id::$name, Arc::new($module::$codec)),)*]
+        }
+    };
 }
 
-/// In the order in which the selector tries them: cheap estimates first, so that costly ones have a mark to beat.
-pub(crate) fn all() -> Vec<(u8, Arc<dyn Codec>)> {
-    vec![
-        (id::CONSTANT, Arc::new(constant::Constant)),
-        (id::SEQUENCE, Arc::new(sequence::Sequence)),
-        (id::BITPACK, Arc::new(bitpack::Bitpack)),
-        (id::RAW, Arc::new(raw::Raw)),
-        (id::PATCHED, Arc::new(patched::Patched)),
-        (id::VARBITS, Arc::new(varbits::Varbits)),
-        (id::ENTROPY, Arc::new(entropy::Entropy)),
-        (id::SPARSE, Arc::new(sparse::Sparse)),
-        (id::RUNS, Arc::new(runs::Runs)),
-        (id::DECIMAL, Arc::new(decimal::Decimal)),
-        (id::DIVISOR, Arc::new(divisor::Divisor)),
-        (id::DELTA, Arc::new(delta::Delta)),
-        (id::DICT, Arc::new(dict::Dict)),
-        (id::QUOTIENT, Arc::new(quotient::Quotient)),
-        (id::SPLIT, Arc::new(split::Split)),
-        (id::STRIDE, Arc::new(stride::Stride)),
-        (id::PREDICT, Arc::new(predict::Predict)),
-        (id::SEGMENTS, Arc::new(segments::Segments)),
-        (id::PATTERN, Arc::new(pattern::Pattern)),
-        (id::TOKENS, Arc::new(tokens::Tokens)),
-        (id::FSST, Arc::new(fsst::Fsst)),
-        (id::PREFIX, Arc::new(prefix::Prefix)),
-        (id::ZSTD, Arc::new(zstd::Zstd)),
-        (id::PCO, Arc::new(pco::Pco)),
-    ]
+// In the order in which the selector tries them: cheap estimates first, so that costly ones have a mark to beat.
+// An id never changes, and those from 20 on came with format version 2.
+builtins! {
+    CONSTANT = 2: constant::Constant,
+    SEQUENCE = 3: sequence::Sequence,
+    BITPACK = 4: bitpack::Bitpack,
+    RAW = 1: raw::Raw,
+    PATCHED = 5: patched::Patched,
+    VARBITS = 20: varbits::Varbits,
+    ENTROPY = 16: entropy::Entropy,
+    SPARSE = 6: sparse::Sparse,
+    RUNS = 7: runs::Runs,
+    DECIMAL = 12: decimal::Decimal,
+    DIVISOR = 11: divisor::Divisor,
+    DELTA = 9: delta::Delta,
+    DICT = 8: dict::Dict,
+    QUOTIENT = 23: quotient::Quotient,
+    SPLIT = 13: split::Split,
+    STRIDE = 10: stride::Stride,
+    PREDICT = 22: predict::Predict,
+    SEGMENTS = 24: segments::Segments,
+    PATTERN = 21: pattern::Pattern,
+    TOKENS = 19: tokens::Tokens,
+    FSST = 14: fsst::Fsst,
+    PREFIX = 15: prefix::Prefix,
+    ZSTD = 18: zstd::Zstd,
+    PCO = 17: pco::Pco,
 }
 
 /// Fills `out` from a decoder that must start `skipped` rows earlier.

@@ -14,7 +14,7 @@ use crate::kernels::{
 };
 use crate::scratch::Scratch;
 use crate::stream::{decode_at_every_width, narrowing_into};
-use crate::{Codec, Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Hint, Parser, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Patched;
 
@@ -108,6 +108,10 @@ impl Codec for Patched {
         "patched"
     }
 
+    fn traits(&self) -> Traits {
+        Traits::OUTLIERS
+    }
+
     fn decode_nanos(&self) -> f64 {
         DECODE_NANOS
     }
@@ -135,8 +139,8 @@ impl Codec for Patched {
         out.signed(window.base);
         pack(&codes, 0, width, out.buffer());
         let counts: Vec<u64> = escaped.chunks(BLOCK_LEN / 64).map(|block| count_ones(block) as u64).collect();
-        out.words_by(out.selector().for_table().only(&[]), &counts, Hint::Integer);
-        let selector = out.selector().allowing(&[id::PATCHED]).unpaged().only(&[id::PATCHED]);
+        out.words_by(out.selector().for_table().only(Traits::NONE), &counts, Hint::Integer);
+        let selector = out.selector().allowing(Traits::OUTLIERS).unpaged().only(Traits::OUTLIERS);
         out.words_by(selector, &exceptions, Hint::Integer);
         Some(())
     }

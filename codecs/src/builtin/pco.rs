@@ -9,7 +9,7 @@ use ::pco::{ChunkConfig, DecompressorScratch, FULL_BATCH_N, ModeSpec, PagingSpec
 use super::pages::Pages;
 use crate::error::ensure;
 use crate::scratch::Scratch;
-use crate::{Codec, Error, Parser, Preset, Result, Selector, WordDecoder, Words, Writer};
+use crate::{Codec, Error, Parser, Preset, Result, Selector, Traits, WordDecoder, Words, Writer};
 
 pub(super) struct Pco;
 
@@ -40,6 +40,10 @@ fn compress(values: &[u64]) -> Option<(Vec<u8>, Vec<Vec<u8>>)> {
 impl Codec for Pco {
     fn name(&self) -> &str {
         "pco"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::SERIES | Traits::PAGED
     }
 
     fn suits(&self, preset: Preset) -> bool {

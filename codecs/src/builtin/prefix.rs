@@ -1,10 +1,10 @@
 //! Strings that start as the one before them does: the length of the shared part, and the rest.
 
-use super::id;
 use crate::error::ensure;
 use crate::kernels::copy_within_short;
 use crate::{
-    Codec, Hint, Parser, Preset, Result, Selector, StringBuf, StringDecoder, StringStream, Strings, WordStream, Writer,
+    Codec, Hint, Parser, Preset, Result, Selector, StringBuf, StringDecoder, StringStream, Strings, Traits, WordStream,
+    Writer,
 };
 
 pub(super) struct Prefix;
@@ -35,7 +35,7 @@ fn suffixes(strings: &Strings<'_>, shared: &[u64]) -> StringBuf {
 }
 
 fn for_lengths(selector: Selector<'_>) -> Selector<'_> {
-    selector.only(&[id::PATCHED, id::VARBITS, id::SPARSE, id::ENTROPY])
+    selector.only(Traits::OUTLIERS | Traits::SKEW | Traits::FILLER)
 }
 
 impl Codec for Prefix {
@@ -60,7 +60,7 @@ impl Codec for Prefix {
             shared.len(),
             Hint::Integer,
         );
-        Some(lengths + selector.banning(&[id::DICT]).estimate_strings(&suffixes(strings, &shared).as_strings()))
+        Some(lengths + selector.banning(Traits::DICTIONARY).estimate_strings(&suffixes(strings, &shared).as_strings()))
     }
 
     fn encode_strings(&self, strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> {
@@ -68,7 +68,7 @@ impl Codec for Prefix {
         let shared = shared_lengths(strings, restart_log);
         out.byte(restart_log as u8);
         out.words_by(for_lengths(out.selector()), &shared, Hint::Integer);
-        out.strings_by(out.selector().banning(&[id::DICT]), &suffixes(strings, &shared).as_strings());
+        out.strings_by(out.selector().banning(Traits::DICTIONARY), &suffixes(strings, &shared).as_strings());
         Some(())
     }
 

@@ -9,7 +9,7 @@ use crate::kernels::{
     Room, Word, bit_width, load_word, low_mask, map_in_place, map_into, pack, unpack_into, write_bits, zigzag,
 };
 use crate::stream::decode_at_every_width;
-use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, WordDecoder, Words, Writer};
+use crate::{Codec, Parser, Result, Selector, StringBuf, StringDecoder, Strings, Traits, WordDecoder, Words, Writer};
 
 pub(super) struct Raw;
 
@@ -25,6 +25,10 @@ fn narrowest(words: &Words<'_>) -> (u32, bool) {
 impl Codec for Raw {
     fn name(&self) -> &str {
         "raw"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::LEAF | Traits::MEASURED
     }
 
     fn decode_nanos(&self) -> f64 {

@@ -10,7 +10,7 @@ use crate::kernels::{
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 use crate::stream::decode_at_every_width;
-use crate::{Codec, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Parser, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Runs;
 
@@ -27,6 +27,10 @@ fn heads(changes: &[u64]) -> Scratch {
 impl Codec for Runs {
     fn name(&self) -> &str {
         "runs"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::RUNS
     }
 
     fn decode_nanos(&self) -> f64 {

@@ -6,7 +6,7 @@ use super::signed_len;
 use crate::ask::Bounds;
 use crate::kernels::{Room, Word, map_into};
 use crate::stream::decode_at_every_width;
-use crate::{Codec, Parser, Result, Selector, WordDecoder, Words, Writer};
+use crate::{Codec, Parser, Result, Selector, Traits, WordDecoder, Words, Writer};
 
 pub(super) struct Sequence;
 
@@ -30,6 +30,10 @@ impl Line {
 impl Codec for Sequence {
     fn name(&self) -> &str {
         "sequence"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::LEAF
     }
 
     fn decode_nanos(&self) -> f64 {

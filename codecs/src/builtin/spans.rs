@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use super::id;
 use crate::error::ensure;
 use crate::kernels::{Entries, accelerated, accumulate};
 use crate::limits::MAX_BYTES;
 use crate::scratch::Scratch;
 use crate::stream::WordShape;
-use crate::{Hint, Parser, Result, Selector, StringBuf, WordStream, Writer};
+use crate::{Hint, Parser, Result, Selector, StringBuf, Traits, WordStream, Writer};
 
 /// The index has the offset of one span in this many.
 const INDEX_STEP: usize = 16;
@@ -25,7 +24,7 @@ pub(super) struct Spans {
 }
 
 fn for_lengths(selector: Selector<'_>) -> Selector<'_> {
-    selector.allowing(&[id::SPARSE, id::RUNS]).unpaged().only(&[id::PATCHED, id::SPARSE, id::RUNS])
+    selector.allowing(Traits::FILLER | Traits::RUNS).unpaged().only(Traits::OUTLIERS | Traits::FILLER | Traits::RUNS)
 }
 
 impl Spans {

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::{id, signed_len};
+use super::signed_len;
 use crate::ask::{Answer, Bounds, Number, Totals, WordTest};
 use crate::kernels::{Room, Word, compact, count_ones, equal_mask, extract_bits, scatter, scatter_into};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 use crate::stream::{WordShape, decode_at_every_width};
-use crate::{Codec, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Parser, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Sparse;
 
@@ -21,12 +21,16 @@ fn others(words: &Words<'_>, filler: u64) -> Scratch {
 /// A second filler is common: the ones of a column of zeros, ones and a few fractions.
 fn for_values(selector: Selector<'_>) -> Selector<'_> {
     let selector = selector.with_lags(&[]);
-    if selector.depth() <= 1 { selector.allowing(&[id::SPARSE]) } else { selector }
+    if selector.depth() <= 1 { selector.allowing(Traits::FILLER) } else { selector }
 }
 
 impl Codec for Sparse {
     fn name(&self) -> &str {
         "sparse"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::FILLER
     }
 
     fn decode_nanos(&self) -> f64 {

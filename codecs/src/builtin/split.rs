@@ -5,13 +5,12 @@
 
 use std::ops::Range;
 
-use super::id;
 use crate::ask::{Answer, WordTest};
 use crate::error::ensure;
 use crate::kernels::{Room, Word, low_mask, zip_in_place};
 use crate::scratch::Scratch;
 use crate::stream::{decode_at_every_width, narrowing_into};
-use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Hint, Parser, Preset, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Split;
 
@@ -64,8 +63,8 @@ impl Cut {
 }
 
 fn for_highs(selector: Selector<'_>) -> Selector<'_> {
-    let selector = selector.banning(&[id::SPARSE, id::DIVISOR, id::ZSTD, id::PREDICT]);
-    if selector.preset() == Preset::Fast { selector.banning(&[id::DICT]) } else { selector }
+    let selector = selector.banning(Traits::FILLER | Traits::MULTIPLES | Traits::REPEATS | Traits::PREDICTION);
+    if selector.preset() == Preset::Fast { selector.banning(Traits::DICTIONARY) } else { selector }
 }
 
 impl Codec for Split {
@@ -88,7 +87,7 @@ impl Codec for Split {
         out.varint(cut.floor);
         out.words_by(for_highs(out.selector()), &Scratch::mapped(words.values(), |word| cut.high(word)), Hint::Integer);
         let lows = Scratch::mapped(words.values(), |word| word & low_mask(cut.low_bits));
-        out.words_by(out.selector().only(&[id::DIVISOR]), &lows, Hint::Integer);
+        out.words_by(out.selector().only(Traits::MULTIPLES), &lows, Hint::Integer);
         Some(())
     }
 

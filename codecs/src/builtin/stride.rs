@@ -1,13 +1,13 @@
 //! Each value as its difference from the one a fixed number of rows before: the previous row or plane of a grid.
 
+use super::decode_skipping;
 use super::delta::is_promising;
-use super::{decode_skipping, id};
 use crate::error::ensure;
 use crate::kernels::{Word, accumulate};
 use crate::limits::MAX_ROWS;
 use crate::select::{RUN_LEN, run_starts};
 use crate::stream::decode_at_every_width;
-use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Hint, Parser, Preset, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Stride;
 
@@ -42,7 +42,7 @@ impl Lags {
 }
 
 fn for_residuals(selector: Selector<'_>) -> Selector<'_> {
-    selector.allowing(&[id::SPARSE, id::RUNS]).banning(&[id::DIVISOR, id::PREDICT]).with_lags(&[])
+    selector.allowing(Traits::FILLER | Traits::RUNS).banning(Traits::MULTIPLES | Traits::PREDICTION).with_lags(&[])
 }
 
 /// The best of the caller's lags, alone or in pairs, and what it costs.
@@ -80,6 +80,10 @@ impl Codec for Stride {
         "stride"
     }
 
+    fn traits(&self) -> Traits {
+        Traits::LAGS | Traits::PAGED
+    }
+
     fn estimate_words(&self, words: &Words<'_>, selector: &Selector<'_>) -> Option<f64> {
         if words.is_sample() { None } else { plan(words, selector).map(|plan| plan.1) }
     }
@@ -98,7 +102,7 @@ impl Codec for Stride {
         out.byte(page_log as u8);
         // The head of a stack of planes is a plane, in which the shorter lags still hold.
         let is_one_page = values.len() <= 1 << page_log;
-        out.words_by(if is_one_page { selector.allowing(&[id::STRIDE]) } else { selector }, &heads, words.hint());
+        out.words_by(if is_one_page { selector.allowing(Traits::LAGS) } else { selector }, &heads, words.hint());
         out.words_by(for_residuals(selector), &residuals, Hint::Integer);
         Some(())
     }

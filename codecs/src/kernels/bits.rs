@@ -2,7 +2,7 @@
 
 /// Bits needed for `value`.
 #[inline(always)]
-pub(crate) fn bit_width(value: u64) -> u32 {
+pub fn bit_width(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
@@ -14,12 +14,13 @@ pub(crate) fn low_mask(width: u32) -> u64 {
 
 /// Maps 0, -1, 1, -2 to 0, 1, 2, 3.
 #[inline(always)]
-pub(crate) fn zigzag(word: u64) -> u64 {
+pub fn zigzag(word: u64) -> u64 {
     (word << 1) ^ (word >> 63).wrapping_neg()
 }
 
+/// The reverse of [`zigzag`].
 #[inline(always)]
-pub(crate) fn unzigzag<W: super::Word>(word: W) -> W {
+pub fn unzigzag<W: super::Word>(word: W) -> W {
     (word >> 1) ^ word.spread_bit(0)
 }
 
@@ -49,7 +50,7 @@ fn load_tail(bytes: &[u8], at: usize) -> u64 {
 
 /// The field of `width` bits that starts at bit `at`, with zeros past the end.
 #[inline(always)]
-pub(crate) fn read_bits(bytes: &[u8], at: usize, width: u32) -> u64 {
+pub fn read_bits(bytes: &[u8], at: usize, width: u32) -> u64 {
     let (byte, shift) = (at / 8, at as u32 % 8);
     let mut field = load_word(bytes, byte) >> shift;
     if width > 57 {
@@ -60,7 +61,7 @@ pub(crate) fn read_bits(bytes: &[u8], at: usize, width: u32) -> u64 {
 
 /// Overwrites the field of `width` bits that starts at bit `at`. `value` must fit it.
 #[inline]
-pub(crate) fn write_bits(bytes: &mut [u8], at: usize, width: u32, value: u64) {
+pub fn write_bits(bytes: &mut [u8], at: usize, width: u32, value: u64) {
     let shift = at % 8;
     let (mask, value) = (u128::from(low_mask(width)) << shift, u128::from(value) << shift);
     for (index, byte) in bytes.iter_mut().skip(at / 8).take((shift + width as usize).div_ceil(8)).enumerate() {

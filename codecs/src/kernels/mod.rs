@@ -18,7 +18,8 @@ mod unpack;
 mod unpack_avx2;
 mod word;
 
-pub(crate) use bits::{bit_width, load_word, log2, low_mask, read_bits, unzigzag, write_bits, zigzag};
+pub use bits::{bit_width, read_bits, unzigzag, write_bits, zigzag};
+pub(crate) use bits::{load_word, log2, low_mask};
 pub use compare::mask_where;
 pub(crate) use compare::{byte_set_mask, range_mask};
 pub use cpu::{accelerated, accelerated_on, uses_avx2};
@@ -33,7 +34,6 @@ pub use masks::{compact, count_ones, edges, fill_bits, ones, stretches};
 pub use move_bits::{deposit_bits, extract_bits};
 pub(crate) use pack::BitWriter;
 pub use pack::pack;
-pub(crate) use room::at_its_width;
 pub use room::{AnyRoom, Room};
 pub(crate) use sums::accumulate;
 pub use text::{SLACK, append_short};
@@ -41,3 +41,5 @@ pub(crate) use text::{copy_short, copy_within_short, split_terminated};
 pub use unpack::unpack;
 pub(crate) use unpack::{Block, range_mask_blocks, unpack_blocks, unpack_into};
 pub use word::Word;
+
+pub use crate::at_its_width;

@@ -88,7 +88,7 @@ impl BitWriter<'_> {
     }
 }
 
-/// Appends each value less `base` in `width` bits, which it must fit.
+/// Appends each value less `base` in `width` bits, up to 64, which it must fit. The last byte is padded.
 pub fn pack(values: &[u64], base: u64, width: u32, out: &mut Vec<u8>) {
     BitWriter::append(
         out,

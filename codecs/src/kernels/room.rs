@@ -207,17 +207,18 @@ impl<'a> AnyRoom<'a> {
 }
 
 /// Runs `$fill` with `$room` as the [`Room`] in an [`AnyRoom`], and gives the bytes of the words that it returns.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! at_its_width {
     ($any:expr, |$room:ident| $fill:expr) => {
         match $any {
             $crate::kernels::AnyRoom::U8($room) => $fill,
-            $crate::kernels::AnyRoom::U16($room) => $fill.map(bytemuck::cast_slice_mut),
-            $crate::kernels::AnyRoom::U32($room) => $fill.map(bytemuck::cast_slice_mut),
-            $crate::kernels::AnyRoom::U64($room) => $fill.map(bytemuck::cast_slice_mut),
+            $crate::kernels::AnyRoom::U16($room) => $fill.map($crate::internal::cast_slice_mut),
+            $crate::kernels::AnyRoom::U32($room) => $fill.map($crate::internal::cast_slice_mut),
+            $crate::kernels::AnyRoom::U64($room) => $fill.map($crate::internal::cast_slice_mut),
         }
     };
 }
-pub(crate) use at_its_width;
 
 #[cfg(test)]
 mod tests {

@@ -4,9 +4,15 @@ use std::ops::{BitAnd, BitOr, BitXor, Shl, Shr};
 
 use bytemuck::Pod;
 
-/// A whole word, or its low bits. Sums and products of low bits are the low bits of the sums and products.
+/// Other crates cannot name this, so the kernels can rely on the four widths.
+pub trait Sealed {}
+
+/// A whole word, or its low bits: `u64`, `u32`, `u16` or `u8`.
+///
+/// Sums and products of low bits are the low bits of the sums and products.
 pub trait Word:
-    Pod
+    Sealed
+    + Pod
     + Ord
     + Into<u64>
     + BitAnd<Output = Self>
@@ -18,6 +24,7 @@ pub trait Word:
     /// The width.
     const BITS: u32;
     /// The next width, as far as there is one.
+    #[doc(hidden)]
     type Wider: Word;
 
     /// The low bits of `word`.
@@ -37,6 +44,7 @@ pub trait Word:
 
     /// All ones if bit number `bit` is set, and otherwise zero.
     #[inline(always)]
+    #[doc(hidden)]
     fn spread_bit(self, bit: u32) -> Self {
         Self::low(0).minus(self >> bit & Self::low(1))
     }
@@ -44,6 +52,8 @@ pub trait Word:
 
 macro_rules! words {
     ($($type:ty => $wider:ty),*) => {$(
+        impl Sealed for $type {}
+
         impl Word for $type {
             const BITS: u32 = <$type>::BITS;
             type Wider = $wider;

@@ -11,7 +11,9 @@ use crate::kernels::{count_ones, zip_in_place};
 use crate::registry::REFERENCE;
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
-use crate::{Codec, Error, Hint, Parser, Preset, Result, Selector, StringDecoder, Strings, WordDecoder, Writer};
+use crate::{
+    Codec, Error, Hint, Parser, Preset, Result, Selector, StringDecoder, Strings, Traits, WordDecoder, Writer,
+};
 
 /// The first byte of a body that takes its valid rows from a base. Lower ones are those of any chunk.
 pub const FIRST_SHARED_NA_FORM: u8 = SAME_NAS;
@@ -105,7 +107,7 @@ impl<'a> DependantWriter<'a> {
             Takes::Numbers | Takes::Words => {
                 out.byte(id::DICT);
                 let mut saved = None;
-                out.within(out.selector().below_reference().banning(&[id::DICT]), |out| {
+                out.within(out.selector().below_reference().banning(Traits::DICTIONARY), |out| {
                     write_dictionary_with(strings, out, |codes, selector, out| {
                         let start = out.mark();
                         self.reference(codes, Hint::Integer, out)?;

@@ -3,7 +3,6 @@
 use super::base::{Aligned, Numbers};
 use super::plan::Term;
 use super::reader::At;
-use crate::builtin::id;
 use crate::error::ensure;
 use crate::kernels::{
     Word, accelerated, accelerated_on, bit_width, count_ones, look_up_all, low_mask, map_in_place, map_into,
@@ -11,7 +10,7 @@ use crate::kernels::{
 };
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
-use crate::{Hint, Parser, Result, Writer};
+use crate::{Hint, Parser, Result, Traits, Writer};
 
 /// The keys that two bases may span together.
 const MAX_SPAN: usize = 1 << 19;
@@ -213,7 +212,7 @@ impl Slots {
 
 /// Writes a table that has an entry or more for each key.
 pub(super) fn write_table(entries: &[u64], hint: Hint, out: &mut Writer<'_>) {
-    out.words_by(out.selector().banning(&[id::PCO, id::PREDICT]), entries, hint);
+    out.words_by(out.selector().banning(Traits::SERIES), entries, hint);
 }
 
 fn joined(major: &[u16], minor: &[u16], minor_span: usize) -> Scratch<u32> {

@@ -10,14 +10,13 @@ use super::grouping::{Grouping, MAX_GROUPS};
 use super::keys::{Slots, bounds};
 use super::plan::Plan;
 use super::reader::At;
-use crate::builtin::id;
 use crate::error::ensure;
 use crate::kernels::{
     Room, Word, accelerated, bit_width, compact, count_ones, equal_mask, look_up_all, low_mask, map_in_place, scatter,
 };
 use crate::race_cell::RaceCell;
 use crate::scratch::Scratch;
-use crate::{Error, Hint, Parser, Preset, Result, Selector, WordStream, Writer};
+use crate::{Error, Hint, Parser, Preset, Result, Selector, Traits, WordStream, Writer};
 
 /// What counting in a block costs, as a number of values decoded in bulk.
 const COUNTING_PAGE_LEN: usize = 64;
@@ -56,12 +55,12 @@ pub(super) fn write_groups<'a>(
     let mut groups = Scratch::<u8>::of(values.len());
     groups.iter_mut().zip(&*slots.of_row).for_each(|(group, &slot)| *group = grouping.of_slot[usize::from(slot)]);
     let (mut members, selector) =
-        (Scratch::new(values.len().div_ceil(64)), selector.banning(&[id::PCO, id::ZSTD, id::PREDICT]));
+        (Scratch::new(values.len().div_ceil(64)), selector.banning(Traits::SERIES | Traits::REPEATS));
     for group in 0..grouping.count {
         equal_mask(&groups, group as u8, &mut members);
         if group + 1 < grouping.count {
             let counts = Vec::from_iter(members.chunks(1 << (block_log - 6)).map(|block| count_ones(block) as u64));
-            out.words_by(selector.for_table().only(&[]), &counts, Hint::Integer);
+            out.words_by(selector.for_table().only(Traits::NONE), &counts, Hint::Integer);
         }
         let mut own = compact(values, &members);
         map_in_place(&mut own, move |value| value.wrapping_sub(min as u64));

@@ -3,7 +3,7 @@
 use super::{Hint, Strings, Words};
 use crate::builtin::id;
 use crate::registry::{Entry, Slots};
-use crate::{Preset, Registry};
+use crate::{Preset, Registry, Traits};
 
 /// Below this depth only codecs without children are tried, which keeps every tree within the reader's limit.
 const MAX_CASCADE: u8 = 7;
@@ -22,10 +22,10 @@ const NEAR_MISS: f64 = 1.02;
 /// A cost that is not worth the search for a lower one.
 const NEGLIGIBLE: f64 = 12.0;
 
-const LEAVES: [u8; 4] = [id::RAW, id::CONSTANT, id::SEQUENCE, id::BITPACK];
-const PAGED: [u8; 5] = [id::ENTROPY, id::PCO, id::ZSTD, id::STRIDE, id::PREDICT];
-
 /// The selector at one place in a cascade. A codec asks it what its outputs would cost.
+///
+/// A codec steers a child by narrowing the selector, in the same way for the estimate and for
+/// [`Writer::words_by`](crate::Writer::words_by).
 #[derive(Clone, Copy)]
 pub struct Selector<'a> {
     registry: &'a Registry,
@@ -67,7 +67,7 @@ impl<'a> Selector<'a> {
         let words = Words::new(sample, hint, Some(len), 0);
         let selector = match self.lookahead.checked_sub(1) {
             Some(lookahead) => Self { lookahead, ..*self },
-            None => self.only(&[id::PATCHED, id::VARBITS, id::ENTROPY]),
+            None => self.only(Traits::OUTLIERS | Traits::SKEW),
         };
         let mut best = f64::INFINITY;
         selector.survey(
@@ -99,11 +99,12 @@ impl<'a> Selector<'a> {
     }
 
     /// The lowest cost so far, less the toll of the codec that asks. One that cannot get below it may give up.
-    pub(crate) fn best_so_far(&self) -> f64 {
+    pub fn best_so_far(&self) -> f64 {
         self.to_beat
     }
 
-    pub(crate) fn lags(&self) -> &'a [usize] {
+    /// The distances, besides 1, at which rows may resemble each other, such as the row length of a grid.
+    pub fn lags(&self) -> &'a [usize] {
         self.lags
     }
 
@@ -115,14 +116,17 @@ impl<'a> Selector<'a> {
         self.registry
     }
 
-    /// For a child whose rows lie at other distances from each other.
-    #[doc(hidden)]
+    /// For a child whose rows lie at other distances from each other: none, if it drops or moves rows.
+    #[must_use]
     pub fn with_lags(self, lags: &'a [usize]) -> Self {
         Self { lags, ..self }
     }
 
-    pub(crate) fn banning(self, ids: &[u8]) -> Self {
-        Self { banned: self.banned.with(ids), ..self }
+    /// Without the codecs that have any of `traits`, here and below, until one is [allowed](Selector::allowing) again.
+    /// A codec is banned below itself already, and `raw` is never banned.
+    #[must_use]
+    pub fn banning(self, traits: Traits) -> Self {
+        Self { banned: self.banned.union(self.registry.having(traits).without(Slots::one(id::RAW))), ..self }
     }
 
     /// For the children of a node that the selector did not choose.
@@ -130,33 +134,39 @@ impl<'a> Selector<'a> {
         Self { depth: self.depth + 1, lags: &[], ..self }
     }
 
-    /// Lets a codec that is on the path already be used again.
-    pub(crate) fn allowing(self, ids: &[u8]) -> Self {
-        Self { banned: self.banned.without(ids), ..self }
+    /// Lifts the ban on the codecs that have any of `traits`, even those that are on the path already.
+    #[must_use]
+    pub fn allowing(self, traits: Traits) -> Self {
+        Self { banned: self.banned.without(self.registry.having(traits)), ..self }
     }
 
-    /// Only the codecs without children, and those of `ids` that are not banned.
-    pub(crate) fn only(self, ids: &[u8]) -> Self {
-        Self { ruled_out: self.ruled_out.union(Slots::ALL.without(&LEAVES).without(ids)), ..self }
+    /// Only leaves, and the codecs with any of `traits` that are not banned. Nothing below can widen the choice again.
+    #[must_use]
+    pub fn only(self, traits: Traits) -> Self {
+        let others = Slots::ALL.without(self.registry.having(traits | Traits::LEAF));
+        Self { ruled_out: self.ruled_out.union(others), ..self }
     }
 
-    /// For a child that is read a few rows at a time.
-    pub(crate) fn unpaged(self) -> Self {
-        Self { ruled_out: self.ruled_out.with(&PAGED), ..self }
+    /// For a child that is read a few rows at a time: nothing [paged](Traits::PAGED), here or below.
+    #[must_use]
+    pub fn unpaged(self) -> Self {
+        Self { ruled_out: self.ruled_out.union(self.registry.having(Traits::PAGED)), ..self }
     }
 
-    /// For a small table of counts or gaps, which is decoded once.
-    pub(crate) fn for_table(self) -> Self {
-        self.for_table_with(&[id::VARBITS, id::ENTROPY, id::ZSTD])
+    /// For a small table of counts or gaps, which [`Parser::table`](crate::Parser::table) decodes once.
+    #[must_use]
+    pub fn for_table(self) -> Self {
+        self.for_table_with(Traits::SKEW | Traits::REPEATS)
     }
 
-    /// For a table that may also use the codecs of `ids`.
-    pub(crate) fn for_table_with(self, ids: &[u8]) -> Self {
-        Self { banned: Slots::default(), lags: &[], ..self }.only(&[ids, &[id::PATCHED]].concat())
+    /// For a table that may also use the codecs with any of `traits`.
+    pub(crate) fn for_table_with(self, traits: Traits) -> Self {
+        Self { banned: Slots::default(), lags: &[], ..self }.only(traits | Traits::OUTLIERS)
     }
 
-    /// For the other children of a codec, which has spent `cost` already.
-    pub(crate) fn after(self, cost: f64) -> Self {
+    /// For the other children of a codec that has spent `cost` already, so that their estimates give up sooner.
+    #[must_use]
+    pub fn after(self, cost: f64) -> Self {
         Self { to_beat: self.to_beat - cost, ..self }
     }
 
@@ -182,12 +192,13 @@ impl<'a> Selector<'a> {
 
     /// The selector that the codec of `entry` sees.
     pub(super) fn below(&self, entry: &Entry) -> Self {
-        let banned = if LEAVES.contains(&entry.slot) { self.banned } else { self.banned.with(&[entry.slot]) };
+        let may_nest = entry.is_leaf() && entry.is_builtin();
+        let banned = if may_nest { self.banned } else { self.banned.union(Slots::one(entry.slot)) };
         Self { banned, depth: self.depth + 1, ..*self }
     }
 
     /// The bytes that `nanos` of decoding for each of `len` values are worth.
-    pub(crate) fn time_cost(&self, nanos: f64, len: usize) -> f64 {
+    pub fn time_cost(&self, nanos: f64, len: usize) -> f64 {
         let bits_per_nano = match self.preset {
             Preset::Fast => FAST_BITS_PER_NANO,
             Preset::Small => SMALL_BITS_PER_NANO,
@@ -197,7 +208,7 @@ impl<'a> Selector<'a> {
 
     /// What the codec of `entry` costs beyond its bytes.
     pub(super) fn toll(&self, entry: &Entry, len: usize) -> f64 {
-        let margin = if LEAVES.contains(&entry.slot) { 0.0 } else { FIXED_MARGIN };
+        let margin = if entry.is_leaf() { 0.0 } else { FIXED_MARGIN };
         margin + self.time_cost(entry.codec.decode_nanos(), len)
     }
 
@@ -231,10 +242,11 @@ impl<'a> Selector<'a> {
         mut found: impl FnMut(&'a Entry, f64),
     ) {
         for entry in self.registry.usable() {
-            let is_leaf = LEAVES.contains(&entry.slot);
+            let is_leaf = entry.is_leaf();
             let is_allowed = !self.banned.union(self.ruled_out).has(entry.slot) && entry.codec.suits(self.preset);
-            if !is_allowed || (!is_leaf && (to_beat < NEGLIGIBLE + self.toll(entry, len) || self.depth >= MAX_CASCADE))
-            {
+            // An outside codec may call itself a leaf and have children all the same.
+            let is_too_deep = self.depth >= MAX_CASCADE && !(is_leaf && entry.is_builtin());
+            if !is_allowed || is_too_deep || (!is_leaf && to_beat < NEGLIGIBLE + self.toll(entry, len)) {
                 continue;
             }
             let toll = self.toll(entry, len);

@@ -89,7 +89,8 @@ impl<'a> Strings<'a> {
         self.data
     }
 
-    pub(crate) fn lengths(&self) -> Scratch {
+    /// The length of each string, in bytes.
+    pub fn lengths(&self) -> Scratch {
         let mut lengths = Scratch::new(self.len());
         lengths.iter_mut().zip(self.offsets.windows(2)).for_each(|(len, ends)| *len = (ends[1] - ends[0]).into());
         lengths

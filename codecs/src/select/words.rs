@@ -126,22 +126,23 @@ impl<'a> Words<'a> {
         max.abs_diff(min)
     }
 
-    /// The bounds of each [`RUN_LEN`] values.
-    pub(crate) fn block_bounds(&self) -> &[(i64, i64)] {
+    /// The [bounds](Words::bounds) of each 64 of [`Words::values`].
+    pub fn block_bounds(&self) -> &[(i64, i64)] {
         &self.gather_bounds().blocks
     }
 
-    pub(crate) fn is_sample(&self) -> bool {
+    /// Whether [`Words::values`] come from a sample, so that rows which are neighbours here may not be.
+    pub fn is_sample(&self) -> bool {
         self.is_sample
     }
 
     /// How many words each of [`Words::values`] stands for.
-    pub(crate) fn scale(&self) -> f64 {
+    pub fn scale(&self) -> f64 {
         self.len as f64 / self.values.len() as f64
     }
 
-    /// A mask of the values that differ from the one before, and their number.
-    pub(crate) fn changes(&self) -> (&[u64], usize) {
+    /// A [mask](crate::toolkit#masks) of the values that differ from the one before, and their number.
+    pub fn changes(&self) -> (&[u64], usize) {
         let (mask, count) = self.changes.get_or_init(|| {
             let mask = change_mask(self.values);
             let count = count_ones(&mask);
@@ -150,8 +151,8 @@ impl<'a> Words<'a> {
         (mask, *count)
     }
 
-    /// A sample of the `count` values that `mask` marks.
-    pub(crate) fn sample_of(&self, mask: &[u64], count: usize) -> Scratch {
+    /// A sample of the values that `mask` marks, of which there must be `count`.
+    pub fn sample_of(&self, mask: &[u64], count: usize) -> Scratch {
         let wanted = (self.sample_len / 2).max(4 * RUN_LEN) / RUN_LEN * RUN_LEN;
         if self.is_sample || count <= 2 * wanted {
             return compact(self.values, mask);
@@ -168,7 +169,7 @@ impl<'a> Words<'a> {
     }
 
     /// About 64 words from all over the sample, in ascending order as signed integers.
-    pub(crate) fn quantiles(&self) -> &[i64] {
+    pub fn quantiles(&self) -> &[i64] {
         self.quantiles.get_or_init(|| {
             let step = (self.sample().len() / 63) | 1;
             let mut picks: Vec<i64> = self.sample().iter().step_by(step).map(|&word| word as i64).collect();
@@ -178,7 +179,7 @@ impl<'a> Words<'a> {
     }
 
     /// The commonest of the quantiles, and its share of them.
-    pub(crate) fn mode(&self) -> (u64, f64) {
+    pub fn mode(&self) -> (u64, f64) {
         let picks = self.quantiles();
         let longest = picks.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).unwrap_or(picks);
         (longest[0] as u64, longest.len() as f64 / picks.len() as f64)

@@ -2,10 +2,9 @@
 
 use super::selector::Candidate;
 use super::{Hint, Selector, Strings};
-use crate::builtin::id;
 use crate::kernels::zigzag;
 use crate::registry::{Entry, NAMED};
-use crate::{Error, Preset, Result};
+use crate::{Error, Preset, Result, Traits};
 
 /// The bytes of a node under construction. Children go through it, and so through the selector.
 pub struct Writer<'a> {
@@ -94,13 +93,12 @@ impl<'a> Writer<'a> {
         self.forced(codec, strings.len(), |entry, out| entry.codec.encode_strings(strings, out))
     }
 
-    #[doc(hidden)]
+    /// The selector that chooses the codecs of children.
     pub fn selector(&self) -> Selector<'a> {
         self.selector
     }
 
     /// As [`Writer::words`], with a narrower choice.
-    #[doc(hidden)]
     pub fn words_by(&mut self, selector: Selector<'a>, values: &[u64], hint: Hint) {
         if !values.is_empty() {
             let words = selector.words(values, hint);
@@ -109,7 +107,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub(crate) fn strings_by(&mut self, selector: Selector<'a>, strings: &Strings<'_>) {
+    /// As [`Writer::strings`], with a narrower choice.
+    pub fn strings_by(&mut self, selector: Selector<'a>, strings: &Strings<'_>) {
         if !strings.is_empty() {
             let ranked = selector.rank_strings(strings);
             self.best_of(selector, &ranked, strings.len(), &|entry, out| entry.codec.encode_strings(strings, out));
@@ -163,7 +162,7 @@ impl<'a> Writer<'a> {
         for candidate in ranked {
             // Raw's estimate is never low, which keeps every node within its raw size. Those of patterns and outside
             // codecs are measured too, and may have lost only to a ratio that a codec for text assumed.
-            let is_measured = matches!(candidate.entry.slot, id::RAW | id::PATTERN) || !candidate.entry.is_builtin();
+            let is_measured = candidate.entry.traits.meet(Traits::MEASURED) || !candidate.entry.is_builtin();
             if !(is_measured && candidate.cost < best) && (tries_left == 0 || candidate.cost > best * reach) {
                 continue;
             }

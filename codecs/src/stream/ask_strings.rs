@@ -13,8 +13,7 @@ use crate::limits::MAX_ROWS;
 const ALONE_COST: usize = 6;
 
 impl StringStream {
-    /// A bit for each of `rows`, set where the string passes.
-    #[doc(hidden)]
+    /// A [mask](crate::toolkit#masks) of those of `rows` whose strings pass.
     pub fn test(&self, bytes: &[u8], rows: Range<usize>, test: &StringTest<'_>) -> Result<Vec<u64>> {
         if let Some(passed) = self.test_encoded(bytes, rows.clone(), test)? {
             return Ok(passed);
@@ -40,7 +39,7 @@ impl StringStream {
 
     /// Decodes the rows that an answer is unsure of.
     fn settle(&self, bytes: &[u8], rows: Range<usize>, test: &StringTest<'_>, answer: Answer) -> Result<Vec<u64>> {
-        let Answer { mut passed, unsure } = answer;
+        let Answer { mut passed, unsure } = answer.for_rows(rows.len())?;
         let (step, mut strings) = (if self.is_paged() { MAX_ROWS } else { BLOCK_LEN }, StringBuf::new());
         for (index, unsure) in unsure.chunks(step / 64).enumerate() {
             let (start, passed) = (rows.start + index * step, &mut passed[index * step / 64..][..unsure.len()]);

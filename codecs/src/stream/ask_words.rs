@@ -17,20 +17,20 @@ const SETTLED_LEN: usize = 1024;
 impl WordStream {
     /// Bounds of the words in `rows`.
     #[inline]
-    pub(crate) fn bounds(&self, rows: Range<usize>) -> Bounds {
+    pub fn bounds(&self, rows: Range<usize>) -> Bounds {
         if rows.start < rows.end && rows.end <= self.len { self.decoder.bounds(rows) } else { Bounds::ANY }
     }
 
-    /// A bit for each of `rows`, set where the word passes.
-    #[doc(hidden)]
+    /// A [mask](crate::toolkit#masks) of those of `rows` whose words pass.
     pub fn test(&self, bytes: &[u8], rows: Range<usize>, test: &WordTest) -> Result<Vec<u64>> {
         check_rows(&rows, self.len)?;
         if let Some(passes) = test.verdict(Bounds::ANY).or(rows.is_empty().then_some(false)) {
             return Ok(uniform_mask(rows.len(), passes));
         }
-        let Some(Answer { mut passed, unsure }) = self.decoder.test(bytes, rows.clone(), test)? else {
+        let Some(answer) = self.decoder.test(bytes, rows.clone(), test)? else {
             return self.test_by_bounds(bytes, rows, test);
         };
+        let Answer { mut passed, unsure } = answer.for_rows(rows.len())?;
         if self.is_dense(count_ones(&unsure), rows.len()) {
             return self.test_by_bounds(bytes, rows, test);
         }
@@ -82,7 +82,6 @@ impl WordStream {
     }
 
     /// The totals of the words in `rows` or, with `wanted`, of those whose bits it sets. Its spare bits must be clear.
-    #[doc(hidden)]
     pub fn totals(&self, bytes: &[u8], rows: Range<usize>, wanted: Option<&[u64]>, number: Number) -> Result<Totals> {
         check_rows(&rows, self.len)?;
         ensure(wanted.is_none_or(|mask| mask.len() == rows.len().div_ceil(64)), "a mask does not fit its rows")?;

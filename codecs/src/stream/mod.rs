@@ -12,10 +12,11 @@ pub use parser::Parser;
 pub(crate) use strings::Builtin;
 pub use strings::{StringBuf, StringDecoder, StringShape, StringStream};
 pub use tree::CodecTree;
-pub use words::{WordDecoder, WordShape, WordStream};
-pub(crate) use words::{decode_at_every_width, initialising, narrowing_into};
+pub(crate) use words::narrowing_into;
+pub use words::{WordDecoder, WordShape, WordStream, initialising};
 
 use crate::Result;
+pub(crate) use crate::decode_at_every_width;
 use crate::error::ensure;
 
 /// Pages from this length on are costly to enter, so a range of them is decoded in one call.

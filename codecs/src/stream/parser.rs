@@ -20,6 +20,7 @@ pub struct Parser<'a> {
     table_entries: usize,
     is_in_entries: bool,
     has_newer_nodes: bool,
+    untrusted: Vec<&'a str>,
     /// The longest page among the children of the node that is being opened.
     page_len: usize,
     /// Those children, if the tree is being described.
@@ -41,6 +42,7 @@ impl<'a> Parser<'a> {
             table_entries: 0,
             is_in_entries: false,
             has_newer_nodes: false,
+            untrusted: Vec::new(),
             page_len: 1,
             described: None,
             reference: None,
@@ -64,6 +66,12 @@ impl<'a> Parser<'a> {
     #[doc(hidden)]
     pub fn format(&self) -> u8 {
         1 + u8::from(self.has_newer_nodes)
+    }
+
+    /// The names of the codecs that were met so far and are not trusted.
+    #[doc(hidden)]
+    pub fn untrusted_codecs(&self) -> &[&'a str] {
+        &self.untrusted
     }
 
     /// The whole buffer, which the ranges from [`Parser::take`] index.
@@ -137,8 +145,9 @@ impl<'a> Parser<'a> {
         Ok(table)
     }
 
-    /// Counts `entries` words of memory against the limit for one chunk.
-    pub(crate) fn reserve_table(&mut self, entries: usize) -> Result<()> {
+    /// Counts `entries` words of memory against [the limit](crate::limits::MAX_TABLE_ENTRIES) for one chunk. Call it
+    /// before allocating by a number that the bytes gave.
+    pub fn reserve_table(&mut self, entries: usize) -> Result<()> {
         self.table_entries = self.table_entries.saturating_add(entries);
         within("the size of a chunk's tables", self.table_entries, MAX_TABLE_ENTRIES)
     }
@@ -203,7 +212,11 @@ impl<'a> Parser<'a> {
         let codec = match self.byte()? {
             NAMED => {
                 let name_len = self.byte()?;
-                &*registry.named(&String::from_utf8_lossy(&self.bytes[self.take(name_len.into())?]))?.codec
+                let entry = registry.named(&String::from_utf8_lossy(&self.bytes[self.take(name_len.into())?]))?;
+                if !entry.is_trusted && !self.untrusted.contains(&entry.codec.name()) {
+                    self.untrusted.push(entry.codec.name());
+                }
+                &*entry.codec
             }
             REFERENCE => {
                 reference = self.reference.take().ok_or(Error::Corrupt("a reference has no bases"))?;

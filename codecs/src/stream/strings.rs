@@ -149,7 +149,6 @@ pub trait StringDecoder: Send + Sync {
     }
 
     /// Which of `rows` pass, if this node knows a quicker way than decoding them. There is at least one row.
-    #[doc(hidden)]
     fn test(&self, _bytes: &[u8], _rows: Range<usize>, _test: &StringTest<'_>) -> Result<Option<Answer>> {
         Ok(None)
     }
@@ -191,7 +190,6 @@ impl StringStream {
     }
 
     /// Appends the strings at `rows`, in any order. After an error `out` is as it was.
-    #[doc(hidden)]
     pub fn gather(&self, bytes: &[u8], rows: &[u32], out: &mut StringBuf) -> Result<()> {
         let (Some(&first), Some(&last)) = (rows.iter().min(), rows.iter().max()) else { return Ok(()) };
         check_range(last as usize, 1, self.len)?;

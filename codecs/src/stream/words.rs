@@ -7,6 +7,7 @@ use bytemuck::cast_slice_mut;
 use super::{LONG_PAGE, check_range, decoding_all_is_cheaper};
 use crate::Result;
 use crate::ask::{Answer, Bounds, Number, Totals, WordTest};
+use crate::error::ensure;
 use crate::kernels::{AnyRoom, Room, SCATTER_SLACK, Word, accelerated, at_its_width, look_up_into, map_into};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
@@ -63,26 +64,24 @@ pub trait WordDecoder: Send + Sync {
         }
     }
 
-    /// Fills `out` with the words at `rows`, and says so, if this node knows a quicker way than a `get` for each.
-    #[doc(hidden)]
+    /// Fills `out` with the words at `rows` and returns `true`, if this node knows a quicker way than a `get` for each.
+    /// The rows are in any order, and may repeat.
     fn gather(&self, _bytes: &[u8], _rows: &[u32], _out: &mut [u64]) -> Result<bool> {
         Ok(false)
     }
 
     /// Bounds of the words in `rows`, from the headers alone. They must still hold after a `set`.
-    #[doc(hidden)]
     fn bounds(&self, _rows: Range<usize>) -> Bounds {
         Bounds::ANY
     }
 
     /// Which of `rows` pass, if this node knows a quicker way than decoding them. There is at least one row.
-    #[doc(hidden)]
     fn test(&self, _bytes: &[u8], _rows: Range<usize>, _test: &WordTest) -> Result<Option<Answer>> {
         Ok(None)
     }
 
-    /// The same for the totals of `rows`, or of those that `wanted` marks.
-    #[doc(hidden)]
+    /// The totals of `rows`, or of those that the [mask](crate::toolkit#masks) `wanted` marks, if this node knows a
+    /// quicker way than decoding them. At least one row is wanted.
     fn totals(&self, _bytes: &[u8], _rows: Range<usize>, _wanted: Option<&[u64]>, _: Number) -> Result<Option<Totals>> {
         Ok(None)
     }
@@ -104,7 +103,7 @@ pub(super) fn write_as<'a, W: Word>(
 
 /// Fills `room` by a decoder that needs a slice.
 #[inline]
-pub(crate) fn initialising<'a, W: Word>(
+pub fn initialising<'a, W: Word>(
     room: Room<'a, W>,
     decode: impl FnOnce(&mut [W]) -> Result<()>,
 ) -> Result<&'a mut [W]> {
@@ -122,8 +121,13 @@ pub(crate) fn narrowing_into<'a, W: Word>(
     Ok(room.mapped(&words, W::low))
 }
 
-/// Implements `decode` and `write` by a method that takes words of any width: `decode_as`, which fills a slice, or the
-/// one that is named, which fills a [`Room`].
+/// Within an `impl WordDecoder`, implements `decode` by a method that takes words of any width.
+///
+/// A narrow column is then decoded straight to its 8, 16 or 32 bits, many values to a vector. The type must have
+/// `fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()>`, which fills `out` with the
+/// low bits of the words. The form that names a method is for the built-in codecs, and may change.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! decode_at_every_width {
     () => {
         fn decode(&self, bytes: &[u8], start: usize, out: &mut [u64]) -> $crate::Result<()> {
@@ -137,7 +141,7 @@ macro_rules! decode_at_every_width {
             room: $crate::kernels::AnyRoom<'a>,
         ) -> $crate::Result<&'a mut [u8]> {
             $crate::kernels::at_its_width!(room, |room| {
-                $crate::stream::initialising(room, |out| self.decode_as(bytes, start, out))
+                $crate::internal::initialising(room, |out| self.decode_as(bytes, start, out))
             })
         }
     };
@@ -156,7 +160,6 @@ macro_rules! decode_at_every_width {
         }
     };
 }
-pub(crate) use decode_at_every_width;
 
 /// The structure of a node, where a reader can do better than decoding it.
 pub enum WordShape<'a> {
@@ -195,7 +198,6 @@ impl WordStream {
     }
 
     /// As [`WordStream::decode`], for the low bits of each word.
-    #[doc(hidden)]
     #[inline]
     pub fn decode_as<W: Word>(&self, bytes: &[u8], start: usize, out: &mut [W]) -> Result<()> {
         self.write(bytes, start, Room::over(out)).map(drop)
@@ -222,8 +224,7 @@ impl WordStream {
         row < self.len && self.decoder.set(bytes, row, word)
     }
 
-    /// `count` words from row `start` on, in a borrowed buffer.
-    #[doc(hidden)]
+    /// The low bits of `count` words from row `start` on, in a borrowed buffer.
     #[inline]
     pub fn read<W: Word>(&self, bytes: &[u8], start: usize, count: usize) -> Result<Scratch<W>> {
         check_range(start, count, self.len)?;
@@ -256,9 +257,9 @@ impl WordStream {
         })
     }
 
-    /// Fills `out` with the low bits of the word at each of `rows`.
-    #[doc(hidden)]
+    /// Fills `out` with the low bits of the word at each of `rows`, which are in any order and as many as it holds.
     pub fn gather<W: Word>(&self, bytes: &[u8], rows: &[u32], out: &mut [W]) -> Result<()> {
+        ensure(rows.len() == out.len(), "a codec gathers the wrong number of rows")?;
         self.gather_into(bytes, rows, Room::over(out)).map(drop)
     }
 

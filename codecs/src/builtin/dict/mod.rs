@@ -7,10 +7,11 @@ use std::ops::Range;
 
 pub(crate) use strings::write_dictionary_with;
 
-use super::id;
 use crate::ask::{Answer, WordTest};
 use crate::select::Distinct;
-use crate::{Codec, Hint, Parser, Result, Selector, StringDecoder, Strings, WordDecoder, WordStream, Words, Writer};
+use crate::{
+    Codec, Hint, Parser, Result, Selector, StringDecoder, Strings, Traits, WordDecoder, WordStream, Words, Writer,
+};
 
 pub(super) struct Dict;
 
@@ -22,6 +23,10 @@ const FREQUENCY_MARGIN: (f64, f64) = (16.0, 1.02);
 impl Codec for Dict {
     fn name(&self) -> &str {
         "dict"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::DICTIONARY
     }
 
     fn decode_nanos(&self) -> f64 {
@@ -55,12 +60,12 @@ impl Codec for Dict {
 
 /// Codes are dense integers from zero, so nothing that looks for structure in the numbers themselves applies.
 fn for_codes(selector: Selector<'_>) -> Selector<'_> {
-    selector.banning(&[id::DIVISOR])
+    selector.banning(Traits::MULTIPLES)
 }
 
 /// Codes by frequency are unrelated to their neighbours' size.
 fn for_frequency_codes(selector: Selector<'_>) -> Selector<'_> {
-    for_codes(selector).banning(&[id::DELTA, id::STRIDE, id::PREDICT])
+    for_codes(selector).banning(Traits::DIFFERENCES | Traits::LAGS | Traits::PREDICTION)
 }
 
 /// An order of the entries, as a list of their ids, with what it would cost.

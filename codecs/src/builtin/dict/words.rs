@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Order, counted_code_bits, entry_count, id, test_codes};
+use super::{Order, counted_code_bits, entry_count, test_codes};
 use crate::ask::{Answer, Bounds, Number, Totals, WordTest};
 use crate::builtin::varbits;
 use crate::kernels::{Room, Word, log2, look_up, look_up_all, look_up_into, low_mask, map_in_place};
 use crate::race_cell::RaceCell;
 use crate::select::Distinct;
 use crate::stream::{WordShape, decode_at_every_width};
-use crate::{Hint, Parser, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Hint, Parser, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 /// Up to this many entries, `set` searches them in order.
 const LINEAR_SEARCH: usize = 32;
@@ -18,11 +18,14 @@ const ENTRY_SAMPLE: usize = 256;
 
 /// A filler or a run is as well found before the dictionary, and is then decoded faster.
 fn for_codes(selector: Selector<'_>) -> Selector<'_> {
-    selector.banning(&[id::SPARSE, id::RUNS])
+    selector.banning(Traits::FILLER | Traits::RUNS)
 }
 
 fn for_entries(selector: Selector<'_>) -> Selector<'_> {
-    selector.with_lags(&[]).allowing(&[id::DELTA]).banning(&[id::SPARSE, id::RUNS, id::PCO, id::ZSTD, id::PREDICT])
+    selector
+        .with_lags(&[])
+        .allowing(Traits::DIFFERENCES)
+        .banning(Traits::FILLER | Traits::RUNS | Traits::SERIES | Traits::REPEATS)
 }
 
 fn by_value(distinct: &Distinct, values: &[u64], hint: Hint) -> Vec<u32> {
@@ -39,8 +42,8 @@ fn entries(distinct: &Distinct, values: &[u64], order: &[u32]) -> Vec<u64> {
 /// The cost of `total` entries, of which those in `order` are known.
 fn entries_cost(entries: &[u64], total: usize, is_by_frequency: bool, hint: Hint, selector: Selector<'_>) -> f64 {
     let sample: Vec<u64> = entries.iter().step_by(entries.len().div_ceil(ENTRY_SAMPLE)).copied().collect();
-    let selector = for_entries(selector.unbounded()).only(&[id::DELTA, id::DECIMAL, id::DIVISOR]);
-    let selector = if is_by_frequency { selector.banning(&[id::DELTA]) } else { selector };
+    let selector = for_entries(selector.unbounded()).only(Traits::DIFFERENCES | Traits::DECIMALS | Traits::MULTIPLES);
+    let selector = if is_by_frequency { selector.banning(Traits::DIFFERENCES) } else { selector };
     let cost = selector.estimate_words(&sample, total, hint);
     // Sorted entries lie closer together than those of the sample do.
     let closer = if is_by_frequency { 0.0 } else { total as f64 * log2(total as f64 / sample.len() as f64) / 8.0 };

@@ -3,9 +3,8 @@
 use super::bins::Binning;
 use super::contexts::Contexts;
 use super::{TABLE_LOGS, page_log, table};
-use crate::builtin::id;
 use crate::kernels::{BitWriter, bit_width, log2};
-use crate::{Hint, Words, Writer};
+use crate::{Hint, Traits, Words, Writer};
 
 /// The bits that building one state of a table is worth.
 const STATE_BITS: f64 = 0.06;
@@ -117,7 +116,7 @@ pub(super) fn write(words: &Words<'_>, out: &mut Writer<'_>) {
     let widths: Vec<u64> = bins.iter().map(|bin| bin.bits.into()).collect();
     let selectors: Vec<u64> = contexts.of_bin.iter().map(|&context| context.into()).collect();
     for table in [gaps, widths, selectors, weights.concat(), page_bits] {
-        out.words_by(out.selector().for_table().only(&[id::PATCHED]), &table, Hint::Integer);
+        out.words_by(out.selector().for_table().only(Traits::OUTLIERS), &table, Hint::Integer);
     }
     out.bytes(&coded);
 }

@@ -9,7 +9,7 @@ mod decode;
 mod encode;
 mod table;
 
-use crate::{Codec, Parser, Preset, Result, Selector, WordDecoder, Words, Writer};
+use crate::{Codec, Parser, Preset, Result, Selector, Traits, WordDecoder, Words, Writer};
 use bins::Binning;
 use contexts::Contexts;
 
@@ -33,6 +33,10 @@ fn page_log(bits_per_word: f64) -> u32 {
 impl Codec for Entropy {
     fn name(&self) -> &str {
         "entropy"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::SKEW | Traits::PAGED
     }
 
     fn suits(&self, preset: Preset) -> bool {

@@ -11,12 +11,11 @@ mod slots;
 
 use field::Field;
 
-use super::id;
 use crate::kernels::{count_ones, map_in_place, zip_in_place};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 use crate::select::{RUN_LEN, run_starts};
-use crate::{Codec, Hint, Parser, Result, Selector, StringBuf, StringDecoder, Strings, Writer};
+use crate::{Codec, Hint, Parser, Result, Selector, StringBuf, StringDecoder, Strings, Traits, Writer};
 
 pub(super) struct Pattern;
 
@@ -107,13 +106,13 @@ impl Parsed {
 }
 
 fn for_lanes(selector: Selector<'_>) -> Selector<'_> {
-    selector.allowing(&[id::DICT])
+    selector.allowing(Traits::DICTIONARY)
 }
 
 /// Exceptions may have a template of their own, as the addresses of two protocols do.
 fn for_exceptions(selector: Selector<'_>) -> Selector<'_> {
     let selector = selector.with_lags(&[]);
-    if selector.depth() <= 1 { selector.allowing(&[id::PATTERN]) } else { selector }
+    if selector.depth() <= 1 { selector.allowing(Traits::TEMPLATES) } else { selector }
 }
 
 /// Runs of neighbours, as in a sample of words.
@@ -131,6 +130,10 @@ fn sample(strings: &Strings<'_>) -> Option<StringBuf> {
 impl Codec for Pattern {
     fn name(&self) -> &str {
         "pattern"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::TEMPLATES | Traits::MEASURED
     }
 
     fn decode_nanos(&self) -> f64 {

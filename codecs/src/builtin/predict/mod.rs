@@ -7,12 +7,12 @@ mod model;
 
 use model::{ByPhase, Domain, Model, Tap};
 
-use super::{decode_skipping, id};
+use super::decode_skipping;
 use crate::error::ensure;
 use crate::limits::MAX_ROWS;
 use crate::scratch::Scratch;
 use crate::select::{RUN_LEN, run_starts};
-use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Hint, Parser, Preset, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Predict;
 
@@ -31,12 +31,16 @@ fn page_log(model: &Model, selector: &Selector<'_>) -> u32 {
 }
 
 fn for_residuals(selector: Selector<'_>) -> Selector<'_> {
-    selector.with_lags(&[]).only(&[id::ENTROPY, id::VARBITS, id::PATCHED])
+    selector.with_lags(&[]).only(Traits::SKEW | Traits::OUTLIERS)
 }
 
 impl Codec for Predict {
     fn name(&self) -> &str {
         "predict"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::PREDICTION | Traits::SERIES | Traits::PAGED
     }
 
     fn suits(&self, preset: Preset) -> bool {

@@ -8,13 +8,12 @@ mod fractions;
 use fractions::{Finder, LIMITS, fractions};
 
 use super::decimal::for_misses;
-use super::id;
 use crate::error::ensure;
 use crate::kernels::{Word, accelerated, accelerated_on, bit_width, look_up_all, zigzag, zip_in_place};
 use crate::scratch::Scratch;
 use crate::select::scattered_rows;
 use crate::stream::decode_at_every_width;
-use crate::{Codec, Hint, Parser, Preset, Result, Selector, WordDecoder, WordStream, Words, Writer};
+use crate::{Codec, Hint, Parser, Preset, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
 
 pub(super) struct Quotient;
 
@@ -103,8 +102,8 @@ impl Scale {
 
 /// The selectors for the wholes, the fractions and the misses.
 fn for_parts(selector: Selector<'_>) -> [Selector<'_>; 3] {
-    let fractions = selector.allowing(&[id::SPARSE]).only(&[id::VARBITS, id::ENTROPY, id::SPARSE, id::DICT]);
-    [selector.banning(&[id::SPARSE, id::RUNS, id::DICT]), fractions, for_misses(selector)]
+    let fractions = selector.allowing(Traits::FILLER).only(Traits::SKEW | Traits::FILLER | Traits::DICTIONARY);
+    [selector.banning(Traits::FILLER | Traits::RUNS | Traits::DICTIONARY), fractions, for_misses(selector)]
 }
 
 impl Codec for Quotient {

@@ -8,7 +8,7 @@ use crate::kernels::{
     BitWriter, ByteTable, GROUP_LEN, Group, Groups, TABLE_LEN, Word, accelerated_on, first, low_mask, map_into,
 };
 use crate::scratch::Scratch;
-use crate::{Hint, Words, Writer};
+use crate::{Hint, Traits, Words, Writer};
 
 /// For each bin, in ascending order, a byte and a mask of the bits that are written.
 #[derive(Default)]
@@ -114,7 +114,7 @@ pub(super) fn write<D: Word>(words: &Words<'_>, planes: usize, out: &mut Writer<
             }
         },
     );
-    out.words_by(out.selector().for_table().only(&[]), &lengths, Hint::Integer);
+    out.words_by(out.selector().for_table().only(Traits::NONE), &lengths, Hint::Integer);
     out.bytes(&coded);
 }
 

@@ -10,7 +10,7 @@ mod encode;
 mod stages;
 
 use crate::kernels::{GROUP_LEN, bit_width};
-use crate::{Codec, Parser, Result, Selector, WordDecoder, Words, Writer};
+use crate::{Codec, Parser, Result, Selector, Traits, WordDecoder, Words, Writer};
 
 pub(super) struct Varbits;
 
@@ -59,6 +59,10 @@ pub(super) fn applies(words: &Words<'_>) -> bool {
 impl Codec for Varbits {
     fn name(&self) -> &str {
         "varbits"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::SKEW
     }
 
     fn decode_nanos(&self) -> f64 {

@@ -10,7 +10,7 @@ use ::zstd::zstd_safe::{self, CCtx, DCtx};
 
 pub(super) use self::noise::is_noise;
 use crate::error::ensure;
-use crate::{Codec, Parser, Preset, Result, Selector, StringDecoder, Strings, WordDecoder, Words, Writer};
+use crate::{Codec, Parser, Preset, Result, Selector, StringDecoder, Strings, Traits, WordDecoder, Words, Writer};
 
 pub(super) struct Zstd;
 
@@ -44,6 +44,10 @@ fn decompress(frame: &[u8], len: usize) -> Result<Vec<u8>> {
 impl Codec for Zstd {
     fn name(&self) -> &str {
         "zstd"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::REPEATS | Traits::PAGED
     }
 
     fn suits(&self, preset: Preset) -> bool {

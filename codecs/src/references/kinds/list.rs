@@ -1,7 +1,6 @@
 //! The values that occur with each key, commonest first, and each row's rank among them: an airline's routes.
 
 use super::{Kind, Takes};
-use crate::builtin::id;
 use crate::error::ensure;
 use crate::kernels::{Room, Word, look_up, look_up_all, look_up_into, zip_in_place};
 use crate::references::base::Aligned;
@@ -13,7 +12,7 @@ use crate::references::residuals::{self, Residuals};
 use crate::references::search::Prospect;
 use crate::scratch::Scratch;
 use crate::select::Distinct;
-use crate::{Hint, Parser, Result, Selector, WordDecoder, Writer};
+use crate::{Hint, Parser, Result, Selector, Traits, WordDecoder, Writer};
 
 pub(super) struct List;
 
@@ -83,7 +82,8 @@ impl Kind for List {
         write_table(&lengths, Hint::Integer, out);
         write_table(&entries, hint, out);
         let ranks = Scratch::mapped(&pairs.ids, |pair| rank_of_pair[pair as usize].into());
-        let selector = out.selector().banning(&[id::DIVISOR, id::DELTA, id::DICT, id::PCO, id::PREDICT]);
+        let selector =
+            out.selector().banning(Traits::MULTIPLES | Traits::DIFFERENCES | Traits::DICTIONARY | Traits::SERIES);
         residuals::write(&ranks, &slots, plan, selector, out);
         Some(())
     }
