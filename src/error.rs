@@ -116,6 +116,14 @@ errors! {
         /// The codec's name.
         name: String,
     },
+    /// What an outside codec wrote does not read back as it was given, and was not kept.
+    #[error("{place}the codec {name} is faulty: it {message}")]
+    CodecFault {
+        /// The codec's name, or the names of all that the chunk has.
+        name: String,
+        /// What it got wrong.
+        message: String,
+    },
     /// The file is not a newchunk store.
     #[error("{place}not a newchunk store")]
     NotAStore {},

@@ -112,8 +112,11 @@ impl Chunk {
         if self.reference.is_some() {
             return Ok(false);
         }
-        let fits = match (self.streams()?.position(row), value) {
-            (Some(position), Some(value)) => self.overwrite_streams(position, value)?,
+        let streams = self.streams()?;
+        let is_trusted = streams.untrusted.is_empty();
+        let fits = match (streams.position(row), value) {
+            (Some(position), Some(value)) if is_trusted => self.overwrite_streams(position, value)?,
+            (Some(position), Some(value)) => self.overwrite_and_confirm(row, position, value)?,
             (position, _) => position.is_none() && value.is_none(),
         };
         if fits && let Some(patch) = self.patch_at(row) {
@@ -123,7 +126,8 @@ impl Chunk {
         Ok(fits)
     }
 
-    fn overwrite_streams(&mut self, position: usize, value: &[u8]) -> Result<bool> {
+    #[inline]
+    pub(super) fn overwrite_streams(&mut self, position: usize, value: &[u8]) -> Result<bool> {
         let Some(streams) = self.streams.get() else { return Ok(false) };
         match (&streams.lanes[..], &streams.strings) {
             (_, Some(stream)) => {

@@ -53,14 +53,14 @@ impl Chunk {
         Self::unparsed(dtype, len, len, vec![ONLY_NAS].into(), options)
     }
 
-    /// Fails only if a forced codec is unknown or declines, or an outside codec writes what cannot be opened.
+    /// Fails only if a forced codec is unknown or declines, or what an outside codec writes does not read back.
     pub(super) fn compress_checked(vector: &Vector<'_>, options: &CompressOptions) -> Result<Self> {
         let Some((chunk, _)) = Self::encode(vector, options, None)? else {
             return Ok(Self::without_values(&vector.dtype, vector.len, options));
         };
-        // Only the built-in codecs are known to stay within the reader's limits.
+        // Only the built-in codecs are known to be right, and to stay within the reader's limits.
         if options.registry().has_outside_codecs() {
-            chunk.streams()?;
+            chunk.confirm(&|row| vector.stored(row))?;
         }
         Ok(chunk)
     }

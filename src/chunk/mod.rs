@@ -6,6 +6,7 @@ mod builder;
 mod bytes;
 mod check;
 mod dictionary;
+mod distrust;
 mod edit;
 mod encode;
 mod group;

@@ -88,6 +88,10 @@ impl Chunk {
         let Some((chunk, saved)) = Self::encode(vector, options, Some(leaning))? else { return Ok(None) };
         let chunk = Self { reference: Some(Arc::new(reference)), ..chunk };
         // A cascade under a reference is deeper and has more nodes, so it may pass a limit of the reader.
-        Ok(chunk.streams().is_ok().then_some((chunk, saved)))
+        if chunk.streams().is_err() {
+            return Ok(None);
+        }
+        chunk.confirm(&|row| vector.stored(row))?;
+        Ok(Some((chunk, saved)))
     }
 }

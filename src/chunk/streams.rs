@@ -28,6 +28,8 @@ pub(super) struct Streams {
     /// The entries of the tables that parsing has built.
     pub(super) table_entries: usize,
     pub(super) format: u8,
+    /// The outside codecs in the body whose writing must be checked.
+    pub(super) untrusted: Vec<String>,
 }
 
 impl Streams {
@@ -68,8 +70,9 @@ impl Streams {
         let lanes = lanes_of(dtype).iter().map(|&lane| Ok((lane, parser.words("lane", count)?)));
         let lanes = lanes.collect::<Result<Vec<_>>>()?;
         let strings = if lanes.is_empty() { Some(parser.strings("", count)?) } else { None };
+        let untrusted = parser.untrusted_codecs().iter().map(|&name| name.to_owned()).collect();
         Ok((
-            Self { valid, lanes, strings, table_entries: parser.table_entries(), format: parser.format() },
+            Self { valid, lanes, strings, table_entries: parser.table_entries(), format: parser.format(), untrusted },
             parser.finish()?,
         ))
     }

@@ -53,7 +53,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     if let Some(page) = &args.html {
         args.inputs.iter().try_for_each(|input| flags::refuse_if_same_file(input, page))?;
     }
-    let registry = registry_without(&args.without)?;
+    let registry = registry_without(console.registry(), &args.without)?;
     let progress = console.progress("Measuring");
     let options = BenchOptions {
         registry,
@@ -81,9 +81,9 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     }
 }
 
-fn registry_without(codecs: &[String]) -> Outcome<Registry> {
-    codecs.iter().try_fold(Registry::default(), |registry, codec| registry.without(codec)).map_err(|error| {
-        let known = Registry::default().names().collect::<Vec<_>>().join(", ");
+fn registry_without(all: &Registry, codecs: &[String]) -> Outcome<Registry> {
+    codecs.iter().try_fold(all.clone(), |registry, codec| registry.without(codec)).map_err(|error| {
+        let known = all.names().collect::<Vec<_>>().join(", ");
         Failure::usage(format_args!("{error}; the codecs are {known}"))
     })
 }

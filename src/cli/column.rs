@@ -110,6 +110,7 @@ fn read_column(path: &Path, field: &Field, progress: &Progress) -> Outcome<Colum
             stored_types: vec![(field.name().into(), field.dtype().clone())],
             ..TextOptions::default()
         },
+        store: progress.store_options(),
         observer: Some(progress.observer()),
         ..ImportOptions::default()
     };

@@ -7,26 +7,32 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::{Outcome, interrupt};
-use crate::StoreOptions;
 use crate::interop::{Event, Observer};
 use crate::terminal::escape;
+use crate::{Registry, StoreOptions};
 
 const BAR_STEPS: u64 = 1_000;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Console {
     quiet: bool,
     mapped: bool,
+    registry: Registry,
 }
 
 impl Console {
-    pub fn new(quiet: bool, mapped: bool) -> Self {
-        Self { quiet, mapped }
+    pub fn new(quiet: bool, mapped: bool, registry: Registry) -> Self {
+        Self { quiet, mapped, registry }
+    }
+
+    /// The codecs of the program that runs the command.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
     }
 
     /// What the flags of every command say about opening a store.
     pub fn store_options(&self) -> StoreOptions {
-        StoreOptions::new().mapped(self.mapped)
+        StoreOptions::new().mapped(self.mapped).registry(self.registry.clone())
     }
 
     pub fn print(&self, data: impl Display) -> Outcome {
@@ -51,7 +57,7 @@ impl Console {
         if is_shown {
             bar.enable_steady_tick(Duration::from_millis(100));
         }
-        Progress { bar, console: *self }
+        Progress { bar, console: self.clone() }
     }
 }
 

@@ -25,6 +25,7 @@ use clap::{Parser, Subcommand};
 
 use self::console::Console;
 use self::failure::{Failure, Outcome};
+use crate::Registry;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,9 +71,23 @@ enum Command {
 /// It is meant to be all that a process does: it takes over `SIGINT` and `SIGTERM`, to clean up before they end it,
 /// and sets a panic hook.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    run_with(args, &Registry::default())
+}
+
+/// As [`run`], with the codecs of `registry` for every store that the command reads or writes, and for `bench`.
+///
+/// ```no_run
+/// # struct MyCodec;
+/// # impl newchunk::codecs::Codec for MyCodec { fn name(&self) -> &str { "my.codec" } }
+/// fn main() -> Result<std::process::ExitCode, newchunk::codecs::Error> {
+///     let registry = newchunk::Registry::default().with(MyCodec)?;
+///     Ok(newchunk::cli::run_with(std::env::args_os(), &registry).into())
+/// }
+/// ```
+pub fn run_with(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Registry) -> u8 {
     crate::interop::arrow::hide_guarded_panics();
     let outcome = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
-        Ok(cli) => dispatch(&cli.command, &Console::new(cli.quiet, !cli.no_map)),
+        Ok(cli) => dispatch(&cli.command, &Console::new(cli.quiet, !cli.no_map, registry.clone())),
         Err(error) => Err(Failure::Arguments(error)),
     };
     interrupt::obey();

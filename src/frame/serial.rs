@@ -10,7 +10,7 @@ use crate::chunk::{Buffer, Chunk, CompressOptions, Reference};
 use crate::limits::MAX_CHUNK_ROWS;
 use crate::types::wire::{deserialize_with, put_bytes, put_varint, take_byte, take_bytes, take_varint};
 use crate::vector::Labels;
-use crate::{DType, Error, Field, Result, Schema};
+use crate::{DType, Error, Field, Registry, Result, Schema};
 
 /// The rows and body of each chunk of a leaf.
 type Bodies = Vec<(u32, Buffer)>;
@@ -28,9 +28,8 @@ fn take_bodies(input: &mut &[u8]) -> Result<Bodies> {
     (0..count).map(|_| Ok((take_varint(input)?, take_bytes(input)?.to_vec().into()))).collect()
 }
 
-fn open_all(bodies: &[(u32, Buffer)], dtype: &DType) -> Result<Vec<Chunk>> {
-    let options = CompressOptions::default();
-    bodies.iter().map(|(rows, body)| Chunk::from_body(dtype, *rows as usize, body.clone(), &options)).collect()
+fn open_all(bodies: &[(u32, Buffer)], dtype: &DType, options: &CompressOptions) -> Result<Vec<Chunk>> {
+    bodies.iter().map(|(rows, body)| Chunk::from_body(dtype, *rows as usize, body.clone(), options)).collect()
 }
 
 fn put_piece(out: &mut Vec<u8>, piece: &Packed, version: u8) {
@@ -54,17 +53,22 @@ fn take_piece(input: &mut &[u8], leaf_count: usize, rows: u32, version: u8) -> R
 }
 
 /// Opens a piece. `base` gives the chunk of a column of the same group, if that can be a base.
-fn open_piece(piece: &Packed, dtype: &DType, base: &dyn Fn(usize) -> Option<Chunk>) -> Result<Piece> {
+fn open_piece(
+    piece: &Packed,
+    dtype: &DType,
+    options: &CompressOptions,
+    base: &dyn Fn(usize) -> Option<Chunk>,
+) -> Result<Piece> {
     let leaves = match (&piece.link, &piece.leaves[..]) {
         (None, leaves) => {
-            let leaf = |(dtype, bodies): (&DType, &Bodies)| Ok(Leaf::new(dtype, open_all(bodies, dtype)?));
+            let leaf = |(dtype, bodies): (&DType, &Bodies)| Ok(Leaf::new(dtype, open_all(bodies, dtype, options)?));
             leaf_types(dtype).iter().zip(leaves).map(leaf).collect::<Result<_>>()?
         }
         (Some(link), [leaf]) if let [(rows, body)] = &leaf[..] => {
             let bases = link.bases.iter().map(|&column| base(column)).collect::<Option<_>>();
             let bases = bases.ok_or_else(|| Error::corrupt("a reference names a column that cannot be its base"))?;
-            let (reference, options) = (Reference { kind: link.kind, bases }, CompressOptions::default());
-            let chunk = Chunk::from_dependant_body(dtype, *rows as usize, body.clone(), reference, &options)?;
+            let reference = Reference { kind: link.kind, bases };
+            let chunk = Chunk::from_dependant_body(dtype, *rows as usize, body.clone(), reference, options)?;
             vec![Leaf::new(dtype, vec![chunk])]
         }
         _ => return Err(Error::corrupt("a piece with a reference is not one chunk")),
@@ -73,9 +77,10 @@ fn open_piece(piece: &Packed, dtype: &DType, base: &dyn Fn(usize) -> Option<Chun
 }
 
 /// Opens one piece of each column: first those that stand alone, and then their dependants.
-fn open_group(fields: &[Field], pieces: &[&Packed]) -> Result<Vec<Piece>> {
+fn open_group(fields: &[Field], pieces: &[&Packed], options: &CompressOptions) -> Result<Vec<Piece>> {
     let open = |column: usize, base: &dyn Fn(usize) -> Option<Chunk>| {
-        open_piece(pieces[column], fields[column].dtype(), base).map_err(|error| error.in_column(fields[column].name()))
+        open_piece(pieces[column], fields[column].dtype(), options, base)
+            .map_err(|error| error.in_column(fields[column].name()))
     };
     let alone =
         (0..fields.len()).map(|column| pieces[column].link.is_none().then(|| open(column, &|_| None)).transpose());
@@ -85,7 +90,8 @@ fn open_group(fields: &[Field], pieces: &[&Packed]) -> Result<Vec<Piece>> {
 }
 
 impl Frame {
-    fn to_bytes(&self) -> Result<Vec<u8>> {
+    /// The frame with its schema and a checksum. Its chunks stay compressed, with their edits folded in.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let (source, options) = (self.as_source(), self.as_source().options());
         let frame = self.conform(self.schema(), &mut |column| source.labels(column), &options)?;
         let groups = (0..frame.layout().groups().len()).map(|group| Packed::group(frame.as_source(), group, &options));
@@ -111,7 +117,22 @@ impl Frame {
         Ok(out)
     }
 
-    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+    /// Reads what [`Frame::to_bytes`] wrote, with the built-in codecs.
+    pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Result<Self> {
+        Self::from_bytes_with(bytes, &Registry::default())
+    }
+
+    /// Reads what [`Frame::to_bytes`] wrote, with the codecs of `registry`. Later edits use them too.
+    pub fn from_bytes_with(bytes: impl AsRef<[u8]>, registry: &Registry) -> Result<Self> {
+        Self::parse_bytes(bytes.as_ref(), &CompressOptions::default().with_registry(registry.clone()))
+    }
+
+    /// As [`Deserialize::deserialize`], with the codecs of `registry`: for serde's `deserialize_with` attribute.
+    pub fn deserialize_with<'de, D: Deserializer<'de>>(deserializer: D, registry: &Registry) -> Result<Self, D::Error> {
+        deserialize_with(deserializer, |bytes| Self::from_bytes_with(bytes, registry))
+    }
+
+    fn parse_bytes(bytes: &[u8], options: &CompressOptions) -> Result<Self> {
         let checked = bytes.split_last_chunk().filter(|(body, sum)| crc32c::crc32c(body).to_le_bytes() == **sum);
         let input = &mut checked.ok_or_else(|| Error::corrupt("a frame fails its checksum"))?.0;
         let version = take_byte(input)?;
@@ -126,8 +147,9 @@ impl Frame {
             layout.push(rows);
         }
         let (fields, layout) = (schema.fields(), Arc::new(layout));
-        let take_field =
-            |field: &Field| take_column(input, field, &layout, version).map_err(|error| error.in_column(field.name()));
+        let take_field = |field: &Field| {
+            take_column(input, field, &layout, version, options).map_err(|error| error.in_column(field.name()))
+        };
         let (labels, packed): (Vec<_>, Vec<_>) = fields.iter().map(take_field).collect::<Result<_>>()?;
         if !input.is_empty() {
             return Err(Error::corrupt("bytes follow the end of a frame"));
@@ -135,11 +157,11 @@ impl Frame {
 
         let mut pieces = vec![Vec::new(); fields.len()];
         for group in 0..layout.groups().len() {
-            let opened = open_group(fields, &Vec::from_iter(packed.iter().map(|column| &column[group])))?;
+            let opened = open_group(fields, &Vec::from_iter(packed.iter().map(|column| &column[group])), options)?;
             pieces.iter_mut().zip(opened).for_each(|(column, piece)| column.push(piece));
         }
         let column = |((field, pieces), labels): ((&Field, _), _)| {
-            Column::from_pieces(field.clone(), layout.clone(), pieces, labels, CompressOptions::default())
+            Column::from_pieces(field.clone(), layout.clone(), pieces, labels, options.clone())
         };
         let columns = fields.iter().zip(pieces).zip(labels).map(column).collect();
         Ok(Self::from_aligned(schema, layout, columns))
@@ -151,9 +173,10 @@ fn take_column(
     field: &Field,
     layout: &Layout,
     version: u8,
+    options: &CompressOptions,
 ) -> Result<(Option<Labels>, Vec<Packed>)> {
     let labels = match field.dtype() {
-        DType::Categorical => Some(Labels::from_chunks(&open_all(&take_bodies(input)?, &DType::Utf8)?)?),
+        DType::Categorical => Some(Labels::from_chunks(&open_all(&take_bodies(input)?, &DType::Utf8, options)?)?),
         _ => None,
     };
     let leaf_count = leaf_types(field.dtype()).len();
@@ -167,10 +190,10 @@ impl Serialize for Frame {
     }
 }
 
-/// Reads chunks with the built-in codecs only.
+/// With the built-in codecs. [`Frame::deserialize_with`] takes others.
 impl<'de> Deserialize<'de> for Frame {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserialize_with(deserializer, |bytes| Self::from_bytes(&bytes))
+        deserialize_with(deserializer, Self::from_bytes)
     }
 }
 
@@ -180,10 +203,17 @@ impl Serialize for Column {
     }
 }
 
-/// Reads chunks with the built-in codecs only.
+/// With the built-in codecs. [`Column::deserialize_with`] takes others.
 impl<'de> Deserialize<'de> for Column {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserialize_with(deserializer, |bytes| match &Frame::from_bytes(&bytes)?.columns()[..] {
+        Self::deserialize_with(deserializer, &Registry::default())
+    }
+}
+
+impl Column {
+    /// As [`Deserialize::deserialize`], with the codecs of `registry`: for serde's `deserialize_with` attribute.
+    pub fn deserialize_with<'de, D: Deserializer<'de>>(deserializer: D, registry: &Registry) -> Result<Self, D::Error> {
+        deserialize_with(deserializer, |bytes| match &Frame::from_bytes_with(bytes, registry)?.columns()[..] {
             [column] => Ok(column.clone()),
             columns => Err(Error::wrong_type("one column", format_args!("a frame of {}", columns.len()))),
         })

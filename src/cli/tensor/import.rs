@@ -6,21 +6,23 @@ use crate::cli::import::Args;
 use crate::cli::{Console, Failure, Outcome, flags};
 use crate::interop::Format;
 use crate::terminal::{counted, size};
-use crate::{Error, Result, Schema, Store, StoreOptions, TensorOptions, Transaction};
+use crate::{Error, Result, Schema, StoreOptions, TensorOptions, Transaction};
 
 fn format_of(input: &Path, given: Option<Format>) -> Option<Format> {
     given.or_else(|| flags::input(input).peek_format())
 }
 
 /// An input is read once, which a map would not make quicker.
-fn open(input: &Path) -> Result<Store> {
-    StoreOptions::new().mapped(false).open(input)
+fn input_options() -> StoreOptions {
+    StoreOptions::new().mapped(false)
 }
 
 /// Whether an input is a file of tensors, or a store of them.
 pub(in crate::cli) fn is_tensor_input(input: &Path, given: Option<Format>) -> bool {
     match format_of(input, given) {
-        Some(Format::Store) => input.is_file() && open(input).is_ok_and(|store| store.snapshot().holds_tensors()),
+        Some(Format::Store) => {
+            input.is_file() && input_options().open(input).is_ok_and(|store| store.snapshot().holds_tensors())
+        }
         format => format.is_some_and(Format::is_tensor),
     }
 }
@@ -85,7 +87,7 @@ fn add(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<String>> {
 
 /// Copies the tensors of another store. Parts of one name are joined along the first axis, as the rows of tables are.
 fn add_store(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<String>> {
-    let snapshot = open(input)?.snapshot();
+    let snapshot = input_options().registry(tx.compression().registry().clone()).open(input)?.snapshot();
     let all = || snapshot.tensor_names().map(str::to_owned).collect();
     let names: Vec<String> = args.tensor.clone().map_or_else(all, |name| vec![name]);
     for name in &names {
