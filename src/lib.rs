@@ -18,7 +18,6 @@ mod cache;
 mod chunk;
 #[cfg(feature = "cli")]
 pub mod cli;
-#[cfg(feature = "text-files")]
 mod counts;
 mod error;
 mod frame;
@@ -26,7 +25,6 @@ pub mod interop;
 pub mod limits;
 mod store;
 pub mod tensor;
-#[cfg(feature = "bench")]
 mod terminal;
 mod threads;
 mod types;
@@ -35,8 +33,8 @@ mod vector;
 pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};
 pub use error::{Error, Place, Result};
 pub use frame::{
-    Aggregate, Col, Column, ColumnBuilder, ColumnChunk, Filter, Frame, FrameBuilder, Frames, GroupStatistics,
-    Histogram, Operand, Partition, Pushdown, Rollups, RowGroup, Scan, ScanCounter, col, lit,
+    Aggregate, Col, Column, ColumnBuilder, ColumnChunk, DecodedColumn, DecodedRows, Filter, Frame, FrameBuilder,
+    Frames, GroupStatistics, Histogram, Operand, Partition, Pushdown, Rollups, RowGroup, Scan, ScanCounter, col, lit,
 };
 #[doc(hidden)]
 pub use store::fs as store_fs;

@@ -5,7 +5,9 @@ use std::fmt;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-pub(crate) use crate::counts::{count, counted};
+#[cfg(feature = "bench")]
+pub(crate) use crate::counts::count;
+pub(crate) use crate::counts::counted;
 
 const GAP: &str = "  ";
 
@@ -100,6 +102,7 @@ pub(crate) fn clip(text: &str, width: usize) -> String {
 }
 
 /// `512 B`, `1.23 MB`.
+#[cfg(feature = "bench")]
 pub(crate) fn size(bytes: u64) -> String {
     let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
     match units.into_iter().find(|(unit, _)| bytes as f64 >= *unit) {
@@ -109,6 +112,7 @@ pub(crate) fn size(bytes: u64) -> String {
 }
 
 /// A measurement to about three digits, or a dash if there is none.
+#[cfg(feature = "bench")]
 pub(crate) fn figure(value: f64) -> String {
     match value {
         _ if !value.is_finite() => "-".into(),
@@ -124,6 +128,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg(feature = "bench")]
     fn quantities_are_readable() {
         assert_eq!([0, 999, 1_000, 123_456, 1_234_567].map(count), ["0", "999", "1,000", "123,456", "1,234,567"]);
         assert_eq!([999, 1_000, 45_600_000].map(size), ["999 B", "1.00 kB", "45.6 MB"]);

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use super::select::Select;
 use super::{Console, Failure, Outcome, tensor};
-use crate::terminal::{Align, Grid, clip, count, counted};
-use crate::{Frame, Value};
+use crate::Frame;
+pub(super) use crate::frame::{CELL_WIDTH, cell_text as cell};
+use crate::terminal::{count, counted};
 
 pub(super) const DEFAULT_ROWS: u64 = 20;
-pub(super) const CELL_WIDTH: usize = 40;
 /// Rows that are read and aligned together.
 pub(super) const PAGE_ROWS: usize = 4_096;
 
@@ -53,8 +53,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
 
     let mut hidden_columns = 0;
     for page in rows.chunks(PAGE_ROWS).chain(rows.is_empty().then_some(&[][..])) {
-        let frame = args.select.project(&snapshot).take(page.to_vec()).to_frame()?;
-        let mut grid = grid(&frame, page, if args.full { usize::MAX } else { CELL_WIDTH })?;
+        let mut grid = args.select.project(&snapshot).to_grid(page, if args.full { usize::MAX } else { CELL_WIDTH })?;
         if let Some(width) = terminal_width().filter(|_| !args.full) {
             hidden_columns = hidden_columns.max(grid.keep_within(width));
         }
@@ -90,31 +89,4 @@ fn choose_rows(args: &Args, table: &Frame) -> Outcome<(Vec<u64>, Option<String>)
         format!("{} of {}", count(limit), counted(scan.count()?, "row"))
     };
     Ok((rows, Some(note)))
-}
-
-fn grid(frame: &Frame, rows: &[u64], cell_width: usize) -> Outcome<Grid> {
-    let fields = frame.schema().fields();
-    let names: Vec<String> = fields.iter().map(|field| clip(field.name(), cell_width)).collect();
-    let aligns = fields.iter().map(|field| if field.dtype().is_numeric() { Align::Right } else { Align::Left });
-    let header: Vec<_> =
-        [("row", Align::Right)].into_iter().chain(names.iter().map(String::as_str).zip(aligns)).collect();
-
-    let mut grid = Grid::new(&header);
-    grid.push(
-        [String::new()].into_iter().chain(fields.iter().map(|field| clip(&field.dtype().to_string(), cell_width))),
-    );
-    let columns = frame.columns().iter().map(|column| column.values()).collect::<crate::Result<Vec<_>>>()?;
-    for (position, row) in rows.iter().enumerate() {
-        grid.push(
-            [row.to_string()].into_iter().chain(columns.iter().map(|values| cell(&values[position], cell_width))),
-        );
-    }
-    Ok(grid)
-}
-
-pub(super) fn cell(value: &Value, width: usize) -> String {
-    match value {
-        Value::Utf8(text) if text.trim().is_empty() || text == "NA" => clip(&format!("\"{text}\""), width),
-        _ => clip(&value.to_string(), width),
-    }
 }

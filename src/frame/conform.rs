@@ -13,6 +13,10 @@ pub(super) fn not_nullable() -> Error {
     Error::invalid("the column cannot hold NA")
 }
 
+pub(super) fn missing_column(field: &Field) -> Error {
+    Error::invalid("the column is missing, and cannot hold NA").in_column(field.name())
+}
+
 pub(super) fn check_nullable(field: &Field, vector: &Vector<'_>) -> Result<()> {
     match vector.na.as_ref().filter(|_| !field.is_nullable()).and_then(|na| na.first_one()) {
         Some(row) => Err(not_nullable().at_row(row as u64)),
@@ -34,9 +38,7 @@ pub(super) fn source_columns(wanted: &Schema, given: &Schema) -> Result<Vec<Opti
         wanted.field(field.name())?.check_takes(field).map_err(|error| error.in_column(field.name()))?;
     }
     let position = |field: &Field| match given.position(field.name()) {
-        None if !field.is_nullable() => {
-            Err(Error::invalid("the column is missing, and cannot hold NA").in_column(field.name()))
-        }
+        None if !field.is_nullable() => Err(missing_column(field)),
         position => Ok(position),
     };
     wanted.fields().iter().map(position).collect()

@@ -8,7 +8,9 @@ mod builder;
 mod column;
 mod column_chunk;
 mod conform;
+mod decoded;
 mod descriptions;
+mod display;
 mod filter;
 mod group;
 mod group_bounds;
@@ -27,10 +29,12 @@ mod sort;
 mod source;
 mod stats;
 mod table;
+mod typed;
 
 pub use builder::{ColumnBuilder, FrameBuilder};
 pub use column::Column;
 pub use column_chunk::ColumnChunk;
+pub use decoded::{DecodedColumn, DecodedRows};
 pub use filter::{Col, Filter, Operand, Pushdown, col, lit};
 pub use group_bounds::GroupStatistics;
 pub use map_reduce::RowGroup;
@@ -43,6 +47,8 @@ pub(crate) use blobs::{Blob, Blobs, Extent};
 pub(crate) use builder::fill_a_group;
 pub(crate) use column::cell_value;
 pub(crate) use conform::move_row;
+#[cfg(feature = "cli")]
+pub(crate) use display::{CELL_WIDTH, cell_text};
 #[cfg(feature = "bench")]
 pub(crate) use group::Dependence;
 pub(crate) use group::{Link, Packed};
@@ -57,3 +63,4 @@ pub(crate) use scan::{Batch, BatchColumn, BatchStream, ChunkRows};
 pub(crate) use sort::{SortKey, SortedBy};
 pub(crate) use source::PieceSource;
 pub(crate) use stats::Stats;
+pub(crate) use typed::RowCells;

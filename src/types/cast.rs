@@ -86,9 +86,12 @@ impl Value {
 
     /// Whether the value has this type already, as far as that is quick to see.
     #[inline]
-    fn is_plainly(&self, dtype: &DType) -> bool {
+    pub(crate) fn is_plainly(&self, dtype: &DType) -> bool {
         match (self, dtype) {
             (Self::Binary(bytes), DType::FixedBinary(width)) => bytes.len() == *width as usize,
+            (Self::Timestamp(_, unit, zone), DType::Timestamp(wanted, wanted_zone)) => {
+                unit == wanted && zone == wanted_zone
+            }
             (Self::Na, _)
             | (Self::Bool(_), DType::Bool)
             | (Self::I8(_), DType::I8)

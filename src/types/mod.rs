@@ -5,6 +5,7 @@ pub(crate) mod descriptions;
 mod dtype;
 mod dtype_bytes;
 mod element;
+mod extract;
 pub(crate) mod positions;
 mod scalars;
 mod schema;

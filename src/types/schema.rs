@@ -224,6 +224,15 @@ impl Schema {
         Self { metadata: Arc::new(metadata.into_iter().collect()), ..self }
     }
 
+    /// The same columns, of which one has another type: a `Categorical` for text of few values, say, or a `Timestamp`
+    /// for a number of ticks.
+    pub fn with_dtype(self, column: &str, dtype: DType) -> Result<Self> {
+        dtype.check().map_err(|error| error.in_column(column))?;
+        let (mut fields, position) = (self.fields().to_vec(), self.index_of(column)?);
+        fields[position] = fields[position].clone().with_dtype(dtype);
+        Ok(Self { fields: fields.into(), ..self })
+    }
+
     /// The same columns, of which the named ones have these presets.
     pub(crate) fn with_presets(&self, presets: &[(String, Preset)]) -> Result<Self> {
         if presets.is_empty() {

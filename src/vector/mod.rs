@@ -134,6 +134,15 @@ impl<'a> Vector<'a> {
         (!self.is_na(row)).then(|| self.bytes_at(row))
     }
 
+    /// One value of a text or categorical vector, which must not be NA.
+    #[inline]
+    pub(crate) fn text_at(&self, row: usize) -> Result<&str> {
+        match &self.labels {
+            Some(labels) => labels.get(bytemuck::pod_read_unaligned(self.bytes_at(row))),
+            None => str::from_utf8(self.bytes_at(row)).map_err(|_| Error::corrupt("text is not UTF-8")),
+        }
+    }
+
     #[inline]
     pub(crate) fn is_na(&self, row: usize) -> bool {
         self.na.as_ref().is_some_and(|na| na[row])

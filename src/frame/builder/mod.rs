@@ -2,6 +2,7 @@
 
 mod column;
 mod cut;
+mod typed;
 
 use std::fmt;
 use std::ops::Range;
@@ -107,7 +108,6 @@ impl FrameBuilder {
     }
 
     /// Leaves a table of a few rows uncompressed, for a store that is only going to log them.
-    #[cfg(feature = "arrow-60")]
     #[must_use]
     pub(crate) fn leaving_few_rows_plain(self) -> Self {
         Self { may_stay_plain: self.options.codec().is_none(), ..self }
@@ -139,11 +139,15 @@ impl FrameBuilder {
     pub fn push_row(&mut self, values: &[Value]) -> Result<()> {
         self.check_width(values.len())?;
         // Labels come last, so that a refused row adds none.
-        for labelled in [false, true] {
-            if let Err(error) = self.push_cells(values, labelled) {
-                self.open.columns.iter_mut().for_each(|column| column.truncate(self.open.len));
-                return Err(error.at_row(self.len));
-            }
+        let pushed = self.push_cells(values, false).and_then(|()| self.push_cells(values, true));
+        self.end_row(pushed)
+    }
+
+    /// Counts a row whose cells have been pushed, or takes them back if that failed.
+    fn end_row(&mut self, pushed: Result<()>) -> Result<()> {
+        if let Err(error) = pushed {
+            self.open.columns.iter_mut().for_each(|column| column.truncate(self.open.len));
+            return Err(error.at_row(self.len));
         }
         self.open.len += 1;
         self.len += 1;

@@ -12,8 +12,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use aggregate::Aggregate;
+pub(crate) use batches::Batch;
 #[cfg(feature = "arrow-60")]
-pub(crate) use batches::{Batch, BatchColumn, BatchStream, ChunkRows};
+pub(crate) use batches::{BatchColumn, BatchStream, ChunkRows};
 pub use frames::Frames;
 pub use partition::Partition;
 pub(crate) use partition::ScanSpec;
@@ -77,7 +78,6 @@ impl Scan {
         }
     }
 
-    #[cfg(feature = "arrow-60")]
     pub(crate) fn source(&self) -> &Arc<dyn PieceSource> {
         &self.source
     }

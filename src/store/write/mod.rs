@@ -10,6 +10,7 @@ mod rows;
 mod space;
 mod split;
 mod tiles;
+mod typed;
 mod upsert;
 
 use std::borrow::Cow;
