@@ -165,7 +165,7 @@ impl ScanPlan {
         let is_narrow =
             self.columns.iter().all(|&column| fields[column].dtype().width().is_some_and(|width| width <= 32));
         // A filter is one task for each group, however many columns are read.
-        let least = if self.scan.filter.is_some() { threads } else { 1 };
+        let least = if self.scan.spec.filter.is_some() { threads } else { 1 };
         groups_in_flight(self.columns.len()).clamp(least, if is_narrow { 4 * threads } else { threads })
     }
 }

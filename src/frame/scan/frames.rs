@@ -23,7 +23,7 @@ pub struct Frames {
 impl Scan {
     fn frames(&self) -> Result<Box<dyn Iterator<Item = Result<Frame>> + Send>> {
         let (schema, source) = (self.schema()?, self.source.clone());
-        if self.take.is_some() || self.is_reversed {
+        if self.spec.take.is_some() || self.spec.is_reversed {
             let frame = move |batch: Result<Batch<Vector<'static>>>| {
                 FrameBuilder::new(schema.clone()).with_options(source.options()).finish_with(&batch?.columns)
             };

@@ -11,13 +11,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use serde::{Deserialize, Serialize};
+
 pub use aggregate::Aggregate;
 pub(crate) use batches::Batch;
 #[cfg(feature = "arrow-60")]
 pub(crate) use batches::{BatchColumn, BatchStream, ChunkRows};
 pub use frames::Frames;
 pub use partition::Partition;
-pub(crate) use partition::ScanSpec;
 use plan::ScanPlan;
 
 use super::selection::Selection;
@@ -44,6 +45,15 @@ use crate::{Result, Schema, threads};
 #[must_use = "a scan does nothing until it runs"]
 pub struct Scan {
     source: Arc<dyn PieceSource>,
+    spec: ScanSpec,
+    counter: Option<ScanCounter>,
+    /// False for a partition.
+    uses_pool: bool,
+}
+
+/// Which rows and columns a scan gives: all that another process needs to repeat it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct ScanSpec {
     columns: Option<Arc<[String]>>,
     rows: Option<Range<u64>>,
     take: Option<Arc<Vec<u64>>>,
@@ -52,9 +62,6 @@ pub struct Scan {
     limit: Option<u64>,
     is_reversed: bool,
     skipping: bool,
-    counter: Option<ScanCounter>,
-    /// False for a partition.
-    uses_pool: bool,
 }
 
 fn and(earlier: Option<Filter>, filter: Filter) -> Option<Filter> {
@@ -63,19 +70,7 @@ fn and(earlier: Option<Filter>, filter: Filter) -> Option<Filter> {
 
 impl Scan {
     pub(crate) fn new(source: Arc<dyn PieceSource>) -> Self {
-        Self {
-            source,
-            columns: None,
-            rows: None,
-            take: None,
-            filter: None,
-            hint: None,
-            limit: None,
-            is_reversed: false,
-            skipping: true,
-            counter: None,
-            uses_pool: true,
-        }
+        Self { source, spec: ScanSpec { skipping: true, ..ScanSpec::default() }, counter: None, uses_pool: true }
     }
 
     pub(crate) fn source(&self) -> &Arc<dyn PieceSource> {
@@ -84,22 +79,28 @@ impl Scan {
 
     /// Reads only these columns, in this order. A filter may still use the others.
     pub fn columns(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self { columns: Some(names.into_iter().map(|name| name.as_ref().to_owned()).collect()), ..self }
+        Self {
+            spec: ScanSpec {
+                columns: Some(names.into_iter().map(|name| name.as_ref().to_owned()).collect()),
+                ..self.spec
+            },
+            ..self
+        }
     }
 
     /// Reads only rows in this range, which must not reach past the end.
     pub fn rows(self, rows: Range<u64>) -> Self {
-        Self { rows: Some(rows), ..self }
+        Self { spec: ScanSpec { rows: Some(rows), ..self.spec }, ..self }
     }
 
     /// Reads only these rows, in this order and with their repeats.
     pub fn take(self, rows: impl IntoIterator<Item = u64>) -> Self {
-        Self { take: Some(Arc::new(rows.into_iter().collect())), ..self }
+        Self { spec: ScanSpec { take: Some(Arc::new(rows.into_iter().collect())), ..self.spec }, ..self }
     }
 
     /// Reads only the rows for which this filter, and every earlier one, is true.
     pub fn filter(self, filter: Filter) -> Self {
-        Self { filter: and(self.filter, filter), ..self }
+        Self { spec: ScanSpec { filter: and(self.spec.filter, filter), ..self.spec }, ..self }
     }
 
     /// Leaves out whole row groups in which this filter cannot be true, and tests no row.
@@ -107,7 +108,7 @@ impl Scan {
     /// It is for a query engine that applies its own predicate afterwards. Since engines differ on NaN, a comparison
     /// never rules out a group that holds one.
     pub fn skip_by(self, filter: Filter) -> Self {
-        Self { hint: and(self.hint, filter), ..self }
+        Self { spec: ScanSpec { hint: and(self.spec.hint, filter), ..self.spec }, ..self }
     }
 
     /// Says how much of a query engine's predicate this table can take over. It never fails: what the scan would refuse
@@ -130,17 +131,17 @@ impl Scan {
 
     /// Gives only the first `count` of the rows that are chosen, and then stops reading.
     pub fn limit(self, count: u64) -> Self {
-        Self { limit: Some(count), ..self }
+        Self { spec: ScanSpec { limit: Some(count), ..self.spec }, ..self }
     }
 
     /// Whether to give the rows last to first. A limit counts from that end too, whichever call came first.
     pub fn reverse(self, is_reversed: bool) -> Self {
-        Self { is_reversed, ..self }
+        Self { spec: ScanSpec { is_reversed, ..self.spec }, ..self }
     }
 
     /// Whether to use statistics, as it does by default. A filter gives the same rows either way.
     pub fn skipping(self, skipping: bool) -> Self {
-        Self { skipping, ..self }
+        Self { spec: ScanSpec { skipping, ..self.spec }, ..self }
     }
 
     /// Adds the scan's work to a counter.
@@ -151,14 +152,14 @@ impl Scan {
     /// The position in the source of each column that is read.
     pub(crate) fn positions(&self) -> Result<Vec<usize>> {
         let schema = self.source.schema();
-        let Some(names) = &self.columns else { return Ok((0..schema.len()).collect()) };
+        let Some(names) = &self.spec.columns else { return Ok((0..schema.len()).collect()) };
         names.iter().map(|name| schema.index_of(name).map_err(|error| self.source.locate_error(error))).collect()
     }
 
     /// The columns that the scan gives.
     pub fn schema(&self) -> Result<Schema> {
         let schema = self.source.schema();
-        if self.columns.is_none() {
+        if self.spec.columns.is_none() {
             return Ok(schema.clone());
         }
         let fields = self.positions()?.into_iter().map(|position| schema.fields()[position].clone());
@@ -181,13 +182,13 @@ impl Scan {
     /// How many rows the scan gives, if that takes no reading.
     #[cfg(feature = "arrow-60")]
     pub(crate) fn known_len(&self) -> Option<u64> {
-        self.filter.is_none().then(|| self.count().ok())?
+        self.spec.filter.is_none().then(|| self.count().ok())?
     }
 
     /// Whether the scan gives every row, each with the number that it was written with.
     #[cfg(feature = "arrow-60")]
     pub(crate) fn has_unmoved_rows(&self) -> bool {
-        let is_in_order = self.take.is_none() && !self.is_reversed;
+        let is_in_order = self.spec.take.is_none() && !self.spec.is_reversed;
         is_in_order && self.source.has_unmoved_rows() && self.known_len() == Some(self.source.layout().len())
     }
 
@@ -214,8 +215,8 @@ impl Scan {
 impl fmt::Debug for Scan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut scan = f.debug_struct("Scan");
-        scan.field("columns", &self.columns).field("rows", &self.rows).field("filter", &self.filter);
-        scan.field("limit", &self.limit).field("is_reversed", &self.is_reversed);
+        scan.field("columns", &self.spec.columns).field("rows", &self.spec.rows).field("filter", &self.spec.filter);
+        scan.field("limit", &self.spec.limit).field("is_reversed", &self.spec.is_reversed);
         scan.finish_non_exhaustive()
     }
 }

@@ -1,12 +1,9 @@
 //! A scan cut into parts, for an engine that has threads or processes of its own.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Frames, Scan, ScanPlan};
-use crate::frame::{Filter, Frame, PieceSource};
+use super::{Frames, Scan, ScanPlan, ScanSpec};
+use crate::frame::{Frame, PieceSource};
 use crate::{Error, Result};
 
 /// One part of a [`Scan`], from [`Scan::partitions`]. It is read on the thread that asks, and never uses the pool.
@@ -39,12 +36,14 @@ impl Scan {
         }
         ScanPlan::new(self)?;
         let whole = Self { uses_pool: false, ..self.clone() };
-        let tests_rows = self.filter.is_some() || self.hint.is_some() || (self.take.is_some() && self.rows.is_some());
-        if self.limit.is_some() && tests_rows {
+        let tests_rows = self.spec.filter.is_some()
+            || self.spec.hint.is_some()
+            || (self.spec.take.is_some() && self.spec.rows.is_some());
+        if self.spec.limit.is_some() && tests_rows {
             return Ok(vec![Partition(whole)]);
         }
-        let unlimited = Self { limit: None, ..whole };
-        let mut parts: Vec<Self> = match &self.take {
+        let unlimited = Self { spec: ScanSpec { limit: None, ..whole.spec }, ..whole };
+        let mut parts: Vec<Self> = match &self.spec.take {
             Some(rows) => {
                 let kept = self.within_limit(0..rows.len() as u64);
                 let rows = &rows[kept.start as usize..kept.end as usize];
@@ -57,7 +56,7 @@ impl Scan {
             }
             None => self.ranges(count).into_iter().map(|rows| unlimited.clone().rows(rows)).collect(),
         };
-        if self.is_reversed {
+        if self.spec.is_reversed {
             parts.reverse();
         }
         Ok(parts.into_iter().map(Partition).collect())
@@ -65,14 +64,14 @@ impl Scan {
 
     /// What the limit leaves of a range, all of which the scan would otherwise give.
     fn within_limit(&self, range: Range<u64>) -> Range<u64> {
-        let len = self.limit.unwrap_or(u64::MAX).min(range.end - range.start);
-        if self.is_reversed { range.end - len..range.end } else { range.start..range.start + len }
+        let len = self.spec.limit.unwrap_or(u64::MAX).min(range.end - range.start);
+        if self.spec.is_reversed { range.end - len..range.end } else { range.start..range.start + len }
     }
 
     /// The scan's rows in ascending ranges. Each row group goes to the share in which its middle lies.
     fn ranges(&self, count: usize) -> Vec<Range<u64>> {
         let layout = self.source.layout();
-        let all = self.within_limit(self.rows.clone().unwrap_or(0..layout.len()));
+        let all = self.within_limit(self.spec.rows.clone().unwrap_or(0..layout.len()));
         let mut shares: Vec<(u128, Range<u64>)> = Vec::new();
         for (group, live) in layout.overlaps(all.clone()).filter(|(_, live)| !live.is_empty()) {
             let rows = layout.start(group) + u64::from(live.start)..layout.start(group) + u64::from(live.end);
@@ -87,19 +86,6 @@ impl Scan {
     }
 }
 
-/// All that a scan says, apart from its table and its counter.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct ScanSpec {
-    columns: Option<Arc<[String]>>,
-    rows: Option<Range<u64>>,
-    take: Option<Arc<Vec<u64>>>,
-    filter: Option<Filter>,
-    hint: Option<Filter>,
-    limit: Option<u64>,
-    is_reversed: bool,
-    skipping: bool,
-}
-
 impl Partition {
     /// The partition as a scan, which also stays on the thread that runs it.
     pub fn scan(&self) -> Scan {
@@ -111,25 +97,11 @@ impl Partition {
     }
 
     pub(crate) fn spec(&self) -> ScanSpec {
-        let Scan {
-            columns,
-            rows,
-            take,
-            filter,
-            hint,
-            limit,
-            is_reversed,
-            skipping,
-            source: _,
-            counter: _,
-            uses_pool: _,
-        } = self.scan();
-        ScanSpec { columns, rows, take, filter, hint, limit, is_reversed, skipping }
+        self.0.spec.clone()
     }
 
     pub(crate) fn from_spec(table: &Frame, spec: ScanSpec) -> Self {
-        let ScanSpec { columns, rows, take, filter, hint, limit, is_reversed, skipping } = spec;
-        Self(Scan { columns, rows, take, filter, hint, limit, is_reversed, skipping, uses_pool: false, ..table.scan() })
+        Self(Scan { spec, uses_pool: false, ..table.scan() })
     }
 }
 

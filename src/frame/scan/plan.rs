@@ -68,9 +68,9 @@ impl ScanPlan {
     fn checked(scan: &Scan) -> Result<Self> {
         let (source, layout) = (&*scan.source, scan.source.layout());
         let columns = scan.positions()?;
-        let range = scan.rows.clone().unwrap_or(0..layout.len());
+        let range = scan.spec.rows.clone().unwrap_or(0..layout.len());
         layout.check_range(&range)?;
-        let steps = match &scan.take {
+        let steps = match &scan.spec.take {
             None => Steps::Groups(layout.overlaps(range).collect()),
             Some(rows) => {
                 rows.iter().max().map(|&row| layout.locate(row)).transpose()?;
@@ -81,7 +81,7 @@ impl ScanPlan {
             }
         };
         let bind = |filter: &Option<Filter>| filter.as_ref().map(|filter| Predicate::bind(filter, source)).transpose();
-        Ok(Self { scan: scan.clone(), columns, filter: bind(&scan.filter)?, hint: bind(&scan.hint)?, steps })
+        Ok(Self { scan: scan.clone(), columns, filter: bind(&scan.spec.filter)?, hint: bind(&scan.spec.hint)?, steps })
     }
 
     pub(super) fn source(&self) -> &dyn PieceSource {
@@ -96,15 +96,15 @@ impl ScanPlan {
     }
 
     pub(super) fn is_take(&self) -> bool {
-        self.scan.take.is_some()
+        self.scan.spec.take.is_some()
     }
 
     fn rows_to_take(&self) -> &[u64] {
-        self.scan.take.as_ref().map_or(&[], |rows| rows)
+        self.scan.spec.take.as_ref().map_or(&[], |rows| rows)
     }
 
     pub(super) fn start(&self) -> Cursor {
-        Cursor { steps: 0..self.steps(), remaining: self.scan.limit }
+        Cursor { steps: 0..self.steps(), remaining: self.scan.spec.limit }
     }
 
     /// Passes the rows of each step that has any to `map`, in parallel, and returns the results in order.
@@ -155,7 +155,7 @@ impl ScanPlan {
 
     /// The rows of a step, in the scan's direction.
     fn select(&self, step: usize) -> Result<Selection> {
-        let rows = if self.scan.is_reversed {
+        let rows = if self.scan.spec.is_reversed {
             self.select_forwards(self.steps() - 1 - step).map(Selection::reversed)
         } else {
             self.select_forwards(step)
@@ -180,7 +180,7 @@ impl ScanPlan {
             }
             Steps::Take(size) => {
                 let rows = self.rows_to_take().chunks(*size).nth(step).unwrap_or_default();
-                if self.filter.is_none() && self.hint.is_none() && self.scan.rows.is_none() {
+                if self.filter.is_none() && self.hint.is_none() && self.scan.spec.rows.is_none() {
                     return Selection::of_rows(layout, rows);
                 }
                 Selection::of_rows(layout, &self.kept(rows)?)
@@ -191,7 +191,7 @@ impl ScanPlan {
     /// Those of `rows` that are in range and pass the filters.
     fn kept(&self, rows: &[u64]) -> Result<Vec<u64>> {
         let layout = self.source().layout();
-        let in_range = |row: &u64| self.scan.rows.as_ref().is_none_or(|range| range.contains(row));
+        let in_range = |row: &u64| self.scan.spec.rows.as_ref().is_none_or(|range| range.contains(row));
         let mut rows: Vec<u64> = rows.iter().copied().filter(in_range).collect();
         let mut groups = Vec::new();
         for (index, stored) in Selection::of_rows(layout, &rows)?.groups {
@@ -211,14 +211,14 @@ impl ScanPlan {
             source: self.source(),
             group,
             access,
-            skipping: self.scan.skipping,
+            skipping: self.scan.spec.skipping,
             counter: self.scan.counter.as_ref(),
         }
     }
 
     /// Whether statistics show that no row of a group is wanted.
     fn rules_out(&self, group: usize) -> Result<bool> {
-        if !self.scan.skipping {
+        if !self.scan.spec.skipping {
             return Ok(false);
         }
         for (predicate, is_hint) in [(&self.hint, true), (&self.filter, false)] {
