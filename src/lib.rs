@@ -34,7 +34,8 @@ pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};
 pub use error::{Error, Place, Result};
 pub use frame::{
     Aggregate, Col, Column, ColumnBuilder, ColumnChunk, DecodedColumn, DecodedRows, Filter, Frame, FrameBuilder,
-    Frames, GroupStatistics, Histogram, Operand, Partition, Pushdown, Rollups, RowGroup, Scan, ScanCounter, col, lit,
+    Frames, GroupStatistics, Histogram, NanOrder, Operand, Partition, Pushdown, Rollups, RowGroup, Scan, ScanCounter,
+    col, lit,
 };
 #[doc(hidden)]
 pub use store::fs as store_fs;

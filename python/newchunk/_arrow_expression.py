@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from . import _native
-from ._pushdown import MIRRORED, Condition, both, either
+from ._pushdown import MIRRORED, UNKNOWN, Condition, Translation, both
 
 _COMPARISONS = {"equal": "=", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 
@@ -32,15 +32,6 @@ class _Field:
 
 
 _Node: TypeAlias = "_Call | _Field | pa.Scalar"
-
-
-class Translation(NamedTuple):
-    condition: Condition
-    #: Whether the condition means just what the expression does, rather than less.
-    is_whole: bool
-
-
-_UNKNOWN = Translation(None, False)
 
 
 def columns_of(expression: pc.Expression, schema: pa.Schema) -> list[str]:
@@ -62,7 +53,7 @@ def translate(expression: pc.Expression, schema: pa.Schema) -> Translation:
     try:
         return _translate(_tree(expression), schema)
     except RecursionError:
-        return _UNKNOWN
+        return UNKNOWN
 
 
 def _tree(expression: pc.Expression) -> _Node | None:
@@ -100,13 +91,11 @@ def _translate(node: Any, schema: pa.Schema) -> Translation:
     match node:
         case _Call("and_kleene" | "or_kleene" as function, [first, second]):
             left, right = _translate(first, schema), _translate(second, schema)
-            join = both if function == "and_kleene" else either
-            return Translation(join(left.condition, right.condition), left.is_whole and right.is_whole)
+            return left & right if function == "and_kleene" else left | right
         case _Call("invert", [operand]):
             inner = _translate(operand, schema)
-            return Translation(("not", inner.condition, None), True) if inner.is_whole else _UNKNOWN
-    condition = _test(node, schema)
-    return Translation(condition, condition is not None)
+            return Translation(("not", inner.condition, None), True) if inner.is_whole else UNKNOWN
+    return Translation.of(_test(node, schema))
 
 
 def _test(node: Any, schema: pa.Schema) -> Condition:
@@ -122,6 +111,8 @@ def _test(node: Any, schema: pa.Schema) -> Condition:
         case _Call("is_null", [_Field([name])], options) if _family(schema, name):
             return None if options is not None and options["nan_is_null"].as_py() else ("is null", name, None)
         case _Call("is_nan", [_Field([name])]) if _family(schema, name) == "float":
+            return "is nan", name, None
+        case _Call("not_equal", [_Field([name]) as field, same]) if field == same and _family(schema, name) == "float":
             return "is nan", name, None
         # Of a null, pyarrow's test is false rather than unknown.
         case _Call("is_in", [_Field([name])], options) if membership := _membership(schema, name, options):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -18,6 +19,18 @@ from ._inputs import row_numbers
 
 #: Names, or an expression for each new name.
 Columns: TypeAlias = "Sequence[str] | Mapping[str, pc.Expression] | None"
+
+
+def dataset_of(view: _native.View, names: list[str] | None, narrow_decimals: bool) -> Dataset:
+    kind = Dataset
+    if find_spec("duckdb") is not None:
+        import duckdb
+
+        if duckdb.__version__.startswith("2.0."):
+            from ._duckdb import DuckDataset
+
+            kind = DuckDataset
+    return kind(view, names, narrow_decimals and hasattr(pa, "decimal64"))
 
 
 class Dataset(ds.FileSystemDataset):  # type: ignore[misc]
@@ -79,7 +92,7 @@ class Dataset(ds.FileSystemDataset):  # type: ignore[misc]
 
     def filter(self, expression: pc.Expression) -> Dataset:
         kept = expression if self._kept is None else self._kept & expression
-        return Dataset(self._view, self.schema.names, self._narrow_decimals, kept)
+        return type(self)(self._view, self.schema.names, self._narrow_decimals, kept)
 
     def __reduce__(self) -> Any:
         raise TypeError("a dataset cannot be pickled: pickle its table, and call to_dataset() on the copy")

@@ -1,4 +1,4 @@
-"""A table as a source for Polars, and through that for DuckDB."""
+"""A table as a source for Polars."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from polars.io.plugins import register_io_source
 from . import _native
 from ._arrow_types import with_leaves
 from ._errors import UnsupportedError
-from ._pushdown import MIRRORED, Condition, both, either
+from ._pushdown import MIRRORED, UNKNOWN, Condition, Translation
 
 _COMPARISONS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
+_BOUNDS = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 _TESTS = {"IsNull": "is null", "IsNotNull": "is not null", "IsNan": "is nan"}
 
 # Checking each value of a longer list costs more than skipping is likely to save.
@@ -39,17 +40,20 @@ def lazy_frame(view: _native.View, chosen: list[str] | None) -> pl.LazyFrame:
         columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _batch_size: int | None
     ) -> Iterator[pl.DataFrame]:
         predicate = None if predicate is None else _without_hints(predicate)
-        kept, skip_by, _ = view.pushdown(None if predicate is None else _condition_of(predicate, schema))
+        condition, is_whole = UNKNOWN if predicate is None else _translate(predicate, schema)
+        kept, skip_by, is_exact = view.pushdown(condition, nan_is_greatest=True)
+        if is_whole and is_exact:
+            predicate = skip_by = None
         needed = columns = list(schema) if columns is None else columns
         if predicate is not None:
             needed = list(dict.fromkeys([*columns, *predicate.meta.root_names()]))
         # The limit counts rows before the predicate. Polars holds all text as views.
         rows = None if limit is None else range(min(limit, len(view)))
         is_empty = True
-        batches = view.scan(needed, kept, rows, skip_by, string_view=True).batches()
+        batches = view.scan(needed, kept, rows, skip_by, string_view=True).reading_ahead().batches()
         for frame in _frames(_cast(batch, casts) for batch in batches):
             if predicate is not None:
-                # Neither engine applies a predicate that it has handed down.
+                # Polars does not apply a predicate that it has handed down.
                 frame = frame.filter(predicate)
             is_empty = False
             yield frame if needed == columns else frame.select(frame[name] for name in columns)
@@ -132,20 +136,34 @@ def _without_hints(predicate: pl.Expr) -> pl.Expr | None:
     return predicate
 
 
-def _condition_of(predicate: pl.Expr, schema: pl.Schema) -> Condition:
+def _translate(predicate: pl.Expr, schema: pl.Schema) -> Translation:
     try:
-        return _condition(_tree(predicate), schema)
+        return _translate_tree(_tree(predicate), schema)
     except RecursionError:
-        return None
+        return UNKNOWN
 
 
-def _condition(tree: Any, schema: pl.Schema) -> Condition:
-    """Whatever is not recognised gives None, so a change in Polars can cost speed but not rows."""
+def _translate_tree(tree: Any, schema: pl.Schema) -> Translation:
+    """Whatever is not recognised is left to Polars, so a change there can cost speed but not rows."""
     match tree:
         case {"BinaryExpr": {"op": "And" | "LogicalAnd", "left": left, "right": right}}:
-            return both(_condition(left, schema), _condition(right, schema))
+            return _translate_tree(left, schema) & _translate_tree(right, schema)
         case {"BinaryExpr": {"op": "Or" | "LogicalOr", "left": left, "right": right}}:
-            return either(_condition(left, schema), _condition(right, schema))
+            return _translate_tree(left, schema) | _translate_tree(right, schema)
+        case {"Function": {"input": [column, low, high], "function": {"Boolean": {"IsBetween": {"closed": closed}}}}} if (
+            closed in _BOUNDS
+        ):
+            above, below = _BOUNDS[closed]
+            first, second = _comparison(above, column, low, schema), _comparison(below, column, high, schema)
+            return Translation.of(first) & Translation.of(second)
+        # This is how DuckDB writes IN.
+        case {"Ternary": {"truthy": {"Literal": {"Scalar": {"Null": _}}}, "falsy": otherwise}}:
+            return _translate_tree(otherwise, schema) & UNKNOWN
+    return Translation.of(_test(tree, schema))
+
+
+def _test(tree: Any, schema: pl.Schema) -> Condition:
+    match tree:
         case {"BinaryExpr": {"op": str(name), "left": left, "right": right}} if name in _COMPARISONS:
             operator = _COMPARISONS[name]
             return _comparison(operator, left, right, schema) or _comparison(MIRRORED[operator], right, left, schema)
@@ -153,13 +171,8 @@ def _condition(tree: Any, schema: pl.Schema) -> Condition:
             return "=", name, True
         case {"Function": {"input": [{"Column": name}], "function": {"Boolean": str(test)}}} if test in _TESTS:
             return _TESTS[test], name, None
-        case {"Function": {"input": [column, low, high], "function": {"Boolean": {"IsBetween": _}}}}:
-            return both(_comparison(">=", column, low, schema), _comparison("<=", column, high, schema))
         case {"Function": {"input": [column, values], "function": {"Boolean": {"IsIn": _}}}}:
             return _comparison("in", column, values, schema)
-        # This is how DuckDB writes IN.
-        case {"Ternary": {"truthy": {"Literal": {"Scalar": {"Null": _}}}, "falsy": otherwise}}:
-            return _condition(otherwise, schema)
     return None
 
 

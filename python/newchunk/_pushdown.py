@@ -6,7 +6,7 @@ it is safe to use is decided by `View.pushdown`, in Rust.
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 #: `("and" | "or", condition, condition)`, `("not", condition, None)` or `(operator, column, value)`. The value of `in`
 #: is a pyarrow array.
@@ -22,3 +22,24 @@ def both(left: Condition, right: Condition) -> Condition:
 
 def either(left: Condition, right: Condition) -> Condition:
     return ("or", left, right) if left and right else None
+
+
+class Translation(NamedTuple):
+    """What has been made of an engine's predicate."""
+
+    condition: Condition
+    #: Whether the condition means just what the predicate does, rather than less.
+    is_whole: bool
+
+    @staticmethod
+    def of(condition: Condition) -> Translation:
+        return Translation(condition, condition is not None)
+
+    def __and__(self, other: Translation) -> Translation:
+        return Translation(both(self.condition, other.condition), self.is_whole and other.is_whole)
+
+    def __or__(self, other: Translation) -> Translation:
+        return Translation(either(self.condition, other.condition), self.is_whole and other.is_whole)
+
+
+UNKNOWN = Translation(None, False)

@@ -145,11 +145,9 @@ class Reading(ABC):
         A query streams only the columns that it uses, and its filters are applied in the scan, by Arrow's rules. Text
         of few values comes as a dictionary. With `narrow_decimals`, decimals of up to 18 digits come as `decimal64`.
         """
-        import pyarrow as pa
+        from ._dataset import dataset_of
 
-        from ._dataset import Dataset
-
-        return Dataset(self._view(), optional_names(columns), narrow_decimals and hasattr(pa, "decimal64"))
+        return dataset_of(self._view(), optional_names(columns), narrow_decimals)
 
     def to_polars(self, columns: Names | None = None) -> pl.LazyFrame:
         """A LazyFrame of this snapshot.

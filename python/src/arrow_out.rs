@@ -5,9 +5,8 @@ use std::sync::OnceLock;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{Array, RecordBatch, RecordBatchIterator, StructArray};
-use arrow_schema::{ArrowError, Schema};
+use arrow_schema::{ArrowError, Schema, SchemaRef};
 use newchunk::Error;
-use newchunk::interop::arrow::Batches;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
@@ -65,9 +64,11 @@ pub fn table<'py>(schema: &Bound<'py, PyAny>, batches: Vec<RecordBatch>) -> PyRe
     pyarrow(py)?.table_from_batches.bind(py).call1((list, schema))
 }
 
+/// The batches of a scan, however they are decoded.
+pub type BatchStream = Box<dyn Iterator<Item = newchunk::Result<RecordBatch>> + Send>;
+
 /// A capsule for `__arrow_c_stream__`, which its consumer may read on any thread.
-pub fn stream(py: Python<'_>, mut batches: Batches) -> PyResult<Bound<'_, PyCapsule>> {
-    let schema = batches.schema().clone();
+pub fn stream(py: Python<'_>, schema: SchemaRef, mut batches: BatchStream) -> PyResult<Bound<'_, PyCapsule>> {
     // A panic must not unwind into the consumer, so what can fail is tried here, and the rest is shielded.
     export_schema(&schema)?;
     let next = move || {

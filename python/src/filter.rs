@@ -1,7 +1,7 @@
 //! Filters: from text and parameters, and from the predicates of query engines.
 
 use newchunk::limits::MAX_FILTER_DEPTH;
-use newchunk::{Pushdown, Value, col};
+use newchunk::{NanOrder, Pushdown, Value, col};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -21,10 +21,10 @@ impl Filter {
 }
 
 /// What a scan takes over of a condition as `newchunk/_pushdown.py` builds it. `None` if no filter can say it.
-pub fn pushdown(scan: &newchunk::Scan, condition: &Bound<'_, PyAny>) -> PyResult<Option<Pushdown>> {
+pub fn pushdown(scan: &newchunk::Scan, condition: &Bound<'_, PyAny>, nans: NanOrder) -> PyResult<Option<Pushdown>> {
     let py = condition.py();
     match of_condition(condition, 0) {
-        Ok(filter) => work::run(py, || Ok(Some(scan.pushdown(&filter)))),
+        Ok(filter) => work::run(py, || Ok(Some(scan.pushdown(&filter, nans)))),
         Err(error) if error.is_instance_of::<PyTypeError>(py) || error.is_instance_of::<PyValueError>(py) => Ok(None),
         Err(error) => Err(error),
     }

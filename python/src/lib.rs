@@ -7,6 +7,7 @@ mod cells;
 mod chunk;
 mod error;
 mod filter;
+mod read_ahead;
 mod store;
 mod tensor;
 mod transaction;

@@ -3,14 +3,17 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use arrow_schema::SchemaRef;
 use newchunk::interop::arrow::{self, ArrowOptions, ToArrow};
-use newchunk::{DType, Frame, Result, ScanCounter, StoreOptions};
+use newchunk::{DType, Frame, NanOrder, Result, ScanCounter, StoreOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyCapsule, PyDict};
 
+use crate::arrow_out::BatchStream;
 use crate::error::OrRaise;
 use crate::filter::{self, Filter};
+use crate::read_ahead::ReadAhead;
 use crate::{arguments, arrow_out, value, work};
 
 /// A long read looks for Ctrl-C after about this many values. Threads wait for each other there, so it is not smaller.
@@ -139,12 +142,18 @@ impl View {
         let width = columns.map_or(self.frame.schema().len(), |names| names.len());
         let slabs = run.map(|run| self.slabs(run, width)).filter(|slabs| slabs.len() > 1);
         let parts = slabs.map(|slabs| slabs.into_iter().map(|slab| scan.clone().rows(slab)).collect());
-        Ok(Scan { scan, parts, options: ArrowOptions::default().with_string_view(string_view) })
+        Ok(Scan { scan, parts, options: ArrowOptions::default().with_string_view(string_view), reads_ahead: false })
     }
 
     /// Of an engine's condition: the filter, the filter to skip by, and whether the first is exact.
-    fn pushdown(&self, condition: &Bound<'_, PyAny>) -> PyResult<(Option<Filter>, Option<Filter>, bool)> {
-        Ok(match filter::pushdown(&self.frame.scan(), condition)? {
+    #[pyo3(signature = (condition, nan_is_greatest=false))]
+    fn pushdown(
+        &self,
+        condition: &Bound<'_, PyAny>,
+        nan_is_greatest: bool,
+    ) -> PyResult<(Option<Filter>, Option<Filter>, bool)> {
+        let nans = if nan_is_greatest { NanOrder::Greatest } else { NanOrder::Unordered };
+        Ok(match filter::pushdown(&self.frame.scan(), condition, nans)? {
             Some(pushdown) => (pushdown.filter.map(Filter), pushdown.skip_by.map(Filter), pushdown.is_exact),
             None => (None, None, false),
         })
@@ -204,14 +213,26 @@ fn in_parts<P, T>(parts: impl Iterator<Item = P>, read: impl Fn(P) -> Result<Vec
 
 /// Chosen rows and columns, which can be read any number of times.
 #[pyclass(frozen, module = "newchunk._native")]
+#[derive(Clone)]
 pub struct Scan {
     scan: newchunk::Scan,
     /// The same rows in several steps, if they are many.
     parts: Option<Vec<newchunk::Scan>>,
     options: ArrowOptions,
+    /// Whether a stream is for an engine, which has work of its own to do on each batch.
+    reads_ahead: bool,
 }
 
 impl Scan {
+    fn start(&self, py: Python<'_>) -> PyResult<(SchemaRef, BatchStream)> {
+        work::run(py, || {
+            let reader = self.reader(&self.scan)?;
+            let batches: BatchStream =
+                if self.reads_ahead { Box::new(ReadAhead::new(&reader)?) } else { Box::new(reader.batches()?) };
+            Ok((reader.schema().clone(), batches))
+        })
+    }
+
     fn reader(&self, scan: &newchunk::Scan) -> Result<ToArrow> {
         ToArrow::new(scan.clone(), &self.options)
     }
@@ -227,10 +248,10 @@ pub fn open_partition(
 ) -> PyResult<Scan> {
     let partition = work::run(condition.py(), || StoreOptions::new().mapped(mapped).open_partition(partition))?;
     let mut scan = partition.scan().columns(columns);
-    if let Some(hint) = filter::pushdown(&scan, condition)?.and_then(|pushdown| pushdown.skip_by) {
+    if let Some(hint) = filter::pushdown(&scan, condition, NanOrder::Unordered)?.and_then(|pushdown| pushdown.skip_by) {
         scan = scan.skip_by(hint);
     }
-    Ok(Scan { scan, parts: None, options: ArrowOptions::default() })
+    Ok(Scan { scan, parts: None, options: ArrowOptions::default(), reads_ahead: false })
 }
 
 #[pymethods]
@@ -246,11 +267,15 @@ impl Scan {
         } else if reverse {
             parts = parts.map(|parts| parts.into_iter().rev().map(|part| part.reverse(true)).collect());
         }
-        Ok(Self { scan, parts, options: self.options.clone() })
+        Ok(Self { scan, parts, ..self.clone() })
     }
 
     fn for_engine(&self, narrow_decimals: bool) -> Self {
-        Self { scan: self.scan.clone(), parts: self.parts.clone(), options: ArrowOptions::for_engine(narrow_decimals) }
+        Self { options: ArrowOptions::for_engine(narrow_decimals), ..self.reading_ahead() }
+    }
+
+    fn reading_ahead(&self) -> Self {
+        Self { reads_ahead: true, ..self.clone() }
     }
 
     /// The whole scan as the bytes of one partition, for another process.
@@ -297,9 +322,9 @@ impl Scan {
     }
 
     fn batches(&self, py: Python<'_>) -> PyResult<Batches> {
-        let batches = work::run(py, || self.reader(&self.scan)?.batches())?;
+        let (schema, batches) = self.start(py)?;
         Ok(Batches {
-            schema: arrow_out::schema(py, batches.schema())?.unbind(),
+            schema: arrow_out::schema(py, &schema)?.unbind(),
             batches: Mutex::new(batches),
             process: std::process::id(),
         })
@@ -317,7 +342,8 @@ impl Scan {
     }
 
     fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        arrow_out::stream(py, work::run(py, || self.reader(&self.scan)?.batches())?)
+        let (schema, batches) = self.start(py)?;
+        arrow_out::stream(py, schema, batches)
     }
 }
 
@@ -326,7 +352,7 @@ impl Scan {
 pub struct Batches {
     #[pyo3(get)]
     schema: Py<PyAny>,
-    batches: Mutex<arrow::Batches>,
+    batches: Mutex<BatchStream>,
     process: u32,
 }
 

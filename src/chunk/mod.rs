@@ -11,6 +11,8 @@ mod edit;
 mod encode;
 mod group;
 mod lanes;
+#[cfg(feature = "arrow-60")]
+mod narrow;
 mod options;
 mod read;
 mod reference;

@@ -35,7 +35,7 @@ pub use builder::{ColumnBuilder, FrameBuilder};
 pub use column::Column;
 pub use column_chunk::ColumnChunk;
 pub use decoded::{DecodedColumn, DecodedRows};
-pub use filter::{Col, Filter, Operand, Pushdown, col, lit};
+pub use filter::{Col, Filter, NanOrder, Operand, Pushdown, col, lit};
 pub use group_bounds::GroupStatistics;
 pub use map_reduce::RowGroup;
 pub use rollups::{Histogram, Rollups};

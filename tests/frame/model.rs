@@ -67,7 +67,7 @@ pub fn check_filter(rng: &mut Rng, frame: &Frame, rows: &[Row]) {
     assert_eq!(frame.scan().filter(printed).row_numbers().unwrap(), expected, "{filter}, as printed, on {frame:?}");
     let kept = frame.scan().skip_by(filter.clone()).row_numbers().unwrap();
     assert!(expected.iter().all(|row| kept.contains(row)), "{filter} on {frame:?}");
-    let pushdown = scan.pushdown(&filter);
+    let pushdown = scan.pushdown(&filter, newchunk::NanOrder::Unordered);
     let kept = pushdown.filter.into_iter().fold(frame.scan(), Scan::filter).row_numbers().unwrap();
     assert!(expected.iter().all(|row| kept.contains(row)), "{filter}, pushed down, on {frame:?}");
     assert!(kept == expected || !pushdown.is_exact, "{filter}, pushed down, on {frame:?}");

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use newchunk::{DType, Field, Filter, Frame, Scan, ScanCounter, Schema, Value, col};
+use newchunk::{DType, Field, Filter, Frame, NanOrder, Scan, ScanCounter, Schema, Value, col};
 
 use crate::judge::{has_order, order, random_filter};
 use crate::model::{random_frame, rows_of};
@@ -140,9 +140,9 @@ fn an_engine_is_told_what_is_exact_and_loses_no_row() {
         ("n > 1 and t != 'b' or n is null", true, &[2]),
         ("x < 2 or x in (3, 4)", true, &[0, 2]),
         ("x != 1", true, &[1, 2]),
-        ("x > 2", false, &[1, 2]),
-        ("not x >= 2", false, &[0, 1]),
-        ("x between 0 and 2", false, &[0]),
+        ("x > 2", true, &[1, 2]),
+        ("not x >= 2", true, &[0]),
+        ("x between 0 and 2", true, &[0]),
         ("x = 'NaN'", false, &[0, 1, 2]),
         ("y > 0.5", true, &[2]),
         ("y > 0.1", false, &[0, 1, 2]),
@@ -155,11 +155,22 @@ fn an_engine_is_told_what_is_exact_and_loses_no_row() {
         ("absent = 1 or n = 1", false, &[0, 1, 2]),
         ("not (n = 'one' or n = 1)", false, &[1, 2]),
     ];
-    for (text, is_exact, rows) in cases {
-        let pushdown = table.scan().pushdown(&Filter::parse(text).unwrap());
+    let by_other_rules: [(NanOrder, (&str, bool, &[u64])); 6] = [
+        (NanOrder::Unordered, ("x > 2", true, &[2])),
+        (NanOrder::Unordered, ("not x >= 2", true, &[0, 1])),
+        (NanOrder::BySign, ("x < 2", false, &[0, 1])),
+        (NanOrder::BySign, ("not x < 2", false, &[1, 2])),
+        (NanOrder::BySign, ("y > 0.5", false, &[2])),
+        (NanOrder::BySign, ("x != 1", true, &[1, 2])),
+    ];
+    for (nans, (text, is_exact, rows)) in cases.map(|case| (NanOrder::Greatest, case)).into_iter().chain(by_other_rules)
+    {
+        let pushdown = table.scan().pushdown(&Filter::parse(text).unwrap(), nans);
         let scan = pushdown.filter.into_iter().fold(table.scan(), Scan::filter);
         let scan = pushdown.skip_by.into_iter().fold(scan, Scan::skip_by);
         assert_eq!((pushdown.is_exact, &scan.row_numbers().unwrap()[..]), (is_exact, rows), "{text}");
     }
-    assert!(!table.scan().pushdown(&col("n").eq(Value::List(vec![]))).is_exact);
+    let partly = table.scan().pushdown(&!col("n").eq(1).or(newchunk::Pushdown::unknown_test()), NanOrder::Greatest);
+    assert_eq!((partly.is_exact, partly.filter.unwrap().to_string()), (false, col("n").ne(1).to_string()));
+    assert!(!table.scan().pushdown(&col("n").eq(Value::List(vec![])), NanOrder::Greatest).is_exact);
 }

@@ -27,7 +27,7 @@ pub use expr::{Col, Operand, col, lit};
 use like::Like;
 pub(super) use matcher::Matcher;
 pub(super) use predicate::Predicate;
-pub use pushdown::Pushdown;
+pub use pushdown::{NanOrder, Pushdown};
 
 use crate::limits::MAX_FILTER_DEPTH;
 use crate::{Error, Result, Value};

@@ -3,18 +3,18 @@
 use super::expr::Term;
 use super::literal::{as_float, float_literal};
 use super::matcher::Matcher;
-use super::{Col, Expr, Filter, Join, Node, Op, Predicate, Question, check_depth};
+use super::{Col, Expr, Filter, Join, Node, Op, Predicate, Question, check_depth, lit};
 use crate::frame::PieceSource;
 use crate::{DType, Value};
 
 /// How much of an engine's predicate a scan can take over, from [`Scan::pushdown`](crate::Scan::pushdown).
 ///
-/// SQL engines put NaN above every number and make it equal to itself, where a [`Filter`] follows IEEE 754. They also
-/// have rules of their own for arithmetic, letter case, the order of labels, and numbers of two types.
+/// Engines have rules of their own for [NaN](NanOrder), arithmetic, letter case, the order of labels, and numbers of two
+/// types.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Pushdown {
-    /// For [`Scan::filter`](crate::Scan::filter). It keeps every row that the engine would, by either rule for NaN.
+    /// For [`Scan::filter`](crate::Scan::filter). It keeps every row that the engine would.
     pub filter: Option<Filter>,
     /// For [`Scan::skip_by`](crate::Scan::skip_by): the predicate without the parts that the scan would refuse.
     pub skip_by: Option<Filter>,
@@ -22,10 +22,24 @@ pub struct Pushdown {
     pub is_exact: bool,
 }
 
+/// Where an engine puts NaN when it compares floats.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NanOrder {
+    /// Neither below nor above any number, as in IEEE 754, a [`Filter`], pyarrow and pandas.
+    Unordered,
+    /// Above every number, as in DuckDB and Polars.
+    Greatest,
+    /// Below or above every number by its sign bit, as in DataFusion.
+    BySign,
+}
+
 /// How an engine's answer to one test compares with a filter's.
 enum Agreement {
     Exact,
-    /// The same, except in the rows that are NaN.
+    /// The same, except that the engine's test is true of NaN.
+    AlsoNan,
+    /// The same, except that the engine's test may be true or false of NaN.
     ButForNan,
     /// It may differ in any row, and only [`Scan::skip_by`](crate::Scan::skip_by) knows how far.
     Doubtful,
@@ -34,35 +48,47 @@ enum Agreement {
 const NOTHING: Pushdown = Pushdown { filter: None, skip_by: None, is_exact: false };
 
 impl Pushdown {
-    pub(in crate::frame) fn of(filter: &Filter, source: &dyn PieceSource) -> Self {
-        let pushdown = Self::signed(filter, false, source);
+    /// Stands for a part of an engine's predicate that no [`Filter`] can say, so that the rest can still be used. A scan
+    /// refuses it.
+    pub fn unknown_test() -> Filter {
+        lit(Value::Na).is_null()
+    }
+
+    pub(in crate::frame) fn of(filter: &Filter, nans: NanOrder, source: &dyn PieceSource) -> Self {
+        let pushdown = Self::signed(filter, false, nans, source);
         // Moving `not` down to the tests can add a level.
         let is_shallow = |part: &Option<Filter>| part.as_ref().is_none_or(|part| check_depth(part.depth).is_ok());
         if is_shallow(&pushdown.filter) && is_shallow(&pushdown.skip_by) { pushdown } else { NOTHING }
     }
 
-    fn signed(filter: &Filter, negated: bool, source: &dyn PieceSource) -> Self {
+    fn signed(filter: &Filter, negated: bool, nans: NanOrder, source: &dyn PieceSource) -> Self {
         match &filter.node {
-            Node::Not(inner) => Self::signed(inner, !negated, source),
+            Node::Not(inner) => Self::signed(inner, !negated, nans, source),
             Node::Join(join, parts) => {
                 let join = join.negated_if(negated);
-                let parts = parts.iter().map(|part| Self::signed(part, negated, source));
+                let parts = parts.iter().map(|part| Self::signed(part, negated, nans, source));
                 parts.reduce(|ours, theirs| ours.joined(join, theirs)).unwrap_or(NOTHING)
             }
             Node::Test(test) => {
                 let Ok(bound) = Predicate::bind(filter, source) else { return NOTHING };
-                let signed = if negated { !filter.clone() } else { filter.clone() };
-                let agreement = agreement(&bound, &test.0, &test.1, source);
+                let sign = |filter: Filter| if negated { !filter } else { filter };
+                let or_nan = |filter: Filter| match bound {
+                    Predicate::Test { column, .. } if !may_have_nan(column, source) => filter,
+                    _ => filter.or(Col(test.0.clone()).is_nan()),
+                };
+                let signed = sign(filter.clone());
+                let agreement = agreement(&bound, (&test.0, &test.1), nans, source);
                 let kept = match agreement {
                     Agreement::Exact => Some(signed.clone()),
-                    Agreement::ButForNan => Some(signed.clone().or(Col(test.0.clone()).is_nan())),
+                    Agreement::AlsoNan => Some(sign(or_nan(filter.clone()))),
+                    Agreement::ButForNan => Some(or_nan(signed.clone())),
                     Agreement::Doubtful => None,
                 };
                 let skip_by = match &test.1 {
                     Question::Like(like) if like.ignores_case => None,
                     _ => Some(signed),
                 };
-                Self { filter: kept, skip_by, is_exact: matches!(agreement, Agreement::Exact) }
+                Self { filter: kept, skip_by, is_exact: matches!(agreement, Agreement::Exact | Agreement::AlsoNan) }
             }
             Node::TooDeep => NOTHING,
         }
@@ -83,7 +109,12 @@ impl Pushdown {
     }
 }
 
-fn agreement(bound: &Predicate, subject: &Expr, question: &Question, source: &dyn PieceSource) -> Agreement {
+fn agreement(
+    bound: &Predicate,
+    (subject, question): (&Expr, &Question),
+    nans: NanOrder,
+    source: &dyn PieceSource,
+) -> Agreement {
     let literals = match question {
         Question::Compare(_, Expr { term: Term::Literal(value), .. }) => std::slice::from_ref(value),
         Question::In(values) => values,
@@ -107,13 +138,17 @@ fn agreement(bound: &Predicate, subject: &Expr, question: &Question, source: &dy
     if *dtype == DType::F32 && literals.iter().any(is_rounded) {
         return Agreement::Doubtful;
     }
-    let may_have_nan = |group| source.piece(column, group).map_or(true, |piece| piece.stats().nan_count > 0);
-    let is_above = dtype.is_float() && matches!(question, Question::Compare(Op::Gt | Op::Ge, _));
-    if is_above && (0..source.layout().groups().len()).any(may_have_nan) {
-        Agreement::ButForNan
-    } else {
-        Agreement::Exact
+    match (question, nans) {
+        _ if !dtype.is_float() => Agreement::Exact,
+        (Question::Compare(Op::Gt | Op::Ge, _), NanOrder::Greatest) => Agreement::AlsoNan,
+        (Question::Compare(op, _), NanOrder::BySign) if *op != Op::Eq => Agreement::ButForNan,
+        _ => Agreement::Exact,
     }
+}
+
+fn may_have_nan(column: usize, source: &dyn PieceSource) -> bool {
+    let mut groups = 0..source.layout().groups().len();
+    groups.any(|group| source.piece(column, group).map_or(true, |piece| piece.stats().nan_count > 0))
 }
 
 /// Engines differ on NaN, on the order of labels, and on how they compare floats with other numbers.

@@ -22,7 +22,7 @@ pub use partition::Partition;
 use plan::ScanPlan;
 
 use super::selection::Selection;
-use super::{Filter, Frame, FrameBuilder, PieceSource, Pushdown};
+use super::{Filter, Frame, FrameBuilder, NanOrder, PieceSource, Pushdown};
 use crate::{Result, Schema, threads};
 
 /// A description of rows and columns to read. Nothing is checked or read until it runs.
@@ -112,21 +112,21 @@ impl Scan {
     }
 
     /// Says how much of a query engine's predicate this table can take over. It never fails: what the scan would refuse
-    /// is left to the engine.
+    /// is left to the engine. Whether the answer is exact depends on the columns' types, and not on their values.
     ///
     /// ```
-    /// use newchunk::{Column, Frame, col};
+    /// use newchunk::{Column, Frame, NanOrder, col};
     ///
     /// let scan = Frame::new([Column::from_slice("temp", &[9.5, f64::NAN, 33.5])?])?.scan();
-    /// assert!(scan.pushdown(&col("temp").lt(30)).is_exact);
+    /// assert!(!scan.pushdown(&(col("temp") * 2).lt(30), NanOrder::Greatest).is_exact);
     ///
-    /// let above = scan.pushdown(&col("temp").gt(30));
-    /// assert!(!above.is_exact);
+    /// let above = scan.pushdown(&col("temp").gt(30), NanOrder::Greatest);
+    /// assert!(above.is_exact);
     /// assert_eq!(scan.filter(above.filter.unwrap()).row_numbers()?, [1, 2]);
     /// # Ok::<(), newchunk::Error>(())
     /// ```
-    pub fn pushdown(&self, predicate: &Filter) -> Pushdown {
-        Pushdown::of(predicate, &*self.source)
+    pub fn pushdown(&self, predicate: &Filter, nans: NanOrder) -> Pushdown {
+        Pushdown::of(predicate, nans, &*self.source)
     }
 
     /// Gives only the first `count` of the rows that are chosen, and then stops reading.

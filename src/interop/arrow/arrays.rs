@@ -27,6 +27,12 @@ impl FieldPlan {
             return coded_text::read(cells, entries);
         }
         let data_type = self.field.data_type();
+        if matches!(data_type, DataType::Decimal64(..))
+            && let Some(rows) = cells.in_one_chunk()?
+            && let Some(array) = flat::narrow_decimals(data_type, rows)?
+        {
+            return Ok(array);
+        }
         let output = if cells.values_at_once() >= STREAMED_VALUES { Output::Streamed } else { Output::Cached };
         if matches!(data_type, DataType::Utf8View | DataType::BinaryView)
             && let Some(rows) = cells.in_one_chunk()?
@@ -61,6 +67,11 @@ impl FieldPlan {
         let plans = match (&self.shape, data_type) {
             (Shape::Dictionary(entries), A::Dictionary(keys, _)) => return entries.array(keys, vector),
             (Shape::CodedText(entries), _) => return coded_text::of_values(&vector, entries),
+            (Shape::Flat, A::Utf8 | A::LargeUtf8) if vector.dtype == DType::Categorical => {
+                let mut text = Vector::new(&DType::Utf8);
+                text.extend(&vector.cast(&DType::Utf8)?, 0..vector.len)?;
+                return self.child_array(text, inherited);
+            }
             (Shape::Union(members), A::Union(fields, mode)) => return union(members, fields, *mode, vector),
             (Shape::Runs(values), A::RunEndEncoded(ends, _)) => {
                 return match ends.data_type() {

@@ -1,6 +1,5 @@
 //! Text as a dictionary array with entries of its own in each batch, which an engine groups and joins by its keys.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::types::Int32Type;
@@ -11,11 +10,16 @@ use super::bits;
 use super::plan::FieldPlan;
 use crate::chunk::Output;
 use crate::frame::{BatchColumn, ChunkRows, Column};
+use crate::limits::DEFAULT_CHUNK_ROWS;
+use crate::types::positions::Positions;
 use crate::vector::{Rows, Vector};
 use crate::{DType, Result};
 
 /// Keys pay where a value comes about this often, or more.
 const REPEATS: usize = 16;
+
+/// An engine converts all the entries for each batch, or more often, so more labels than this are quicker as plain text.
+pub(super) const MOST_LABELS: usize = DEFAULT_CHUNK_ROWS / REPEATS;
 
 /// Whether a column of text is stored as a short dictionary, going by its first row group.
 pub(super) fn is_worth_keys(column: &Column) -> bool {
@@ -70,14 +74,23 @@ fn of_dictionary(ChunkRows { chunk, rows, patches }: ChunkRows<'_>) -> Result<Op
 
 /// The place of each value among `entries`, to which new ones are added. An NA has the key 0.
 fn keys_of(values: &Vector<'_>, entries: &mut Vector<'static>) -> Result<Vec<u32>> {
-    let mut known: HashMap<&[u8], u32> = (0..entries.len).map(|key| (entries.bytes_at(key), key as u32)).collect();
-    let mut new_rows = Vec::new();
-    let mut keys = vec![0; values.len];
+    // The entries and then the values are numbered as one list.
+    let old = entries.len as u32;
+    let item = |at: u32| {
+        at.checked_sub(old).map_or_else(|| entries.bytes_at(at as usize), |row| values.bytes_at(row as usize))
+    };
+    let mut firsts = Positions::with_capacity(entries.len);
+    (0..old).for_each(|key| _ = firsts.insert(key, item));
+    let (mut keys, mut new_rows) = (vec![0; values.len], Vec::new());
     for row in (0..values.len).filter(|&row| !values.is_na(row)) {
-        keys[row] = *known.entry(values.bytes_at(row)).or_insert_with(|| {
-            new_rows.push(row as u32);
-            (entries.len + new_rows.len() - 1) as u32
-        });
+        keys[row] = match firsts.get(values.bytes_at(row), item) {
+            Some(first) => first.checked_sub(old).map_or(first, |earlier| keys[earlier as usize]),
+            None => {
+                firsts.insert(old + row as u32, item);
+                new_rows.push(row as u32);
+                old + new_rows.len() as u32 - 1
+            }
+        };
     }
     entries.extend_rows(values, &Rows::list(&new_rows))?;
     Ok(keys)
@@ -87,6 +100,8 @@ impl Keyed {
     fn into_array(self, entry_plan: &FieldPlan) -> Result<ArrayRef> {
         let keys: Vec<i32> = bytemuck::cast_vec(self.keys);
         let keys = Int32Array::try_new(keys.into(), self.na.and_then(bits::validity))?;
-        Ok(Arc::new(DictionaryArray::<Int32Type>::try_new(keys, entry_plan.array(self.entries)?)?))
+        let entries = entry_plan.array(self.entries)?;
+        // SAFETY: the key of a row that is not NA came from a table of the entries' places, or from `keys_of`.
+        Ok(Arc::new(unsafe { DictionaryArray::<Int32Type>::new_unchecked(keys, entries) }))
     }
 }

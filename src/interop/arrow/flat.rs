@@ -13,6 +13,7 @@ use bytemuck::Pod;
 
 use super::borrow::NANOS_PER_MILLI;
 use super::{bits, views};
+use crate::frame::ChunkRows;
 use crate::vector::FixedBuf;
 use crate::{DType, Error, Interval, Result, TimeUnit, Value};
 
@@ -54,6 +55,24 @@ pub(super) fn fixed(
         }
         _ => primitive(data_type, values, nulls),
     }
+}
+
+/// A `Decimal64` array whose values are never decoded to 128 bits, if the chunk allows that.
+pub(super) fn narrow_decimals(
+    data_type: &DataType,
+    ChunkRows { chunk, rows, patches }: ChunkRows<'_>,
+) -> Result<Option<ArrayRef>> {
+    let Some(mut digits) = chunk.read_narrow_digits(rows)? else { return Ok(None) };
+    let mut na = chunk.read_na(rows)?;
+    if let Some(patches) = patches {
+        patches.lay_over_na(&mut na, rows.len());
+        for (index, &place) in patches.places.iter().enumerate() {
+            let wide: i128 = patches.values.stored(index).map_or(0, bytemuck::pod_read_unaligned);
+            let Ok(narrow) = wide.try_into() else { return Ok(None) };
+            digits[place as usize] = narrow;
+        }
+    }
+    primitive(data_type, Buffer::from_vec(digits), na.and_then(bits::validity)).map(Some)
 }
 
 pub(super) fn primitive(data_type: &DataType, values: Buffer, nulls: Option<NullBuffer>) -> Result<ArrayRef> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{DataType, Field as ArrowField, FieldRef, IntervalUnit, Metadata, UnionFields, UnionMode};
 
-use super::coded_text::is_worth_keys;
+use super::coded_text::{MOST_LABELS, is_worth_keys};
 use super::descriptions::{self, extension};
 use super::dictionary::Entries;
 use super::note::{DictionaryNote, Form, Note};
@@ -22,7 +22,7 @@ pub(crate) enum Target {
     /// The same, with views for the columns of text and bytes.
     Views,
     /// The types that query engines are quick on, and can filter.
-    Engine { narrows_decimals: bool },
+    Engine { narrows_decimals: bool, has_views: bool },
     /// The nearest types that other readers of Parquet understand.
     #[cfg(feature = "parquet")]
     Parquet,
@@ -44,13 +44,14 @@ impl Target {
         Ok(match self {
             Self::Views if is_column && is_bytes && !is_wrapped => Note { form: Form::View, ..note },
             Self::Exact | Self::Views => note,
-            Self::Engine { narrows_decimals } => {
+            Self::Engine { narrows_decimals, has_views } => {
                 let form = match (field.dtype(), note.form) {
                     (&DType::Decimal128 { precision: precision @ ..=18, scale }, _)
                         if narrows_decimals && is_column && (0..=precision as i8).contains(&scale) =>
                     {
                         Form::Decimal64
                     }
+                    _ if has_views && is_column && is_bytes && note.extension_name.is_none() => Form::View,
                     (_, Form::View | Form::LargeView | Form::Decimal32 | Form::Decimal64) => Form::Plain,
                     (_, form) => form,
                 };
@@ -120,7 +121,9 @@ impl Planner<'_> {
             note = extension::borne_out(note, column)?;
         }
         let has_labels = *field.dtype() == DType::Categorical && path.is_empty();
-        if has_labels {
+        let keeps_keys = matches!(self.target, Target::Engine { has_views: false, .. });
+        let has_many_labels = |column: &Column| column.label_set().is_ok_and(|labels| labels.len() > MOST_LABELS);
+        if has_labels && !(keeps_keys && self.column.is_some_and(has_many_labels)) {
             let keys = note.dictionary.map_or(DataType::UInt32, |dictionary| dictionary.keys);
             note.dictionary = Some(DictionaryNote { keys, ordered: field.has_ordered_labels() });
         }
@@ -138,7 +141,7 @@ impl Planner<'_> {
             arrow = arrow.with_dict_is_ordered(*ordered);
         }
         let is_plain_text = *field.dtype() == DType::Utf8 && path.is_empty() && note.extension_name.is_none();
-        if matches!(self.target, Target::Engine { .. }) && is_plain_text && self.column.is_some_and(is_worth_keys) {
+        if keeps_keys && is_plain_text && self.column.is_some_and(is_worth_keys) {
             let data_type = DataType::Dictionary(Box::new(DataType::Int32), Box::new(arrow.data_type().clone()));
             let entries = FieldPlan { field: Arc::new(arrow), shape };
             (arrow, shape) = FieldPlan::unnamed(data_type, Shape::CodedText(Box::new(entries)));

@@ -22,16 +22,24 @@ impl ArrowOptions {
     /// decoded once rather than copied into every row. Nested and categorical text keeps its type.
     #[must_use]
     pub fn with_string_view(self, string_view: bool) -> Self {
-        Self { target: if string_view { Target::Views } else { Target::Exact } }
+        let target = match self.target {
+            Target::Engine { narrows_decimals, .. } => Target::Engine { narrows_decimals, has_views: string_view },
+            _ if string_view => Target::Views,
+            _ => Target::Exact,
+        };
+        Self { target }
     }
 
     /// The same values in the types that a query engine is quick on and can filter, whatever they were written with.
     ///
-    /// Text that is stored as a short dictionary comes as one, with entries of its own in each batch. Labels come as
-    /// always. No other column has views, runs or a dictionary. With `narrows_decimals`, a column of decimals of up to 18
-    /// digits is `Decimal64`.
+    /// Text that is stored as a short dictionary comes as one, with entries of its own in each batch. So do labels,
+    /// unless there are thousands. No other column has views, runs or a dictionary. With `narrows_decimals`, a column of
+    /// decimals of up to 18 digits is `Decimal64`.
+    ///
+    /// Followed by [`with_string_view`](Self::with_string_view), text comes as views and labels as a dictionary, so that
+    /// no type depends on the values.
     pub fn for_engine(narrows_decimals: bool) -> Self {
-        Self { target: Target::Engine { narrows_decimals } }
+        Self { target: Target::Engine { narrows_decimals, has_views: false } }
     }
 }
 
