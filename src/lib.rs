@@ -33,13 +33,15 @@ mod vector;
 pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};
 pub use error::{Error, Place, Result};
 pub use frame::{
-    Aggregate, Col, Column, ColumnBuilder, ColumnChunk, DecodedColumn, DecodedRows, Filter, Frame, FrameBuilder,
-    Frames, GroupStatistics, Histogram, NanOrder, Operand, Partition, Pushdown, Rollups, RowGroup, Scan, ScanCounter,
-    col, lit,
+    Aggregate, Col, Column, ColumnBuilder, ColumnChunk, DecodedColumn, DecodedRows, Duplicates, Filter, Frame,
+    FrameBuilder, Frames, GroupStatistics, Histogram, NanOrder, Operand, Partition, Pushdown, Rollups, RowGroup, Scan,
+    ScanCounter, Update, col, lit,
 };
 #[doc(hidden)]
 pub use store::fs as store_fs;
-pub use store::{CompactOptions, Progress, Snapshot, SnapshotId, Store, StoreOptions, Transaction, Upserted};
+pub use store::{
+    CompactOptions, Progress, Snapshot, SnapshotId, Store, StoreOptions, Transaction, UpsertOptions, Upserted, When,
+};
 pub use tensor::{Shape, Slice, Tensor, TensorOptions};
 pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};
 

@@ -20,6 +20,7 @@ from ._errors import (
     UnknownNameError,
     UnsupportedError,
 )
+from ._keys import Upserted
 from ._native import __version__
 from ._reading import Rollups, ScanCounts
 from ._table import Table, Transaction, open, write
@@ -61,6 +62,7 @@ __all__ = [
     "Transaction",
     "UnknownNameError",
     "UnsupportedError",
+    "Upserted",
     "__version__",
     "open",
     "open_tensors",

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Literal
 
-from ._filters import Params, parse, parse_optional
+from ._filters import Params, parse, parse_optional, parse_update
 from ._handle import TransactionBase
-from ._inputs import Names, Rows, column_type, is_one_row, names, one_column, parts, row_numbers
+from ._inputs import Names, Rows, column_type, is_one_row, names, one_column, row_numbers, source
+from ._keys import Upserted
 from ._kinds import is_array, is_instance
 from ._reading import Reading
 
@@ -16,7 +18,8 @@ from ._reading import Reading
 class Editing(Reading):
     """On a table each call is one durable commit. A call that raises changes nothing.
 
-    Values are converted to their column's type only if that loses nothing, and None is NA.
+    Values are converted to their column's type only if that loses nothing, and None is NA. With `dry_run`, a call
+    returns or raises what it would, and changes nothing.
     """
 
     @abstractmethod
@@ -37,39 +40,81 @@ class Editing(Reading):
             else:
                 native.set(column, rows, value)
 
-    def set_where(self, column: str, where: str, value: Any, *, params: Params = None) -> int:
+    def set_where(self, column: str, where: str, value: Any, *, params: Params = None, dry_run: bool = False) -> int:
         """Set a column to one value in the rows that match, and return how many did."""
         with self._editing() as transaction:
-            return transaction._native.set_where(column, parse(where, params), value)
+            return transaction._native.set_where(column, parse(where, params), value, dry_run)
 
-    def append(self, data: Any) -> int:
+    def update(
+        self,
+        assignments: Mapping[str, Any],
+        where: str | None = None,
+        *,
+        params: Params = None,
+        add_columns: bool = False,
+        round_floats: bool = False,
+        dry_run: bool = False,
+    ) -> int:
+        """Set columns to what expressions compute, in the rows that match, and return how many did.
+
+        Args:
+            assignments: An expression for each column, such as `{"price": "round(price * 1.1, 2)"}`. Every one reads
+                the row as it was. Anything but a string is a value as it is.
+            where: A filter. Without one, every row is set.
+            params: The value of each `?`, first in the expressions and then in `where`.
+            add_columns: Whether a name that no column has makes a new one, of its expression's type.
+            round_floats: Whether a float column takes the nearest value that it can hold, rather than raise.
+            dry_run: Whether to change nothing.
+        """
+        update = parse_update(assignments, where, params, add_columns, round_floats)
+        with self._editing() as transaction:
+            return transaction._native.update(update, dry_run)
+
+    def append(self, data: Any, evolve: bool = False) -> int:
         """Add rows, given as to `newchunk.write`, and return how many.
 
-        Columns are matched by name, and one that `data` lacks is NA.
+        Columns are matched by name, and one that `data` lacks is NA. With `evolve`, the table gains the columns that
+        it lacks, and wider types where no value is lost.
         """
         with self._editing() as transaction:
-            return transaction._native.write(parts(data), [])
+            return transaction._native.append(source(data), evolve)
 
-    def upsert(self, data: Any, on: Names) -> int:
+    def upsert(
+        self,
+        data: Any,
+        on: Names | None = None,
+        when: Literal["both", "matched", "new"] = "both",
+        duplicates: Literal["error", "first", "last"] = "error",
+        evolve: bool = False,
+    ) -> Upserted:
         """Update the rows that agree with one of `data` in the key columns, and add the rest of `data`.
 
-        Each part of `data` leaves alone the columns that it lacks. Returns the number of rows in `data`.
+        Returns the number of rows in `data`, as an int that also has `updated` and `inserted`.
+
+        Args:
+            data: As for `append`. Each part leaves alone the columns that it lacks.
+            on: The columns to match by. By default, the table's key.
+            when: `"matched"` only updates, and `"new"` only inserts.
+            duplicates: Which to take of the rows of `data` that share a key.
+            evolve: As for `append`.
         """
-        keys = names(on)
-        if not keys:
+        keys = [] if on is None else names(on)
+        if on is not None and not keys:
             raise ValueError("an upsert needs a key column")
         with self._editing() as transaction:
-            return transaction._native.write(parts(data), keys)
+            return Upserted(*transaction._native.upsert(source(data), keys, when, duplicates, evolve))
 
-    def delete(self, rows: Rows | None = None, *, where: str | None = None, params: Params = None) -> int:
+    def delete(
+        self, rows: Rows | None = None, *, where: str | None = None, params: Params = None, dry_run: bool = False
+    ) -> int:
         """Delete rows by number or by a filter, which moves the later rows up, and return how many."""
         if (rows is None) == (where is None):
             raise TypeError("delete takes either rows or where")
         condition = parse_optional(where, params)
         with self._editing() as transaction:
             if condition is not None:
-                return transaction._native.delete_where(condition)
-            return transaction._native.delete(row_numbers(rows, len(self)))
+                return transaction._native.delete_where(condition, dry_run)
+            return transaction._native.delete(row_numbers(rows, len(self)), dry_run)
 
     def add_column(self, name: str, values: Any = None, dtype: Any = None) -> None:
         """Add a column after the others, from a list or array with a value for each row, or one value for all.
@@ -117,6 +162,30 @@ class Editing(Reading):
         """Remove a column. Its bytes stay in the file until a compaction."""
         with self._editing() as transaction:
             transaction._native.drop_column(name)
+
+    def set_key(self, columns: Names | None) -> None:
+        """Make columns the key, in place of any other, or with None leave the table without one.
+
+        No two rows may agree in all of them, now or after any later change, and none may be NA. Floats cannot be in a
+        key. It has an index, and `get` and `upsert` go by it.
+        """
+        with self._editing() as transaction:
+            transaction._native.set_key([] if columns is None else names(columns))
+
+    def create_index(self, column: str) -> None:
+        """Give a column an index, which speeds `=` and `in` and takes under 4 bytes a row."""
+        with self._editing() as transaction:
+            transaction._native.create_index(column)
+
+    def drop_index(self, column: str) -> None:
+        """Undo `create_index`."""
+        with self._editing() as transaction:
+            transaction._native.drop_index(column)
+
+    def rebuild_indexes(self) -> None:
+        """Build every index again from the rows, which mends one that `verify` calls damaged."""
+        with self._editing() as transaction:
+            transaction._native.rebuild_indexes()
 
 
 def _in_row_order(values: Any, name: str, transaction: TransactionBase) -> Any:

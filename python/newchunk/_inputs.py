@@ -67,6 +67,14 @@ def _is_flag(value: object) -> bool:
     return type(value).__name__ == "bool"
 
 
+def source(data: Any) -> list[str] | Iterator[Iterator[Any]]:
+    """The paths of files to import, if that is what is given, and otherwise the parts of a table."""
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        return [os.fspath(path) for path in paths]
+    return parts(data)
+
+
 def parts(data: Any) -> Iterator[Iterator[Any]]:
     """The parts of a table, each as objects with `__arrow_c_stream__` and one schema."""
     import pyarrow as pa
@@ -78,10 +86,10 @@ def parts(data: Any) -> Iterator[Iterator[Any]]:
         yield iter([_stream(data)])
     elif isinstance(data, Iterable) and not isinstance(data, str | bytes):
         # The batches of one table stay together, since pandas' metadata speaks of them all.
-        def source(part: Any) -> object:
+        def origin(part: Any) -> object:
             return (part.schema, part.schema.metadata) if isinstance(part, pa.RecordBatch) else object()
 
-        yield from (map(_stream, part) for _, part in itertools.groupby(data, source))
+        yield from (map(_stream, part) for _, part in itertools.groupby(data, origin))
     else:
         raise _not_a_table(data)
 

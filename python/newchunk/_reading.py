@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from . import _native
 from ._filters import Params, parse_optional
 from ._inputs import Names, Rows, optional_names, row_numbers
+from ._keys import key_columns
 
 if TYPE_CHECKING:
     import numpy as np
@@ -65,6 +66,16 @@ class Reading(ABC):
         return [name for name, _ in self._view().types()]
 
     @property
+    def key(self) -> list[str]:
+        """The columns of the key, or none."""
+        return self._view().key()
+
+    @property
+    def indexes(self) -> list[str]:
+        """The columns that `create_index` gave an index."""
+        return self._view().indexes()
+
+    @property
     def group_boundaries(self) -> list[int]:
         """The first row of each row group, and then the number of rows. Chunks begin and end at these."""
         return self._view().group_boundaries()
@@ -78,6 +89,15 @@ class Reading(ABC):
         """Read the rows with these numbers, in this order and with their repeats, and decode little else."""
         view = self._view()
         return view.take(row_numbers(rows, len(view)), optional_names(columns))
+
+    def get(self, keys: Any, columns: Names | None = None) -> pa.Table:
+        """Read the rows that have these keys, in this order. A key that is absent gives no row.
+
+        `keys` is one key, a list or array of them, or a table with the key's columns. A key of several columns is a
+        tuple.
+        """
+        view = self._view()
+        return view.get(key_columns(keys, view.key()), optional_names(columns))
 
     def to_arrow(
         self,

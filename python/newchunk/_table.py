@@ -8,7 +8,7 @@ from typing import Any
 from . import _native
 from ._editing import Editing
 from ._handle import Handle, Options, TransactionBase
-from ._inputs import Names, Presets, StrPath, names, parts, split_presets
+from ._inputs import Names, Presets, StrPath, names, source, split_presets
 
 _COLUMNS_IN_REPR = 30
 
@@ -18,6 +18,7 @@ def write(
     path: StrPath,
     preset: Presets = "fast",
     *,
+    key: Names = (),
     overwrite: bool = False,
     sort_by: Names = (),
     references: bool = True,
@@ -27,16 +28,27 @@ def write(
     Args:
         data: Anything with `__arrow_c_stream__` (pyarrow, pandas, Polars, a DuckDB query), a dict of columns, or an
             iterable of any of those. A stream is compressed as it comes, in bounded memory. The parts of an iterable
-            may differ in their columns and types, and the table takes the wider.
+            may differ in their columns and types, and the table takes the wider. It may also be the path of a
+            file or folder that `newchunk import` reads, or a list of those.
         path: The file, by custom with the extension `.nck`.
         preset: `"fast"` to read, or `"small"` on disk. A dict gives some columns a preset of their own.
+        key: The columns of the key, as in `Table.set_key`.
         overwrite: Whether to replace an existing file, rather than raise `FileExistsError`.
         sort_by: Columns to sort the rows by, which helps compression and lets filters on them skip. A key such
             as `"price desc"` sorts downwards.
         references: Whether columns may be coded against each other, which makes most tables smaller.
     """
     own, of_columns = split_presets(preset)
-    _native.write(parts(data), path, "fast" if own is None else own, of_columns, references, overwrite, names(sort_by))
+    _native.write(
+        source(data),
+        path,
+        "fast" if own is None else own,
+        of_columns,
+        references,
+        overwrite,
+        names(sort_by),
+        names(key),
+    )
 
 
 def open(

@@ -7,6 +7,7 @@ mod cells;
 mod chunk;
 mod error;
 mod filter;
+mod keys;
 mod read_ahead;
 mod store;
 mod tensor;
@@ -43,6 +44,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<chunk::Chunk>()?;
     module.add_class::<chunk::NewChunk>()?;
     module.add_class::<filter::Filter>()?;
+    module.add_class::<keys::Update>()?;
     module.add_class::<store::Store>()?;
     module.add_class::<tensor::Tensor>()?;
     module.add_class::<transaction::Transaction>()?;

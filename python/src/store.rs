@@ -7,42 +7,47 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use newchunk::interop::arrow::{commit_numbered_index, import_parts};
-use newchunk::interop::{ImportMode, ImportOptions};
+use newchunk::interop::{ImportMode, import};
 use newchunk::{CompactOptions, ScanCounter, SnapshotId, StoreOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::OrRaise;
+use crate::keys::{self, Source};
 use crate::tensor::Tensor;
 use crate::transaction::Transaction;
 use crate::view::View;
-use crate::{arguments, arrow_in, work};
+use crate::{arguments, work};
 
 /// Options under which Ctrl-C stops long work.
 pub fn interruptible() -> StoreOptions {
     StoreOptions::new().progress(|_| work::check_signals())
 }
 
-/// Creates a store from the parts of a table.
+/// Creates a store from files, or from the parts of a table.
 #[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "they are the options of `newchunk.write`")]
 pub fn write(
-    parts: &Bound<'_, PyAny>,
+    source: &Bound<'_, PyAny>,
     path: PathBuf,
     preset: &str,
     column_presets: Vec<(String, String)>,
     references: bool,
     overwrite: bool,
     sort_by: Vec<String>,
+    key: Vec<String>,
 ) -> PyResult<u64> {
-    let mut options = ImportOptions::default();
+    let mut options = keys::import_options();
     options.store = interruptible().preset(arguments::preset(preset)?).references(references);
     for (column, preset) in column_presets {
         options.store = options.store.column_preset(column, arguments::preset(&preset)?);
     }
     options.mode = if overwrite { ImportMode::Overwrite } else { ImportMode::Create };
-    options.sort_by = sort_by;
-    let (py, parts) = (parts.py(), arrow_in::parts(parts)?);
-    work::run(py, || import_parts(parts, &path, &options))
+    (options.sort_by, options.key) = (sort_by, key);
+    match Source::new(source)? {
+        Source::Files(inputs) => work::run(source.py(), || import(&inputs, &path, &options)),
+        Source::Parts(parts) => work::run(source.py(), || import_parts(parts, &path, &options)),
+    }
 }
 
 #[pyclass(frozen, module = "newchunk._native")]

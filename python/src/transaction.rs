@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use newchunk::interop::arrow::{save_numbered_index, schema_from_arrow, write_parts};
+use newchunk::interop::ImportMode;
+use newchunk::interop::arrow::{save_numbered_index, schema_from_arrow};
 use newchunk::{Column, ColumnBuilder, Error, Field, Result, ScanCounter, Schema, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
@@ -13,6 +14,7 @@ use pyo3::types::PyList;
 use crate::cells::Cells;
 use crate::error::OrRaise;
 use crate::filter::Filter;
+use crate::keys::{self, Source, Update};
 use crate::tensor::{Span, Tensor, slices};
 use crate::view::View;
 use crate::{arguments, arrow_in, store, value, work};
@@ -58,6 +60,16 @@ impl Transaction {
             self.changes.fetch_add(outcome.is_ok().into(), Relaxed);
             outcome
         })
+    }
+
+    /// As [`Self::change`], which a dry run undoes.
+    fn try_change<T: Send>(
+        &self,
+        py: Python<'_>,
+        dry_run: bool,
+        change: impl FnOnce(&mut newchunk::Transaction) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        self.change(py, |inner| if dry_run { inner.dry_run(change) } else { change(inner) })
     }
 
     /// Looks at the transaction, for less than it would cost to give up the GIL.
@@ -173,28 +185,72 @@ impl Transaction {
         self.change(py, |inner| inner.set_values(column, &rows, &values))
     }
 
-    fn set_where(&self, column: &str, condition: &Bound<'_, Filter>, value: &Bound<'_, PyAny>) -> PyResult<u64> {
+    fn set_where(
+        &self,
+        column: &str,
+        condition: &Bound<'_, Filter>,
+        value: &Bound<'_, PyAny>,
+        dry_run: bool,
+    ) -> PyResult<u64> {
         let (filter, value) = (&condition.get().0, self.value(column, value)?);
-        self.change(condition.py(), |inner| inner.set_where(column, filter, value))
+        self.try_change(condition.py(), dry_run, |inner| inner.set_where(column, filter, value))
     }
 
-    fn delete(&self, rows: &Bound<'_, PyAny>) -> PyResult<u64> {
+    fn update(&self, py: Python<'_>, update: &Update, dry_run: bool) -> PyResult<u64> {
+        self.try_change(py, dry_run, |inner| inner.update(&update.0))
+    }
+
+    fn delete(&self, rows: &Bound<'_, PyAny>, dry_run: bool) -> PyResult<u64> {
         if let Some(range) = self.range(rows)? {
-            return self.change(rows.py(), |inner| inner.delete_range(range));
+            return self.try_change(rows.py(), dry_run, |inner| inner.delete_range(range));
         }
         let numbers = self.rows(rows)?;
-        self.change(rows.py(), |inner| save_numbered_index(inner).and_then(|_| inner.delete(&numbers)))
+        self.try_change(rows.py(), dry_run, |inner| save_numbered_index(inner).and_then(|_| inner.delete(&numbers)))
     }
 
-    fn delete_where(&self, condition: &Bound<'_, Filter>) -> PyResult<u64> {
+    fn delete_where(&self, condition: &Bound<'_, Filter>, dry_run: bool) -> PyResult<u64> {
         let filter = &condition.get().0;
-        self.change(condition.py(), |inner| save_numbered_index(inner).and_then(|_| inner.delete_where(filter)))
+        self.try_change(condition.py(), dry_run, |inner| {
+            save_numbered_index(inner).and_then(|_| inner.delete_where(filter))
+        })
     }
 
-    /// Appends the parts of a table, or upserts them if there are keys.
-    fn write(&self, parts: &Bound<'_, PyAny>, keys: Vec<String>) -> PyResult<u64> {
-        let (py, parts) = (parts.py(), arrow_in::parts(parts)?);
-        self.change(py, |inner| write_parts(inner, parts, &keys))
+    fn append(&self, source: &Bound<'_, PyAny>, evolve: bool) -> PyResult<u64> {
+        let (py, source, mut options) = (source.py(), Source::new(source)?, keys::import_options());
+        (options.mode, options.evolve) = (ImportMode::Append, evolve);
+        self.change(py, |inner| source.add_to(inner, &options)).map(|done| done.rows)
+    }
+
+    /// The rows that were read, updated and inserted.
+    fn upsert(
+        &self,
+        source: &Bound<'_, PyAny>,
+        on: Vec<String>,
+        when: &str,
+        duplicates: &str,
+        evolve: bool,
+    ) -> PyResult<(u64, u64, u64)> {
+        let mut options = keys::import_options();
+        (options.mode, options.evolve) = (ImportMode::Upsert(on), evolve);
+        (options.when, options.duplicates) = (when.parse().or_raise()?, duplicates.parse().or_raise()?);
+        let (py, source) = (source.py(), Source::new(source)?);
+        self.change(py, |inner| source.add_to(inner, &options)).map(|done| (done.rows, done.updated, done.inserted))
+    }
+
+    fn set_key(&self, py: Python<'_>, columns: Vec<String>) -> PyResult<()> {
+        self.change(py, |inner| inner.set_key(&Vec::from_iter(columns.iter().map(String::as_str))))
+    }
+
+    fn create_index(&self, py: Python<'_>, column: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.create_index(column))
+    }
+
+    fn drop_index(&self, py: Python<'_>, column: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.drop_index(column))
+    }
+
+    fn rebuild_indexes(&self, py: Python<'_>) -> PyResult<()> {
+        self.change(py, newchunk::Transaction::rebuild_indexes)
     }
 
     /// Appends the row groups of another store as they are.

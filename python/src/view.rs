@@ -14,7 +14,7 @@ use crate::arrow_out::BatchStream;
 use crate::error::OrRaise;
 use crate::filter::{self, Filter};
 use crate::read_ahead::ReadAhead;
-use crate::{arguments, arrow_out, value, work};
+use crate::{arguments, arrow_out, keys, value, work};
 
 /// A long read looks for Ctrl-C after about this many values. Threads wait for each other there, so it is not smaller.
 const VALUES_AT_ONCE: u64 = 1 << 25;
@@ -98,6 +98,27 @@ impl View {
     /// The columns that hold pandas' index.
     fn index_columns(&self) -> Vec<String> {
         arrow::index_columns(self.frame.schema())
+    }
+
+    fn key(&self) -> Vec<&str> {
+        self.frame.key()
+    }
+
+    fn indexes(&self) -> Vec<&str> {
+        self.frame.indexes()
+    }
+
+    /// The rows that have some keys, which come as a list or array for each column of the key.
+    fn get<'py>(
+        &self,
+        py: Python<'py>,
+        key_columns: Vec<Bound<'py, PyAny>>,
+        columns: Option<Vec<String>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (keys, taker) = (keys::keys(&key_columns)?, self.taker(py, columns)?);
+        let rows = |keys| Ok(Vec::from_iter(self.frame.rows_by_key(keys)?.into_iter().flatten()));
+        let batches = work::run(py, || rows(&keys[..]).and_then(|rows| take(&taker.reader, &rows)))?;
+        arrow_out::table(taker.schema.bind(py), batches)
     }
 
     fn group_boundaries(&self) -> Vec<u64> {

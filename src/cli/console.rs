@@ -111,6 +111,12 @@ impl Progress {
         self.console.note(message);
     }
 
+    /// Takes the bar away and prints a result.
+    pub fn print(&self, data: impl Display) -> Outcome {
+        self.clear();
+        self.console.print(data)
+    }
+
     pub fn clear(&self) {
         self.bar.finish_and_clear();
     }

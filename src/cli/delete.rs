@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::condition::Condition;
+use super::flags::DryRun;
 use super::select::RowsArgument;
 use super::{Console, Failure, Outcome};
 use crate::terminal::{count, counted};
@@ -10,7 +11,7 @@ use crate::terminal::{count, counted};
 const EXAMPLES: &str = "\
 Examples:
   newchunk delete weather.nck --rows 0..10
-  newchunk delete weather.nck --where \"temp is null\"";
+  newchunk delete weather.nck --where \"temp is null\" --dry-run";
 
 /// Remove rows, in one durable commit; later rows move up
 #[derive(clap::Args)]
@@ -23,6 +24,8 @@ pub(super) struct Args {
     rows: Option<RowsArgument>,
     #[command(flatten)]
     condition: Condition,
+    #[command(flatten)]
+    dry_run: DryRun,
 }
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
@@ -44,7 +47,6 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         (None, Some(filter)) => tx.delete_where(filter).map_err(Failure::of_arguments)?,
         _ => return Err(Failure::usage("give either --rows or --where")),
     };
-    let left = tx.commit()?.len();
-    progress.finish(format_args!("Deleted {}, leaving {}.", counted(deleted, "row"), count(left)));
-    Ok(())
+    let outcome = format!("{}, leaving {}", counted(deleted, "row"), count(tx.table()?.len()));
+    args.dry_run.finish(tx, &progress, format_args!("Deleted {outcome}."), format_args!("Would delete {outcome}."))
 }

@@ -34,6 +34,15 @@ impl Failure {
         }
     }
 
+    /// Adds to the message.
+    pub fn with_advice(self, advice: &str) -> Self {
+        match self {
+            Self::Usage(message) => Self::Usage(message + advice),
+            Self::Fault(message) => Self::Fault(message + advice),
+            other => other,
+        }
+    }
+
     /// Prints the message and returns the exit status.
     pub fn report(self) -> u8 {
         // If standard error is closed too, the status is all that is left to say it with.

@@ -1,13 +1,15 @@
 //! Flags that several commands share.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
+use super::console::Progress;
 use super::{Failure, Outcome};
 use crate::interop::output::refuse_source;
 use crate::interop::{DateOrder, Format, Input, Quoting, TextOptions};
-use crate::{DType, Preset};
+use crate::{DType, Preset, Transaction};
 
 /// How to read input files.
 #[derive(clap::Args)]
@@ -94,7 +96,7 @@ impl Reading {
             fill_short_rows: flags.fill_short_rows,
             skip_bad_rows: flags.skip_bad_rows,
             comment: flags.comment,
-            stored_types: Vec::new(),
+            ..TextOptions::default()
         }
     }
 }
@@ -121,6 +123,26 @@ pub(super) struct Coding {
     /// Whether columns may be coded against each other, which the store keeps [default: on, or what the store has]
     #[arg(long, value_parser = PossibleValuesParser::new(["on", "off"]).map(|word| word == "on"))]
     pub references: Option<bool>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct DryRun {
+    /// Say what would change, or why it would be refused, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl DryRun {
+    /// Commits and says what was `done`, or rolls back and prints what `would` have been.
+    pub fn finish(&self, tx: Transaction, progress: &Progress, done: impl Display, would: impl Display) -> Outcome {
+        if self.dry_run {
+            drop(tx);
+            return progress.print(format_args!("{would}\n"));
+        }
+        tx.commit()?;
+        progress.finish(done);
+        Ok(())
+    }
 }
 
 fn column_preset(text: &str) -> Result<(String, Preset), String> {

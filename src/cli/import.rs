@@ -2,17 +2,20 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::flags::{self, Coding, Reading};
 use super::{Console, Failure, Outcome, tensor};
 use crate::interop::{self, Format, ImportMode, ImportOptions};
-use crate::terminal::{counted, size};
-use crate::{Error, Preset, StoreOptions};
+use crate::terminal::{count, counted, size};
+use crate::{Duplicates, Error, Preset, StoreOptions, When};
 
 const EXAMPLES: &str = "\
 Examples:
   newchunk import weather.csv weather.nck
   newchunk import weather.csv sorted.nck --preset small --sort-by station,time
   newchunk import weather.csv weather.nck --upsert-on station,time
+  newchunk import weather.csv keyed.nck --key station,time --upsert --duplicates last --evolve
   newchunk import - typed.nck --type station=categorical < weather.csv";
 
 /// Make a store from files, or add their rows to one
@@ -20,7 +23,7 @@ Examples:
 /// Reads CSV, TSV, JSON Lines or a JSON array (plain, .gz or .zst), Parquet, Arrow IPC and other stores as a table, and .npy, .npz and
 /// .safetensors as tensors. All the inputs go in as one commit, or none of them does.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("upserting").args(["upsert", "upsert_on"]))]
 pub(super) struct Args {
     /// Files or folders; - is standard input
     #[arg(value_name = "INPUT", required = true)]
@@ -35,12 +38,27 @@ pub(super) struct Args {
     /// Sort the rows by these columns, such as "day,price desc"; this often makes the store smaller and filters quicker
     #[arg(long, value_name = "A,B")]
     pub sort_by: Vec<String>,
-    /// Add the rows to an existing store; columns match by name
+    /// The columns of the table's key, in which no two rows may agree
+    #[arg(long, value_name = "A,B")]
+    pub key: Vec<String>,
+    /// Add the rows to the store, which is created if there is none; columns match by name
     #[arg(long, group = "mode")]
     pub append: bool,
-    /// In an existing store, replace the rows that agree in these columns, and add the others
+    /// As --append, but update the rows that agree in the table's key
+    #[arg(long, group = "mode")]
+    pub upsert: bool,
+    /// As --append, but update the rows that agree in these columns
     #[arg(long, value_name = "A,B", group = "mode")]
     pub upsert_on: Vec<String>,
+    /// Which rows an upsert takes: matched only updates, and new only inserts [default: both]
+    #[arg(long, requires = "upserting", value_parser = PossibleValuesParser::new(["both", "matched", "new"]).try_map(|word| word.parse::<When>()))]
+    when: Option<When>,
+    /// Which of the input's rows with one key an upsert takes [default: error]
+    #[arg(long, requires = "upserting", value_parser = PossibleValuesParser::new(["error", "first", "last"]).try_map(|word| word.parse::<Duplicates>()))]
+    duplicates: Option<Duplicates>,
+    /// Add the columns that the store lacks, and widen types where no value is lost
+    #[arg(long)]
+    pub evolve: bool,
     /// Replace the store if it exists
     #[arg(short, long, group = "mode")]
     pub force: bool,
@@ -69,7 +87,8 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     if args.tensor.is_some() || !args.tile_shape.is_empty() {
         return Err(Failure::usage("--tensor and --tile-shape are for tensors, and no input holds any"));
     }
-    let adds_rows = args.append || !args.upsert_on.is_empty();
+    let upserts = args.upsert || !args.upsert_on.is_empty();
+    let adds_rows = (args.append || upserts) && args.store.exists();
     if adds_rows && !args.coding.column_preset.is_empty() {
         return Err(Failure::usage("--column-preset is for a new store; `newchunk compact` changes one that exists"));
     }
@@ -77,7 +96,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         tensor::refuse_if_tensors(&store.snapshot(), "adding rows")?;
     }
     let mode = match (args.append, args.force) {
-        _ if !args.upsert_on.is_empty() => ImportMode::Upsert(flags::names(&args.upsert_on)),
+        _ if upserts => ImportMode::Upsert(flags::names(&args.upsert_on)),
         (true, _) => ImportMode::Append,
         (_, true) => ImportMode::Overwrite,
         _ => ImportMode::Create,
@@ -91,23 +110,34 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let options = ImportOptions {
         format: args.reading.format,
         mode,
+        key: flags::names(&args.key),
+        evolve: args.evolve,
+        when: args.when.unwrap_or_default(),
+        duplicates: args.duplicates.unwrap_or_default(),
         store,
         sort_by: flags::names(&args.sort_by),
         text: args.reading.text_options(),
         observer: Some(progress.observer()),
     };
     let inputs: Vec<_> = args.inputs.iter().map(flags::input).collect();
-    let rows = interop::import(&inputs, &args.store, &options).map_err(|error| match &error {
+    let done = interop::import_counting(&inputs, &args.store, &options).map_err(|error| match &error {
         Error::UnknownColumn { name, .. } if !is_named_by_a_flag(name, &options) => {
             let advice = if may_guess_a_header(args, &options) {
                 " (if the first row of a CSV file is data, use --no-header)"
             } else {
                 ""
             };
-            Failure::Fault(format!("the input has a column that {} lacks: {error}{advice}", args.store.display()))
+            Failure::Fault(format!(
+                "the input has a column that {} lacks: {error}{advice}; --evolve adds it",
+                args.store.display()
+            ))
         }
-        Error::Lossy { place, .. } if adds_rows && place.column().is_some() => {
-            Failure::Fault(format!("{error}; `newchunk column {} cast COLUMN TYPE` widens it", args.store.display()))
+        Error::Lossy { place, .. } if adds_rows && place.column().is_some() => Failure::Fault(format!(
+            "{error}; --evolve or `newchunk column {} cast COLUMN TYPE` widens it",
+            args.store.display()
+        )),
+        Error::Invalid { message, .. } if message.contains("to upsert have the same key") => {
+            Failure::Fault(format!("{error}; --duplicates first or last takes one of them"))
         }
         Error::AlreadyExists { .. } => {
             Failure::usage(format_args!("{error}; --append adds to it, and --force replaces it"))
@@ -115,7 +145,16 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         _ => error.into(),
     })?;
     let bytes = size(args.store.metadata()?.len());
-    progress.finish(format_args!("Imported {} into {} ({bytes}).", counted(rows, "row"), args.store.display()));
+    let counts = if upserts {
+        format!(": {} updated, {} inserted", count(done.updated), count(done.inserted))
+    } else {
+        String::new()
+    };
+    progress.finish(format_args!(
+        "Imported {} into {} ({bytes}){counts}.",
+        counted(done.rows, "row"),
+        args.store.display()
+    ));
     Ok(())
 }
 
@@ -126,6 +165,7 @@ fn may_guess_a_header(args: &Args, options: &ImportOptions) -> bool {
 
 fn is_named_by_a_flag(column: &String, options: &ImportOptions) -> bool {
     matches!(&options.mode, ImportMode::Upsert(keys) if keys.contains(column))
+        || options.key.contains(column)
         || options
             .sort_by
             .iter()

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value as Json, json};
 
-use super::{Console, Outcome, flags, show, tensor};
+use super::{Console, Outcome, flags, index, show, tensor};
 use crate::bench::dependences;
 use crate::frame::Dependence;
 use crate::terminal::Align::{Left, Right};
@@ -74,8 +74,9 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         let (rows, columns) = (counted(snapshot.len(), "row"), counted(snapshot.schema().len() as u64, "column"));
         let (path, bytes, preset) = (args.store.to_string_lossy(), size(snapshot.file_len()), snapshot.preset());
         console.print(format_args!(
-            "{}: {rows}, {columns}, {bytes}, preset {preset}\n\n{}",
+            "{}: {rows}, {columns}, {bytes}, preset {preset}\n{}\n{}",
             escape(&path),
+            index::listing(&snapshot),
             grid(&entries)
         ))?;
         if !dependences.is_empty() {
@@ -148,6 +149,8 @@ fn json(snapshot: &Snapshot, entries: &[Entry<'_>], dependences: &[Dependence]) 
         "references": snapshot.references(),
         "format": snapshot.format_version(),
         "snapshot_id": snapshot.id().to_string(),
+        "key": snapshot.key(),
+        "indexes": snapshot.indexes(),
         "metadata": snapshot.metadata(),
         "columns": Json::from_iter(entries.iter().map(column_json)),
         "dependants": Json::from_iter(dependences.iter().map(dependences::to_json)),

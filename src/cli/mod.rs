@@ -11,12 +11,14 @@ mod export;
 mod failure;
 mod flags;
 mod import;
+mod index;
 mod info;
 mod interrupt;
 mod select;
 mod set;
 mod show;
 mod tensor;
+mod update;
 mod verify;
 
 use std::ffi::OsString;
@@ -58,8 +60,10 @@ enum Command {
     Show(show::Args),
     Info(info::Args),
     Set(set::Args),
+    Update(update::Args),
     Delete(delete::Args),
     Column(column::Args),
+    Index(index::Args),
     Verify(verify::Args),
     Compact(compact::Args),
     Completions(completions::Args),
@@ -102,8 +106,10 @@ fn dispatch(command: &Command, console: &Console) -> Outcome {
         Command::Show(args) => show::run(args, console),
         Command::Info(args) => info::run(args, console),
         Command::Set(args) => set::run(args, console),
+        Command::Update(args) => update::run(args, console),
         Command::Delete(args) => delete::run(args, console),
         Command::Column(args) => column::run(args, console),
+        Command::Index(args) => index::run(args, console),
         Command::Verify(args) => verify::run(args, console),
         Command::Compact(args) => compact::run(args, console),
         Command::Completions(args) => completions::run(args, console),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::condition::Condition;
+use super::flags::DryRun;
 use super::select::RowsArgument;
 use super::{Console, Failure, Outcome, tensor};
 use crate::terminal::counted;
@@ -34,6 +35,8 @@ pub(super) struct Args {
     /// Make the cells missing, in place of VALUE
     #[arg(long)]
     na: bool,
+    #[command(flatten)]
+    pub dry_run: DryRun,
 }
 
 impl Args {
@@ -76,10 +79,8 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
             }
         }
     };
-    let changed = changed.map_err(Failure::of_arguments)?;
-    tx.commit()?;
-    progress.finish(format_args!("Set {}.", counted(changed, "cell")));
-    Ok(())
+    let cells = counted(changed.map_err(Failure::of_arguments)?, "cell");
+    args.dry_run.finish(tx, &progress, format_args!("Set {cells}."), format_args!("Would set {cells}."))
 }
 
 /// An argument as a value of the field's type, or NA if there is none.

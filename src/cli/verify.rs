@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::{Console, Outcome};
+use super::{Console, Failure, Outcome};
 use crate::terminal::size;
 
 const EXAMPLES: &str = "\
 Examples:
   newchunk verify weather.nck";
 
-/// Check every checksum and decode every value; name the first damaged place
+/// Check every checksum and index, and decode every value; name the first damaged place
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -21,7 +21,10 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Verifying");
     // Through a map, a bad sector would kill the process instead of giving an error.
     let store = progress.store_options().read_only(true).mapped(false).open(&args.store)?;
-    store.verify()?;
+    store.verify().map_err(|error| {
+        let is_of_index = error.to_string().contains("rebuilding the indexes");
+        Failure::from(error).with_advice(if is_of_index { " (`newchunk index STORE rebuild`)" } else { "" })
+    })?;
     progress.finish(format_args!("{} is sound ({}).", args.store.display(), size(store.snapshot().file_len())));
     Ok(())
 }

@@ -150,6 +150,16 @@ impl Column {
         if self.layout().groups().is_empty() { Ok(None) } else { self.piece(0)?.base_chunk(super::piece::Access::PASS) }
     }
 
+    /// Whether the first row group is uncompressed.
+    pub(crate) fn starts_plain(&self) -> Result<bool> {
+        Ok(!self.layout.groups().is_empty() && self.piece(0)?.is_plain())
+    }
+
+    /// Whether the last row group is. Those of a builder are then all uncompressed.
+    pub(crate) fn ends_plain(&self) -> Result<bool> {
+        self.layout.groups().len().checked_sub(1).map_or(Ok(false), |last| Ok(self.piece(last)?.is_plain()))
+    }
+
     pub(super) fn pieces(&self) -> Result<Vec<Piece>> {
         (0..self.layout.groups().len()).map(|group| self.piece(group)).collect()
     }

@@ -161,6 +161,11 @@ impl Layout {
         Ok((index, group.stored_row((row - self.start(index)) as u32)))
     }
 
+    /// The reverse of [`Layout::locate`], for a stored row that is live.
+    pub(crate) fn row_of(&self, group: usize, stored: u32) -> u64 {
+        self.start(group) + u64::from(self.groups[group].live_row(stored))
+    }
+
     /// Refuses a range that is reversed or reaches past the end.
     pub(crate) fn check_range(&self, rows: &Range<u64>) -> Result<()> {
         if rows.end > self.len() {

@@ -14,7 +14,7 @@ mod display;
 mod filter;
 mod group;
 mod group_bounds;
-mod key_index;
+mod index;
 mod label_chunks;
 mod layout;
 mod map_reduce;
@@ -35,8 +35,9 @@ pub use builder::{ColumnBuilder, FrameBuilder};
 pub use column::Column;
 pub use column_chunk::ColumnChunk;
 pub use decoded::{DecodedColumn, DecodedRows};
-pub use filter::{Col, Filter, NanOrder, Operand, Pushdown, col, lit};
+pub use filter::{Col, Filter, NanOrder, Operand, Pushdown, Update, col, lit};
 pub use group_bounds::GroupStatistics;
+pub use index::Duplicates;
 pub use map_reduce::RowGroup;
 pub use rollups::{Histogram, Rollups};
 pub use scan::{Aggregate, Frames, Partition, Scan, ScanCounter};
@@ -49,10 +50,11 @@ pub(crate) use column::cell_value;
 pub(crate) use conform::move_row;
 #[cfg(feature = "cli")]
 pub(crate) use display::{CELL_WIDTH, cell_text};
+pub(crate) use filter::Assignment;
 #[cfg(feature = "bench")]
 pub(crate) use group::Dependence;
 pub(crate) use group::{Link, Packed};
-pub(crate) use key_index::{KeyIndex, Repeated};
+pub(crate) use index::{Found, Indexes, KeySet, Repeated, describe_key, first_repeated_key, hashes_of, refuse_na_keys};
 pub(crate) use layout::{Group, Layout};
 #[cfg(feature = "bench")]
 pub(crate) use piece::leaf_paths;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Column, Filter, Frame, Group, Layout};
+use super::{Column, Filter, Frame, Group, Layout, col};
 use crate::limits::MAX_CHUNK_ROWS;
 use crate::threads::{Effort, try_map};
 use crate::{Error, Result};
@@ -37,6 +37,15 @@ impl Frame {
     /// A copy of the rows for which the filter is true.
     pub fn filter(&self, filter: Filter) -> Result<Self> {
         self.scan().filter(filter).to_frame()
+    }
+
+    /// Whether a column has anything but NAs.
+    pub(crate) fn has_value(&self, column: &str) -> Result<bool> {
+        Ok(self.scan().filter(col(column).is_not_null()).limit(1).count()? > 0)
+    }
+
+    pub(crate) fn has_na(&self, column: &str) -> Result<bool> {
+        Ok(self.scan().filter(col(column).is_null()).limit(1).count()? > 0)
     }
 
     /// The rows of all the frames, under the schema of the first.

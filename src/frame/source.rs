@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Layout, Piece};
+use super::{Indexes, Layout, Piece};
 use crate::chunk::CompressOptions;
 use crate::vector::Labels;
 use crate::{Error, Result, Schema};
@@ -18,6 +18,17 @@ pub(crate) trait PieceSource: Send + Sync {
 
     /// The labels of a categorical column.
     fn labels(&self, column: usize) -> Result<Labels>;
+
+    /// The table's key and indexed columns.
+    fn indexes(&self) -> &Indexes {
+        Indexes::none()
+    }
+
+    /// Stored rows of a group, in any order and perhaps repeated, among which are all that have one of `hashes` in the
+    /// columns of an index. The hashes ascend. `None` if the group has no such index, or it cannot be read.
+    fn candidates(&self, _columns: &[usize], _group: usize, _hashes: &[u32]) -> Option<Vec<u32>> {
+        None
+    }
 
     /// How to compress what is derived from this table.
     fn options(&self) -> CompressOptions {

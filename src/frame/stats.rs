@@ -79,6 +79,11 @@ impl Stats {
         Self { na_count: self.na_count * rows as u32, nan_count: self.nan_count * rows as u32, ..self }
     }
 
+    /// Whether these are of whole numbers, none of which is below any of `earlier`.
+    pub(crate) fn follows(&self, earlier: &Self) -> bool {
+        matches!((&earlier.bounds, &self.bounds), (Bounds::Integers(_, max), Bounds::Integers(min, _)) if max <= min)
+    }
+
     /// Covers `count` more values of which nothing is known.
     pub(super) fn widen_to_anything(&mut self, count: usize) {
         self.na_count = self.na_count.saturating_add(count as u32);

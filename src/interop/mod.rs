@@ -25,8 +25,10 @@ mod text;
 #[cfg(feature = "arrow-60")]
 pub use export::{ExportOptions, Output, export};
 pub use format::{Compression, Format};
+#[cfg(feature = "cli")]
+pub(crate) use import::import_counting;
 #[cfg(feature = "arrow-60")]
-pub use import::{ImportMode, ImportOptions, Input, import, read_frame};
+pub use import::{ImportMode, ImportOptions, Imported, Input, import, import_into, read_frame};
 pub use observer::{Event, Observer};
 #[cfg(feature = "tensor-files")]
 pub use tensors::{TensorFile, export_tensors};

@@ -118,6 +118,7 @@ impl Store {
 
         let mut tx = Transaction::new(self.clone(), writer, empty, false);
         tx.start_table(schema);
+        tx.declare_indexes(&state.table.indexes)?;
         tx.state.table.next_id = state.table.next_id;
         tx.state.metadata = state.metadata.clone();
         tx.state.table.moves = state.table.moves.wrapping_add(u64::from(!options.sort_by.is_empty()));

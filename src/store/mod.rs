@@ -27,4 +27,6 @@ pub use snapshot::{Snapshot, SnapshotId};
 #[cfg(feature = "arrow-60")]
 pub(crate) use sort::Sorter;
 pub(crate) use state::{TileSet, TileSets};
-pub use write::{Transaction, Upserted};
+#[cfg(feature = "arrow-60")]
+pub(crate) use write::Appender;
+pub use write::{Transaction, UpsertOptions, Upserted, When};

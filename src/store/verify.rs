@@ -24,8 +24,11 @@ impl Store {
                     Effort::Values(table.schema.len() * rows.stored() as usize),
                     &verify,
                 );
-                verified.map_err(|error| error.at_row(layout.start(group)))?;
+                verified
+                    .and_then(|_| table.verify_indexes(group))
+                    .map_err(|error| error.at_row(layout.start(group)))?;
             }
+            snapshot.verify_key(options.sort_memory)?;
             snapshot.verify_tensors(&|progress| options.report(progress))
         })
     }

@@ -40,6 +40,22 @@ impl<'a> Vector<'a> {
         items.len() == other_items.len() && ours.iter().zip(theirs).all(are_same)
     }
 
+    /// The rows that differ from their own row of `other`, or from its only one. It has the same type.
+    pub(crate) fn rows_differing_from(&self, other: &Vector<'_>) -> Vec<u32> {
+        let has_same_buffers = match (&self.data, &other.data) {
+            (Data::Fixed(ours), Data::Fixed(theirs)) => ours.bytes() == theirs.bytes(),
+            (Data::Bytes { offsets, data }, Data::Bytes { offsets: their_offsets, data: theirs }) => {
+                offsets == their_offsets && data == theirs
+            }
+            _ => false,
+        };
+        if has_same_buffers && self.na_count() + other.na_count() == 0 {
+            return Vec::new();
+        }
+        let differs = |&row: &u32| !self.is_same_row(row as usize, other, (row as usize).min(other.len - 1));
+        (0..self.len as u32).filter(differs).collect()
+    }
+
     /// Mixes each row into its hash.
     pub(crate) fn hash_into(&self, hashes: &mut [u64]) {
         fn mix_all<T: bytemuck::Pod + Into<u64>>(vector: &Vector<'_>, hashes: &mut [u64]) {

@@ -123,7 +123,7 @@ fn bad_input_is_named_and_changes_nothing() {
     }
     sandbox.refuses("import lossy.csv t.nck --append", 1, &["lossy.csv", "\"id\"", "1.5"]);
     sandbox.refuses("import wider.csv t.nck --append", 1, &["wind"]);
-    sandbox.refuses("import t.csv absent.nck --append", 1, &["absent.nck"]);
+    sandbox.refuses("import t.csv absent/new.nck --append", 1, &["absent"]);
     sandbox.refuses("import t.csv absent/new.nck", 1, &["absent"]);
 }
 

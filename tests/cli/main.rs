@@ -8,6 +8,7 @@ mod export;
 mod import;
 mod inspect;
 #[cfg(unix)]
+mod keys;
 mod manual;
 mod process;
 mod references;

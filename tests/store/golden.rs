@@ -18,11 +18,11 @@ use crate::support::{Contents, Rng, column, commit, frame, scratch, values};
 /// One block and a bit.
 const SAMPLE_ROWS: u64 = 1100;
 
-fn path(name: &str) -> PathBuf {
+pub fn path(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/store/golden").join(name)
 }
 
-fn open(name: &str) -> Snapshot {
+pub fn open(name: &str) -> Snapshot {
     let store = StoreOptions::new().read_only(true).open(path(name)).unwrap();
     store.verify().unwrap();
     store.snapshot()
@@ -314,12 +314,13 @@ fn the_golden_files_have_every_tag_that_is_read_or_documented() {
         ("statistics", documented("Statistics")),
         ("reference", (0..=u8::MAX).filter(|&kind| newchunk::codecs::references::kind_name(kind).is_some()).collect()),
         ("count", vec![8, 16]),
+        ("role", vec![0, 1, 2]),
         ("schema", vec![0, 1]),
         ("deletion", vec![0, 1]),
         ("tensor", vec![0, 1, 2, 3, 4]),
         ("tile", vec![0, 1]),
     ];
-    let files = ["codecs.nck", "records.nck", "kinds.nck", "blobs.nck", "codecs-2.nck", "references.nck"]
+    let files = ["codecs.nck", "records.nck", "kinds.nck", "blobs.nck", "codecs-2.nck", "references.nck", "keys.nck"]
         .map(|name| std::fs::read(path(name)).unwrap());
     let found: BTreeSet<_> = files.iter().flat_map(|file| tags_in(file)).collect();
     assert_eq!(found, expected.iter().flat_map(|(kind, tags)| tags.iter().map(|&tag| (*kind, tag))).collect());
@@ -334,6 +335,7 @@ fn write_missing() {
         ("blobs.nck", write_blobs),
         ("codecs-2.nck", || write_codecs("codecs-2.nck", &["codecs.nck"])),
         ("references.nck", write_references),
+        ("keys.nck", crate::golden_keys::write),
     ];
     writers.into_iter().filter(|(name, _)| !path(name).exists()).for_each(|(_, write)| write());
     chunks_of_every_codec_are_read();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use newchunk::{
     Column, CompactOptions, DType, Field, Filter, Frame, Preset, Result, Schema, Tensor, TensorOptions, Transaction,
-    Value, col,
+    Update, Value, col,
 };
 
 use crate::disk::{Disk, PATH};
@@ -166,7 +166,7 @@ impl Model {
 
     /// One change of any kind.
     pub fn change(&mut self, tx: &mut Transaction) -> Result<()> {
-        match self.rng.below(if self.contents.len() == 0 { 3 } else { 13 }) {
+        match self.rng.below(if self.contents.len() == 0 { 3 } else { 16 }) {
             0 => (0..self.count().min(40)).try_for_each(|_| self.push_row(tx)),
             1 => tx.append(&self.frame(false)),
             2 => tx.append_groups(&self.frame(false)),
@@ -182,6 +182,8 @@ impl Model {
             6 => self.change_columns(tx),
             7 => self.change_metadata(tx),
             8 => self.change_tensor(tx),
+            9 | 10 => self.change_indexes(tx),
+            11 => self.update(tx),
             _ => self.change_cells(tx),
         }
     }
@@ -211,6 +213,34 @@ impl Model {
                 self.set(index, &matching, &values[..1]);
             }),
         }
+    }
+
+    fn change_indexes(&mut self, tx: &mut Transaction) -> Result<()> {
+        let index = self.rng.below(self.contents.columns.len());
+        let ((name, dtype), Contents { key, indexes, .. }) = (self.field(index), &mut self.contents);
+        match self.rng.below(6) {
+            0 | 1 if key.is_empty() => tx.set_key(&["id"]).map(|()| key.push("id".into())),
+            0 => tx.set_key(&[]).map(|()| key.clear()),
+            1 => tx.rebuild_indexes(),
+            2 if indexes.remove(&name) => tx.drop_index(&name),
+            _ if dtype.is_nested() => Ok(()),
+            _ => tx.create_index(&name).map(|()| indexes.extend([name])),
+        }
+    }
+
+    /// Lets two columns of one type trade values in some rows, or sets a column to itself.
+    fn update(&mut self, tx: &mut Transaction) -> Result<()> {
+        let ((filter, rows), a) = (self.filter(), 1 + self.rng.below(self.contents.columns.len() - 1));
+        let columns = &mut self.contents.columns;
+        let is_text = |dtype: &DType| matches!(dtype, DType::Utf8 | DType::Categorical);
+        let is_alike = |b: &usize| columns[*b].1 == columns[a].1 || (is_text(&columns[*b].1) && is_text(&columns[a].1));
+        let b = (1..columns.len()).filter(|&b| b != a).find(is_alike).unwrap_or(a);
+        let mut update = Update::new().filter(filter).set(&columns[a].0, col(&columns[b].0));
+        if let Ok([ours, theirs]) = columns.get_disjoint_mut([a, b]) {
+            update = update.set(&theirs.0, col(&ours.0));
+            rows.iter().for_each(|&row| std::mem::swap(&mut ours.2[row as usize], &mut theirs.2[row as usize]));
+        }
+        tx.update(&update).map(|count| assert_eq!(count, rows.len() as u64))
     }
 
     fn change_metadata(&mut self, tx: &mut Transaction) -> Result<()> {
@@ -254,13 +284,14 @@ impl Model {
         let values = self.values(&new_dtype, self.contents.len());
         let (field, new): (_, Column) =
             (Field::new(&new_name, new_dtype.clone()), column("new", new_dtype.clone(), &values));
-        let columns = &mut self.contents.columns;
+        let Contents { columns, indexes, .. } = &mut self.contents;
         match (self.rng.below(6), dtype) {
             (0, _) => tx.add_column(field, &new).map(|()| columns.push((new_name, new_dtype, values))),
             (1, _) => {
                 let filled = vec![values[0].clone(); values.len()];
                 tx.add_filled_column(field, &values[0]).map(|()| columns.push((new_name, new_dtype, filled)))
             }
+            (2, _) if new_dtype.is_nested() && indexes.remove(&name) => tx.drop_index(&name),
             (2, _) => tx.replace_column(&name, &new).map(|()| columns[index] = (name, new_dtype, values)),
             (3 | 4, dtype @ (DType::I32 | DType::Utf8 | DType::Categorical)) => {
                 let (_, to, cells) = &mut columns[index];
@@ -272,8 +303,16 @@ impl Model {
                 cells.iter_mut().filter(|_| *to == DType::I64).for_each(|cell| *cell = cell.cast(to).unwrap());
                 tx.cast_column(&name, to.clone())
             }
-            (3 | 4, _) if columns.len() > 3 => tx.drop_column(&name).map(|()| drop(columns.remove(index))),
-            _ => tx.rename_column(&name, &new_name).map(|()| columns[index].0 = new_name),
+            (3 | 4, _) if columns.len() > 3 => {
+                indexes.remove(&name);
+                tx.drop_column(&name).map(|()| drop(columns.remove(index)))
+            }
+            _ => {
+                if indexes.remove(&name) {
+                    indexes.insert(new_name.clone());
+                }
+                tx.rename_column(&name, &new_name).map(|()| columns[index].0 = new_name)
+            }
         }
     }
 

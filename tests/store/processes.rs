@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use newchunk::{DType, Field, Schema, Snapshot, Store, StoreOptions, Value};
 
+use crate::keys::name_of;
 use crate::support::{
-    Rng, commit, integers, names_in, numbers, numbers_schema, numbers_store, refused, reopened, scratch,
+    Contents, Rng, column, commit, frame, integers, names_in, numbers, numbers_schema, numbers_store, refused,
+    reopened, scratch,
 };
 
 const TRANSFERS: i64 = 150;
@@ -33,6 +35,9 @@ fn child() {
     match role.as_str() {
         "until killed" => loop {
             println!("committed {}", transfer(&store));
+        },
+        "upserts until killed" => loop {
+            println!("committed {}", upsert_names(&store));
         },
         "transfers" => (0..TRANSFERS).for_each(|_| assert!(transfer(&store) > 0)),
         "delete" => assert_eq!(commit(&store, |tx| tx.delete(&[0])), 1),
@@ -88,20 +93,54 @@ fn count_transfers(snapshot: &Snapshot) -> i64 {
     count
 }
 
+/// Kills a writer soon after its first commit, and gives the last count that it acknowledged.
+fn kill_at_work(role: &str, path: &Path, rng: &mut Rng) -> i64 {
+    let mut writer = spawn(role, path);
+    let lines = BufReader::new(writer.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut counts = lines.filter_map(|line| line.strip_prefix("committed ")?.parse::<i64>().ok());
+    let first = counts.next().unwrap();
+    std::thread::sleep(Duration::from_micros(rng.below(8000) as u64));
+    writer.kill().unwrap();
+    writer.wait().unwrap();
+    counts.last().unwrap_or(first)
+}
+
+/// Each round adds 20 names, and gives its number to them and to those of the round before.
+fn upsert_names(store: &Store) -> i64 {
+    let round = commit(store, |tx| {
+        let round = tx.table()?.len() as i64 / 20 + 1;
+        let names = column("name", DType::Utf8, ((round - 2).max(0) * 20..round * 20).map(name_of));
+        let rounds = column("round", DType::I64, vec![round; names.len() as usize]);
+        tx.upsert(&frame([names, rounds]), &[]).map(|_| round)
+    });
+    if round % 7 == 0 {
+        store.compact().unwrap();
+    }
+    round
+}
+
+#[test]
+fn a_writer_killed_while_it_upserts_leaves_every_key_to_be_found() {
+    let ((_folder, path), mut rng) = (scratch(), Rng(2));
+    let schema = Schema::new([Field::new("name", DType::Utf8), Field::new("round", DType::I64)]).unwrap();
+    let declare = |tx: &mut newchunk::Transaction| tx.set_key(&["name"]).and_then(|()| tx.create_index("round"));
+    let store = StoreOptions::new().create_with(&path, schema, declare).unwrap();
+    for _ in 0..40 {
+        let (acknowledged, snapshot) = (kill_at_work("upserts until killed", &path, &mut rng), reopened(&store));
+        let (rounds, names) = (snapshot.len() as i64 / 20, Contents::of(&snapshot).unwrap().columns.swap_remove(0).2);
+        assert!(rounds == acknowledged || rounds == acknowledged + 1, "{acknowledged} acknowledged, {rounds} found");
+        assert!(names.into_iter().eq((0..rounds * 20).map(|n| Value::from(name_of(n)))));
+        assert!(integers(&snapshot, "round").into_iter().eq((0..rounds * 20).map(|row| rounds.min(row / 20 + 2))));
+    }
+    store.verify().unwrap();
+}
+
 #[test]
 fn a_writer_killed_200_times_loses_no_acknowledged_commit() {
     let ((folder, path), mut rng) = (scratch(), Rng(1));
     let store = ledger(&path);
     for _ in 0..200 {
-        let mut writer = spawn("until killed", &path);
-        let lines = BufReader::new(writer.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let mut counts = lines.filter_map(|line| line.strip_prefix("committed ")?.parse::<i64>().ok());
-        let first = counts.next().unwrap();
-        std::thread::sleep(Duration::from_micros(rng.below(8000) as u64));
-        writer.kill().unwrap();
-        writer.wait().unwrap();
-
-        let (acknowledged, found) = (counts.last().unwrap_or(first), count_transfers(&reopened(&store)));
+        let (acknowledged, found) = (kill_at_work("until killed", &path, &mut rng), count_transfers(&reopened(&store)));
         assert!(found == acknowledged || found == acknowledged + 1, "{acknowledged} acknowledged, {found} found");
     }
     store.compact().unwrap();

@@ -73,6 +73,14 @@ impl Input<'_> {
             5 => self.skip("b"),
             6 => self.skip_list("ve"),
             7 => self.skip("vb"),
+            8 => {
+                self.skip("v");
+                self.tag("role", tags);
+                if !self.blob().rest.is_empty() {
+                    self.take(4);
+                }
+            }
+            9 => self.skip("v"),
             other => panic!("edit {other}"),
         }
     }
@@ -102,6 +110,7 @@ impl Input<'_> {
                 self.skip("v");
                 self.edit(tags);
             }
+            6 => (0..2).for_each(|_| self.skip_list("v")),
             16 => self.skip("bb"),
             32 => {
                 self.skip("b");

@@ -1,10 +1,12 @@
 //! What the store's tests share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use newchunk::{Column, DType, Field, Frame, Result, Schema, Snapshot, Store, Tensor, Transaction, Value};
+use newchunk::{
+    Column, DType, Field, Frame, Result, Schema, Snapshot, Store, StoreOptions, Tensor, Transaction, Value, col,
+};
 use tempfile::TempDir;
 
 /// SplitMix64.
@@ -61,6 +63,12 @@ pub fn numbers(ids: Range<i64>) -> Frame {
     frame([Column::from_slice("id", &ids.collect::<Vec<_>>()).unwrap(), Column::from_slice("x", &halves).unwrap()])
 }
 
+/// A store of a table, in its row groups.
+pub fn store_of(table: &Frame) -> (TempDir, Store) {
+    let (folder, path) = scratch();
+    (folder, StoreOptions::new().create_with(path, table.schema().clone(), |tx| tx.append_groups(table)).unwrap())
+}
+
 /// A store of [`numbers`].
 pub fn numbers_store(rows: i64) -> (TempDir, Store) {
     let (folder, path) = scratch();
@@ -101,6 +109,8 @@ pub fn group_lengths(table: &Frame) -> Vec<u64> {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Contents {
     pub columns: Vec<(String, DType, Vec<Value>)>,
+    pub key: Vec<String>,
+    pub indexes: BTreeSet<String>,
     pub metadata: BTreeMap<String, String>,
     pub tensors: Vec<(String, Vec<Value>)>,
 }
@@ -113,8 +123,12 @@ impl Contents {
     ) -> Result<Self> {
         let read = |column: &Column| Ok((column.name().to_owned(), column.dtype().clone(), column.values()?));
         let tensors = tensors.map(|(name, tensor)| Ok((name.to_owned(), tensor?.read_values(&[])?)));
+        let columns = table.columns().iter().map(read).collect::<Result<Vec<_>>>()?;
+        check_look_ups(table, &columns)?;
         Ok(Self {
-            columns: table.columns().iter().map(read).collect::<Result<_>>()?,
+            columns,
+            key: table.key().into_iter().map(String::from).collect(),
+            indexes: table.indexes().into_iter().map(String::from).collect(),
             metadata: metadata.clone(),
             tensors: tensors.collect::<Result<_>>()?,
         })
@@ -132,6 +146,24 @@ impl Contents {
     pub fn len(&self) -> usize {
         self.columns[0].2.len()
     }
+}
+
+/// Asserts that every key finds its own row, and that a few values of each indexed column find what a scan does.
+fn check_look_ups(table: &Frame, columns: &[(String, DType, Vec<Value>)]) -> Result<()> {
+    let cells = |name: &str| &columns.iter().find(|column| column.0 == name).unwrap().2;
+    let (key, rows) = (table.key(), 0..table.len() as usize);
+    if !key.is_empty() {
+        let keys = rows.clone().map(|row| Vec::from_iter(key.iter().map(|name| cells(name)[row].clone())));
+        assert!(table.rows_by_key(&Vec::from_iter(keys))?.into_iter().eq((0..table.len()).map(Some)));
+    }
+    for names in table.indexes().chunks(1).chain(key.chunks(key.len().max(1))) {
+        for row in rows.clone().rev().step_by(rows.len() / 3 + 1) {
+            let tests = names.iter().map(|name| col(*name).eq(&cells(name)[row]));
+            let scan = tests.fold(table.scan(), |scan, test| scan.filter(test));
+            assert_eq!(scan.row_numbers()?, scan.clone().skipping(false).row_numbers()?, "{scan:?}");
+        }
+    }
+    Ok(())
 }
 
 /// Asserts that a result is an error of one kind, and gives its message.

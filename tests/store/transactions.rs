@@ -1,13 +1,8 @@
 //! Appending, setting, deleting and upserting, and what each refuses.
 
-use newchunk::{DType, Field, Filter, Frame, Schema, Store, StoreOptions, TimeUnit, Uuid, Value, col};
+use newchunk::{DType, Field, Filter, Schema, Store, StoreOptions, TimeUnit, Uuid, Value, col};
 
 use crate::support::*;
-
-fn store_of(table: &Frame) -> (tempfile::TempDir, Store) {
-    let (folder, path) = scratch();
-    (folder, StoreOptions::new().create_with(path, table.schema().clone(), |tx| tx.append_groups(table)).unwrap())
-}
 
 #[test]
 fn a_transaction_sees_its_own_writes_and_dropping_it_rolls_back() {

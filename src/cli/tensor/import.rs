@@ -38,6 +38,9 @@ pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
     if !args.sort_by.is_empty() || !args.upsert_on.is_empty() {
         return Err(Failure::usage("--sort-by and --upsert-on are for tables, not tensors"));
     }
+    if !args.key.is_empty() || args.upsert || args.evolve {
+        return Err(Failure::usage("--key, --upsert and --evolve are for tables, not tensors"));
+    }
     if !args.coding.column_preset.is_empty() || args.coding.references.is_some() {
         return Err(Failure::usage("--column-preset and --references are for tables, not tensors"));
     }
@@ -50,7 +53,7 @@ pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
     let mut add_all = |tx: &mut Transaction| -> Result<()> {
         args.inputs.iter().try_for_each(|input| add(tx, input, args).map(|added| names.extend(added)))
     };
-    if args.append {
+    if args.append && args.store.exists() {
         let mut tx = options.open(&args.store)?.begin()?;
         if !tx.schema().is_empty() {
             return Err(Failure::usage(format_args!("{} holds a table, not tensors", args.store.display())));

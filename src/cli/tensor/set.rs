@@ -17,7 +17,6 @@ pub(in crate::cli) fn set(mut tx: Transaction, args: &Args, progress: &Progress)
         tensor.fill_slice(&slices, Value::parse(value, tensor.dtype())?)
     });
     updated.map_err(Failure::of_arguments)?;
-    tx.commit()?;
-    progress.finish(format_args!("Set {}.", counted(changed, "element")));
-    Ok(())
+    let elements = counted(changed, "element");
+    args.dry_run.finish(tx, progress, format_args!("Set {elements}."), format_args!("Would set {elements}."))
 }

@@ -52,6 +52,11 @@ fn plain_pieces(columns: &[Vector<'_>]) -> Option<Vec<Piece>> {
     columns.iter().map(piece).collect()
 }
 
+fn plain_copy(values: &Vector<'_>) -> Result<Piece> {
+    let mut copy = Vector::without_labels(&values.dtype);
+    copy.extend_data(values, 0..values.len).map(|()| Piece::plain(copy))
+}
+
 /// Whether columns of these sizes end a row group.
 pub(crate) fn fill_a_group(column_bytes: impl Iterator<Item = usize>) -> bool {
     let (sum, most) = column_bytes.fold((0usize, 0), |(sum, most), bytes| (sum.saturating_add(bytes), bytes.max(most)));
@@ -123,13 +128,22 @@ impl FrameBuilder {
         try_map(columns, effort, &|(column, out)| copy_column(group, column, out)).map(drop)
     }
 
+    /// Whether these groups may stay uncompressed. Once some may not, no later ones do.
+    fn take_plain_bytes(&mut self, groups: &[Vec<Vector<'_>>]) -> bool {
+        if self.plain_bytes > 0 {
+            self.plain_bytes = self.plain_bytes.saturating_sub(groups.iter().flatten().map(Vector::byte_len).sum());
+        }
+        self.plain_bytes > 0
+    }
+
     /// Compresses the closed groups and then `borrowed`.
     fn compress(&mut self, borrowed: &[Vec<Stretch<'_>>], last: bool) -> Result<()> {
         let closed = std::mem::take(&mut self.closed);
         let closed: Vec<[Stretch<'_>; 1]> = closed.iter().map(|group| [(&group.columns[..], 0..group.len)]).collect();
         let groups: Vec<&[Stretch<'_>]> =
             closed.iter().map(|group| &group[..]).chain(borrowed.iter().map(Vec::as_slice)).collect();
-        let fields = self.schema.fields();
+        let schema = self.schema.clone();
+        let fields = schema.fields();
         let to_copy = groups.iter().filter(|group| group.len() > 1).map(|group| rows_in(group) * fields.len());
         let vectors = try_map_grid((groups.len(), fields.len()), Effort::Values(to_copy.sum()), &|group, column| {
             joined(groups[group], column, &fields[column]).map_err(|error| error.in_column(fields[column].name()))
@@ -138,6 +152,12 @@ impl FrameBuilder {
         let plain = if is_whole_table && self.may_stay_plain { plain_pieces(&vectors[0]) } else { None };
         let pieces = match plain {
             Some(pieces) => vec![pieces],
+            None if self.take_plain_bytes(&vectors) => {
+                let copy = |group: usize, column: usize| {
+                    plain_copy(&vectors[group][column]).map_err(|error| error.in_column(fields[column].name()))
+                };
+                try_map_grid((groups.len(), fields.len()), Effort::Unknown, &copy)?
+            }
             None => {
                 let builder = self.group_builder.get_or_insert_with(|| GroupBuilder::new(&self.options));
                 builder.build(fields, &vectors, &self.options)?

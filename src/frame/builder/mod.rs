@@ -53,6 +53,8 @@ pub struct FrameBuilder {
     /// Made when the first group is compressed, since the options may change until then.
     group_builder: Option<GroupBuilder>,
     may_stay_plain: bool,
+    /// How many more bytes of whole groups stay uncompressed.
+    plain_bytes: usize,
     /// Whether a failure has left the columns with different rows.
     broken: bool,
 }
@@ -88,6 +90,7 @@ impl FrameBuilder {
             done: Vec::new(),
             group_builder: None,
             may_stay_plain: false,
+            plain_bytes: 0,
             broken: false,
         }
     }
@@ -111,6 +114,14 @@ impl FrameBuilder {
     #[must_use]
     pub(crate) fn leaving_few_rows_plain(self) -> Self {
         Self { may_stay_plain: self.options.codec().is_none(), ..self }
+    }
+
+    /// Leaves the first groups uncompressed, up to this many bytes, for rows that are only going to be compared and
+    /// picked from.
+    #[cfg(feature = "arrow-60")]
+    #[must_use]
+    pub(crate) fn leaving_plain(self, plain_bytes: usize) -> Self {
+        Self { plain_bytes, ..self }
     }
 
     /// Starts a categorical column from these labels.

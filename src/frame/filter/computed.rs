@@ -34,13 +34,9 @@ impl Computed {
     /// Tests stored rows of a group, without the negation. An error names its row in the table.
     pub(super) fn test(&self, reader: &GroupRead<'_>, rows: &Rows<'_>) -> Result<Tested> {
         let evaluate = |formula: &Formula| {
-            formula.evaluate(rows.len(), &|column| reader.read(column, rows)).map_err(|error| {
-                let Some(stored) = error.refused_row().and_then(|nth| rows.iter().nth(nth as usize)) else {
-                    return error;
-                };
-                let layout = reader.source.layout();
-                error.at_row(layout.start(reader.group) + u64::from(layout.groups()[reader.group].live_row(stored)))
-            })
+            formula
+                .evaluate(rows.len(), &|column| reader.read(column, rows))
+                .map_err(|error| reader.in_table(rows, error))
         };
         let subject = evaluate(&self.subject)?;
         Ok(match &self.check {
@@ -54,6 +50,14 @@ impl Computed {
                 }
             }
         })
+    }
+}
+
+impl GroupRead<'_> {
+    /// Turns the row of a refused value, which is counted among `rows`, into its row in the table.
+    pub(super) fn in_table(&self, rows: &Rows<'_>, error: Error) -> Error {
+        let Some(stored) = error.refused_row().and_then(|nth| rows.iter().nth(nth as usize)) else { return error };
+        error.at_row(self.source.layout().row_of(self.group, stored))
     }
 }
 

@@ -133,7 +133,7 @@ pub struct Col(pub(super) Expr);
 
 /// What a column is compared or combined with: anything that converts to a [`Value`], or another [`Col`].
 #[derive(Debug, Clone)]
-pub struct Operand(Expr);
+pub struct Operand(pub(super) Expr);
 
 impl<T: Into<Value>> From<T> for Operand {
     fn from(value: T) -> Self {

@@ -199,13 +199,18 @@ pub(super) fn float_literal(value: &Value, dtype: &DType) -> Result<f64> {
         (_, _, Some(Real::Finite(digits, scale))) => format!("{digits}e{}", -scale).parse().unwrap_or(f64::NAN),
         _ => return Err(Error::wrong_type(dtype, value.kind())),
     };
+    Ok(nearest_float(wide, dtype))
+}
+
+/// A number rounded to a float type, unless that would overflow.
+pub(super) fn nearest_float(wide: f64, dtype: &DType) -> f64 {
     let rounded = match dtype {
         DType::F16 => f16::from_f64(wide).into(),
         DType::BF16 => bf16::from_f64(wide).into(),
         DType::F32 => f64::from(wide as f32),
         _ => wide,
     };
-    Ok(if rounded.is_finite() { rounded } else { wide })
+    if rounded.is_finite() { rounded } else { wide }
 }
 
 /// The greatest stored number of `dtype` that is not above a literal, and whether they are equal. `None` for NaN.

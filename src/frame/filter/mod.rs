@@ -4,6 +4,7 @@
 //! which a test of a stored column asks statistics and compressed chunks, and any other one evaluates a `Formula`.
 
 mod arithmetic;
+mod assignment;
 mod bind;
 mod compressed;
 mod computed;
@@ -11,6 +12,7 @@ mod expr;
 mod formula;
 mod like;
 mod literal;
+mod look_up;
 mod matcher;
 mod parse;
 mod parse_operand;
@@ -18,16 +20,20 @@ mod predicate;
 mod print;
 mod pushdown;
 mod tokens;
+mod update;
 
 use std::cmp::Ordering;
 use std::ops::Not;
 
+pub(crate) use assignment::Assignment;
 use expr::Expr;
 pub use expr::{Col, Operand, col, lit};
 use like::Like;
+pub(super) use look_up::LookUp;
 pub(super) use matcher::Matcher;
 pub(super) use predicate::Predicate;
 pub use pushdown::{NanOrder, Pushdown};
+pub use update::Update;
 
 use crate::limits::MAX_FILTER_DEPTH;
 use crate::{Error, Result, Value};

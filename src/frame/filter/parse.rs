@@ -68,6 +68,7 @@ impl FromStr for Filter {
 }
 
 /// Each `depth` counts the parentheses that are open.
+#[derive(Clone)]
 pub(super) struct Parser<'a> {
     pub(super) token: Token<'a>,
     /// The text from the token on, and that after it.
@@ -119,7 +120,11 @@ impl<'a> Parser<'a> {
         Ok(value.clone())
     }
 
-    fn disjunction(&mut self, depth: usize) -> Result<Filter> {
+    pub(super) fn unused_params(&self) -> &'a [Value] {
+        &self.params[self.params_used..]
+    }
+
+    pub(super) fn disjunction(&mut self, depth: usize) -> Result<Filter> {
         check_depth(depth)?;
         let mut filter = self.conjunction(depth)?;
         while self.accept("or")? {
@@ -188,7 +193,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The comparison that comes next, and whether it is negated.
-    fn comparison(&self) -> Option<(Op, bool)> {
+    pub(super) fn comparison(&self) -> Option<(Op, bool)> {
         match self.token {
             Token::Symbol("=" | "==") => Some((Op::Eq, false)),
             Token::Symbol("!=" | "<>") => Some((Op::Eq, true)),

@@ -91,7 +91,7 @@ impl Parser<'_> {
         }
     }
 
-    fn name(&mut self, what: &str) -> Result<String> {
+    pub(super) fn name(&mut self, what: &str) -> Result<String> {
         let name = match &self.token {
             Token::Word(word) => (*word).to_owned(),
             Token::QuotedName(name) => name.clone(),

@@ -121,6 +121,10 @@ impl Piece {
         self.only_leaf().is_some_and(Leaf::is_dependant)
     }
 
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self.0.base, Base::Plain(_))
+    }
+
     /// The leaf of a flat base that is one chunk.
     fn only_leaf(&self) -> Option<&Leaf> {
         match &self.0.base {

@@ -139,7 +139,7 @@ impl Scan {
         Self { spec: ScanSpec { is_reversed, ..self.spec }, ..self }
     }
 
-    /// Whether to use statistics, as it does by default. A filter gives the same rows either way.
+    /// Whether to use statistics and indexes, as it does by default. A filter gives the same rows either way.
     pub fn skipping(self, skipping: bool) -> Self {
         Self { spec: ScanSpec { skipping, ..self.spec }, ..self }
     }
@@ -194,7 +194,11 @@ impl Scan {
 
     /// Copies the result into one frame of full row groups.
     pub fn to_frame(&self) -> Result<Frame> {
-        let mut builder = FrameBuilder::new(self.schema()?).with_options(self.source.options());
+        self.build(FrameBuilder::new(self.schema()?).with_options(self.source.options()))
+    }
+
+    /// As [`Scan::to_frame`], with an empty builder of the scan's schema.
+    pub(crate) fn build(&self, mut builder: FrameBuilder) -> Result<Frame> {
         for (position, column) in self.positions()?.into_iter().enumerate() {
             if let Some(labels) = super::Column::from_source(self.source.clone(), column).own_labels()? {
                 builder = builder.with_labels(position, labels);
@@ -238,7 +242,7 @@ impl ScanCounter {
         self.0.chunks_decoded.load(Relaxed)
     }
 
-    /// How many row groups were ruled out by their statistics alone.
+    /// How many row groups were ruled out by their statistics, or by an index, alone.
     pub fn groups_skipped(&self) -> u64 {
         self.0.groups_skipped.load(Relaxed)
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bitvec::prelude::*;
 
 use super::Scan;
-use crate::frame::filter::Predicate;
+use crate::frame::filter::{LookUp, Predicate};
 use crate::frame::group::GroupRead;
 use crate::frame::piece::{Access, OpenChunks};
 use crate::frame::selection::Selection;
@@ -22,6 +22,9 @@ pub(super) struct ScanPlan {
     pub(super) columns: Vec<usize>,
     filter: Option<Predicate>,
     hint: Option<Predicate>,
+    /// What indexes can tell of the filter, or else of the hint.
+    look_up: Option<LookUp>,
+    looks_up_hint: bool,
     steps: Steps,
 }
 
@@ -30,6 +33,21 @@ enum Steps {
     Groups(Vec<(usize, Range<u32>)>),
     /// This many of the rows to take.
     Take(usize),
+}
+
+/// Where in a row group the filter may be true.
+enum Search {
+    RuledOut,
+    /// In these stored rows.
+    Among(Vec<u32>),
+    Everywhere,
+}
+
+/// The bits of a mask that are set for `rows`.
+fn only(mask: &BitSlice<u64>, rows: &[u32]) -> BitVec<u64> {
+    let mut kept = bitvec![u64, Lsb0; 0; mask.len()];
+    rows.iter().for_each(|&row| kept.set(row as usize, mask[row as usize]));
+    kept
 }
 
 /// How far a plan has got.
@@ -81,7 +99,13 @@ impl ScanPlan {
             }
         };
         let bind = |filter: &Option<Filter>| filter.as_ref().map(|filter| Predicate::bind(filter, source)).transpose();
-        Ok(Self { scan: scan.clone(), columns, filter: bind(&scan.spec.filter)?, hint: bind(&scan.spec.hint)?, steps })
+        let (filter, hint) = (bind(&scan.spec.filter)?, bind(&scan.spec.hint)?);
+        let look_up = |predicate: &Option<Predicate>, is_hint| {
+            LookUp::of(predicate.as_ref().filter(|_| scan.spec.skipping)?, source, is_hint)
+        };
+        let of_filter = look_up(&filter, false);
+        let (looks_up_hint, look_up) = (of_filter.is_none(), of_filter.or_else(|| look_up(&hint, true)));
+        Ok(Self { scan: scan.clone(), columns, filter, hint, look_up, looks_up_hint, steps })
     }
 
     pub(super) fn source(&self) -> &dyn PieceSource {
@@ -130,7 +154,11 @@ impl ScanPlan {
         }
         let steps = cursor.steps.start..cursor.steps.start + most.min(cursor.steps.len());
         cursor.steps.start = steps.end;
-        let effort = Effort::Values(if self.filter.is_some() { steps.len() * DEFAULT_CHUNK_ROWS / 8 } else { 0 });
+        let effort = match (&self.look_up, &self.filter) {
+            (Some(_), _) => Effort::Unknown,
+            (None, Some(_)) => Effort::Values(steps.len() * DEFAULT_CHUNK_ROWS / 8),
+            (None, None) => Effort::Values(0),
+        };
         let Some(remaining) = &mut cursor.remaining else {
             let mapped = try_map(steps, effort, &|step| {
                 let rows = self.select(step)?;
@@ -170,10 +198,15 @@ impl ScanPlan {
                 let (index, live) = groups[step].clone();
                 let (group, opened) = (&layout.groups()[index], OpenChunks::default());
                 let access = Access { caches: true, group: Some(&opened), returns: true };
-                let rows = match (self.rules_out(index)?, &self.filter) {
-                    (true, _) => Rows::Range(0..0),
-                    (false, None) => group.rows_of(live),
-                    (false, Some(_)) => Rows::of_mask(&self.matching(index, group.mask_of(live), access)?),
+                let rows = match (self.search(index)?, &self.filter) {
+                    (Search::RuledOut, _) => Rows::Range(0..0),
+                    (_, None) => group.rows_of(live),
+                    (Search::Among(rows), Some(_)) => {
+                        Rows::of_mask(&self.matching(index, only(&group.mask_of(live), &rows), access)?)
+                    }
+                    (Search::Everywhere, Some(_)) => {
+                        Rows::of_mask(&self.matching(index, group.mask_of(live), access)?)
+                    }
                 };
                 let is_sought = self.filter.is_some();
                 Ok(Selection { is_sought, opened: Some(opened), ..Selection::of_groups(vec![(index, rows)]) })
@@ -214,6 +247,22 @@ impl ScanPlan {
             skipping: self.scan.spec.skipping,
             counter: self.scan.counter.as_ref(),
         }
+    }
+
+    /// What statistics, and then indexes, leave of a group.
+    fn search(&self, group: usize) -> Result<Search> {
+        if self.rules_out(group)? {
+            return Ok(Search::RuledOut);
+        }
+        Ok(match self.look_up.as_ref().and_then(|look_up| look_up.candidates(self.source(), group)) {
+            Some(rows) if rows.is_empty() => {
+                self.scan.counter.iter().for_each(|counter| counter.add_skipped_group());
+                Search::RuledOut
+            }
+            // A hint leaves out whole groups only.
+            Some(rows) if !self.looks_up_hint => Search::Among(rows),
+            _ => Search::Everywhere,
+        })
     }
 
     /// Whether statistics show that no row of a group is wanted.

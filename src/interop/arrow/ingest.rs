@@ -114,6 +114,11 @@ impl Ingest {
         Self { builder, dictionaries: vec![None; table.len()] }
     }
 
+    /// As [`FrameBuilder::leaving_plain`].
+    pub(crate) fn leaving_plain(self, bytes: usize) -> Self {
+        Self { builder: self.builder.leaving_plain(bytes), ..self }
+    }
+
     /// Starts each categorical column from the labels of its namesake in `known`. An input that comes with those labels
     /// is then only compared with them.
     pub(crate) fn with_labels_of(mut self, known: &Frame) -> Result<Self> {

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::read_traced;
+use super::Imported;
+use super::adding::{append_traced, read_traced};
 use super::table::InputTable;
 use crate::store::Sorter;
-use crate::{CompressOptions, Field, Frame, Result, Schema, Transaction, Value, col};
+use crate::{CompressOptions, Field, Result, Schema, Transaction, Value};
 
 pub(super) struct GrowingTable<'a> {
     transaction: &'a mut Transaction,
@@ -22,26 +23,28 @@ impl<'a> GrowingTable<'a> {
         Ok(Self { transaction, sort_by, sorter, sorter_has: HashSet::new() })
     }
 
-    pub(super) fn add(&mut self, rows: &mut InputTable<'_>) -> Result<u64> {
+    pub(super) fn add(&mut self, rows: &mut InputTable<'_>) -> Result<Imported> {
         self.widen(rows.schema())?;
         rows.fit_to(self.transaction.schema())?;
         let Some(sorter) = &mut self.sorter else {
-            let compression = self.transaction.compression().clone();
-            return read_traced(rows, &compression, &mut |frame| self.transaction.append(frame));
+            return append_traced(rows, self.transaction);
         };
         read_traced(rows, &CompressOptions::uncompressed(), &mut |frame| {
             for name in frame.schema().fields().iter().map(Field::name) {
-                if !self.sorter_has.contains(name) && has_value(frame, name)? {
+                if !self.sorter_has.contains(name) && frame.has_value(name)? {
                     self.sorter_has.insert(name.to_owned());
                 }
             }
             sorter.push(frame)
         })
+        .map(Imported::appended)
     }
 
     pub(super) fn finish(self) -> Result<()> {
         let (Some(sorter), compression) = (self.sorter, self.transaction.compression().clone()) else { return Ok(()) };
-        sorter.finish(&compression, &mut |sorted| self.transaction.append(&sorted)).map(drop)
+        self.transaction
+            .appending(|appender| sorter.finish(&compression, &mut |sorted| appender.append(&sorted)))
+            .map(drop)
     }
 
     /// Gives the table the columns and types that it needs to take rows of `schema` too.
@@ -76,14 +79,10 @@ impl<'a> GrowingTable<'a> {
         let is_nullable = ours.is_nullable() || theirs.is_nullable();
         if let Some(wider) = ours.widen(theirs).and_then(|wider| wider.taking(ours).ok()?.taking(theirs).ok()) {
             Ok(wider)
-        } else if self.sorter_has.contains(ours.name()) || has_value(&self.transaction.table()?, ours.name())? {
+        } else if self.sorter_has.contains(ours.name()) || self.transaction.table()?.has_value(ours.name())? {
             Ok(ours.clone().with_nullable(is_nullable))
         } else {
             Ok(theirs.clone().with_nullable(is_nullable))
         }
     }
-}
-
-fn has_value(frame: &Frame, column: &str) -> Result<bool> {
-    Ok(frame.scan().filter(col(column).is_not_null()).count()? > 0)
 }

@@ -1,5 +1,6 @@
 //! Tables from files and batch readers into stores.
 
+mod adding;
 mod growing;
 mod inputs;
 mod merge;
@@ -9,19 +10,22 @@ mod section;
 mod table;
 mod upsert;
 
+use std::io::ErrorKind;
+use std::ops::AddAssign;
 use std::path::Path;
 
 use arrow_array::RecordBatchReader;
 
 pub use inputs::Input;
+use inputs::InputFile;
 pub use parts::{import_parts, write_parts};
 pub(super) use section::BatchSource;
 use table::InputTable;
 
-use super::arrow::without_numbered_index;
+use super::arrow::{save_numbered_index, without_numbered_index};
 use super::{Event, Format, Observer};
 use crate::frame::Frame;
-use crate::{CompressOptions, DType, Error, Preset, Result, Schema, StoreOptions, Transaction};
+use crate::{DType, Duplicates, Error, Preset, Result, Schema, StoreOptions, Transaction, When};
 
 /// What an import does with the store at its path.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -32,9 +36,9 @@ pub enum ImportMode {
     Create,
     /// Creates a store, in place of any file that is there.
     Overwrite,
-    /// Adds the rows to an existing store.
+    /// Adds the rows to a store, which it creates if there is none.
     Append,
-    /// Replaces the rows of an existing store that agree in these key columns, and adds the others.
+    /// As `Append`, but updates the rows that agree in these columns. With no columns, they are the table's key.
     Upsert(Vec<String>),
 }
 
@@ -46,6 +50,14 @@ pub struct ImportOptions {
     pub format: Option<Format>,
     /// Whether the store is created or added to.
     pub mode: ImportMode,
+    /// The columns of the table's [key](Transaction::set_key). A table that exists must have this key, or none yet.
+    pub key: Vec<String>,
+    /// Whether a table that exists [gains the columns and types](Transaction::evolve) that the rows need.
+    pub evolve: bool,
+    /// Which rows an upsert takes.
+    pub when: When,
+    /// What an upsert does with rows of the inputs that share a key.
+    pub duplicates: Duplicates,
     /// How stores are opened and created, with the preset and the codecs.
     pub store: StoreOptions,
     /// Columns by which the imported rows are sorted, as in [`Frame::sort_order`]. Rows already in the store stay where
@@ -58,12 +70,67 @@ pub struct ImportOptions {
     pub observer: Option<Observer>,
 }
 
+/// What an import did with the rows that it read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Imported {
+    /// The rows of the inputs.
+    pub rows: u64,
+    /// As [`Upserted::updated`](crate::Upserted::updated).
+    pub updated: u64,
+    /// The rows that were appended.
+    pub inserted: u64,
+}
+
+impl Imported {
+    fn appended(rows: u64) -> Self {
+        Self { rows, updated: 0, inserted: rows }
+    }
+}
+
+impl AddAssign for Imported {
+    fn add_assign(&mut self, more: Self) {
+        self.rows += more.rows;
+        self.updated += more.updated;
+        self.inserted += more.inserted;
+    }
+}
+
 impl ImportOptions {
-    fn upsert_keys(&self) -> Result<&[String]> {
-        match &self.mode {
-            ImportMode::Upsert(keys) if keys.is_empty() => Err(Error::invalid("an upsert needs a key column")),
-            ImportMode::Upsert(keys) => Ok(keys),
-            _ => Ok(&[]),
+    fn is_upsert(&self) -> bool {
+        matches!(self.mode, ImportMode::Upsert(_))
+    }
+
+    /// The columns by which rows are matched, or none for an append.
+    fn upsert_keys(&self, transaction: &Transaction) -> Result<Vec<String>> {
+        let ImportMode::Upsert(on) = &self.mode else { return Ok(Vec::new()) };
+        match transaction.table()?.key() {
+            _ if !on.is_empty() => Ok(on.clone()),
+            key if key.is_empty() => Err(Error::invalid("an upsert needs a key column, and the table has no key")),
+            key => Ok(key.into_iter().map(str::to_owned).collect()),
+        }
+    }
+
+    /// A transaction on the store at `path`, unless the import is to create one.
+    fn begin(&self, path: &Path) -> Result<Option<Transaction>> {
+        if self.creates() {
+            return Ok(None);
+        }
+        match self.store.open(path) {
+            Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => {
+                self.notify(Event::Notice(&format!("{} does not exist, and is created", path.display()))).map(|()| None)
+            }
+            store => store?.begin().map(Some),
+        }
+    }
+
+    /// Gives the table the key that is asked for, if any is.
+    fn declare_key(&self, transaction: &mut Transaction) -> Result<()> {
+        let (table, asked) = (transaction.table()?, names(&self.key));
+        match table.key() {
+            key if asked.is_empty() || key == asked => Ok(()),
+            key if key.is_empty() => transaction.set_key(&asked),
+            key => Err(Error::invalid(format_args!("the table's key is {key:?}, not {asked:?}"))),
         }
     }
 
@@ -71,12 +138,20 @@ impl ImportOptions {
         matches!(self.mode, ImportMode::Create | ImportMode::Overwrite)
     }
 
-    /// Creates the store, with as many rows as `fill` writes and counts.
-    fn create(&self, path: &Path, schema: Schema, fill: impl FnOnce(&mut Transaction) -> Result<u64>) -> Result<u64> {
+    /// Creates the store, with the rows that `fill` writes.
+    fn create(
+        &self,
+        path: &Path,
+        schema: Schema,
+        fill: impl FnOnce(&mut Transaction) -> Result<Imported>,
+    ) -> Result<Imported> {
         let schema = if self.sort_by.is_empty() { schema } else { without_numbered_index(schema) };
-        let (store, mut rows) = (self.store.clone().overwrite(self.mode == ImportMode::Overwrite), 0);
-        store.create_with(path, schema, |transaction| fill(transaction).map(|written| rows = written))?;
-        Ok(rows)
+        let (store, mut done) = (self.store.clone().overwrite(self.mode == ImportMode::Overwrite), Imported::default());
+        store.create_with(path, schema, |transaction| {
+            self.declare_key(transaction)?;
+            fill(transaction).map(|filled| done = filled)
+        })?;
+        Ok(done)
     }
 
     fn notify(&self, event: Event<'_>) -> Result<()> {
@@ -104,6 +179,17 @@ impl ImportOptions {
         options.text.stored_types.extend(types);
         options
     }
+
+    /// The same options, by which these columns of text get their types from their values and not from the store.
+    fn inferring<'a>(&self, columns: impl Iterator<Item = &'a str>) -> Self {
+        let mut options = self.clone();
+        options.text.inferred.extend(columns.map(str::to_owned));
+        options
+    }
+
+    fn skips_bad_rows(&self) -> bool {
+        self.text.skip_bad_rows
+    }
 }
 
 #[cfg(not(feature = "text-files"))]
@@ -123,6 +209,14 @@ impl ImportOptions {
     fn with_stored_types(&self, _types: Vec<(String, DType)>) -> Self {
         self.clone()
     }
+
+    fn inferring<'a>(&self, _columns: impl Iterator<Item = &'a str>) -> Self {
+        self.clone()
+    }
+
+    fn skips_bad_rows(&self) -> bool {
+        false
+    }
 }
 
 /// Reads the inputs as one table and writes it to the store at `path` in one commit. Returns the number of rows.
@@ -130,31 +224,58 @@ impl ImportOptions {
 /// Columns are matched by name, and are NA in the new rows of a file that lacks them. The chunks of an input that is
 /// itself a store are copied as they are. A failure leaves the store as it was, or leaves none.
 pub fn import(inputs: &[Input], path: impl AsRef<Path>, options: &ImportOptions) -> Result<u64> {
-    let (path, keys) = (path.as_ref(), options.upsert_keys()?);
+    import_counting(inputs, path.as_ref(), options).map(|done| done.rows)
+}
+
+/// As [`import`], with all its counts.
+pub(crate) fn import_counting(inputs: &[Input], path: &Path, options: &ImportOptions) -> Result<Imported> {
     let mut files = inputs::list(inputs, Some(path), options)?;
-    if options.creates() {
-        partitions::label(&mut files, None, options)?;
-        return InputTable::of_files(&files, None, options)?.attempt(|table| {
-            options.create(path, table.schema().clone(), |transaction| {
-                table.metadata().try_for_each(|(key, value)| transaction.set_metadata(key, value))?;
-                write_sorted(table, transaction, &[], path, options)
-            })
-        });
-    }
-    let store = options.store.open(path)?;
-    let schema = store.snapshot().schema().clone();
-    partitions::label(&mut files, Some(&schema), options)?;
-    let mut tables = upsert::split(InputTable::of_files(&files, Some(&schema), options)?, &schema, keys)?;
-    'attempt: loop {
-        let (mut transaction, mut rows) = (store.begin()?, 0);
-        for table in &mut tables {
-            match write_sorted(table, &mut transaction, keys, path, options) {
-                Err(error) if table.revise(&error)? => continue 'attempt,
-                written => rows += written?,
+    let mut transaction = match options.begin(path)? {
+        Some(transaction) => transaction,
+        None => match create_from(&mut files, path, options) {
+            // Another import of the same loop came first.
+            Err(Error::AlreadyExists { .. }) if !options.creates() => {
+                files.iter_mut().for_each(|file| file.constants.clear());
+                options.store.open(path)?.begin()?
             }
-        }
-        return transaction.commit().map(|_| rows);
+            created => return created,
+        },
+    };
+    let done = add_to_table(&mut transaction, &mut files, options)?;
+    transaction.commit().map(|_| done)
+}
+
+/// As [`import`], into the table of a transaction. It upserts if the mode says so, and otherwise appends. A failure
+/// changes nothing.
+pub fn import_into(transaction: &mut Transaction, inputs: &[Input], options: &ImportOptions) -> Result<Imported> {
+    let mut files = inputs::list(inputs, Some(transaction.path()), options)?;
+    add_to_table(transaction, &mut files, options)
+}
+
+fn add_to_table(transaction: &mut Transaction, files: &mut [InputFile], options: &ImportOptions) -> Result<Imported> {
+    transaction.atomically(|transaction| {
+        save_numbered_index(transaction)?;
+        options.declare_key(transaction)?;
+        partitions::label(files, Some(transaction.schema()), options)?;
+        adding::add_files(transaction, files, options)
+    })
+}
+
+fn create_from(files: &mut [InputFile], path: &Path, options: &ImportOptions) -> Result<Imported> {
+    partitions::label(files, None, options)?;
+    let mut table = InputTable::of_files(files, None, options)?;
+    // Each input of an upsert leaves alone the columns that it lacks, as if the store had been there.
+    if options.is_upsert() && table.sections.len() > 1 {
+        table.settle()?;
+        return options
+            .create(path, table.schema().clone(), |transaction| adding::add_files(transaction, files, options));
     }
+    table.attempt(|table| {
+        options.create(path, table.schema().clone(), |transaction| {
+            table.metadata().try_for_each(|(key, value)| transaction.set_metadata(key, value))?;
+            adding::add_table(table, transaction)
+        })
+    })
 }
 
 /// As [`import`], for a stream of record batches.
@@ -169,7 +290,9 @@ pub fn write_batches(
     reader: impl RecordBatchReader,
     upsert_on: &[String],
 ) -> Result<u64> {
-    write_parts(transaction, std::iter::once(Ok(reader)), upsert_on)
+    let mode = if upsert_on.is_empty() { ImportMode::Append } else { ImportMode::Upsert(upsert_on.to_vec()) };
+    let options = ImportOptions { mode, ..ImportOptions::default() };
+    write_parts(transaction, std::iter::once(Ok(reader)), &options).map(|done| done.rows)
 }
 
 /// Reads the inputs as one table, as [`import`] does, into memory.
@@ -179,71 +302,6 @@ pub fn read_frame(inputs: &[Input], options: &ImportOptions) -> Result<Frame> {
     let compression = options.store.compression_for(Preset::default(), true);
     let frame = InputTable::of_files(&files, None, options)?.attempt(|table| table.collect_frame(&compression))?;
     if options.sort_by.is_empty() { Ok(frame) } else { frame.sort_by(&names(&options.sort_by)) }
-}
-
-fn write_sorted(
-    table: &mut InputTable<'_>,
-    transaction: &mut Transaction,
-    keys: &[String],
-    path: &Path,
-    options: &ImportOptions,
-) -> Result<u64> {
-    if options.sort_by.is_empty() {
-        return write(table, transaction, keys);
-    }
-    table.fit_to(transaction.schema())?;
-    let mut sorter = transaction.sorter(table.schema(), &options.sort_by)?;
-    read_traced(table, &CompressOptions::uncompressed(), &mut |frame| sorter.push(frame))?;
-    let compression = transaction.compression().clone();
-    let written = if keys.is_empty() {
-        sorter.finish(&compression, &mut |sorted| transaction.append(&sorted))
-    } else {
-        let mut frames = Vec::new();
-        let rows = sorter.finish(&compression, &mut |sorted| {
-            frames.push(sorted);
-            Ok(())
-        })?;
-        add(transaction, &Frame::concat(&frames)?, keys).map(|()| rows)
-    };
-    // The rows' places in the inputs are lost by now.
-    written.map_err(|error| if error.refused_row().is_some() { error.moved_to(Some(path), None) } else { error })
-}
-
-/// Hands the rows to `take`, and gives a value that it refuses its place in the inputs.
-fn read_traced(
-    table: &mut InputTable<'_>,
-    compression: &CompressOptions,
-    take: &mut dyn FnMut(&Frame) -> Result<()>,
-) -> Result<u64> {
-    let (mut taken, mut refused) = (0, None);
-    let read = table.read_into(compression, &mut |frame| {
-        take(&frame).inspect_err(|error| refused = error.refused_row().map(|row| taken + row))?;
-        taken += frame.len();
-        Ok(())
-    });
-    read.map_err(|error| match refused {
-        Some(row) => table.trace(error, row),
-        None => error,
-    })
-}
-
-fn write(table: &mut InputTable<'_>, transaction: &mut Transaction, keys: &[String]) -> Result<u64> {
-    let compression = transaction.compression().clone();
-    table.fit_to(transaction.schema())?;
-    table.labelled = Some(transaction.table()?);
-    if keys.is_empty() {
-        return read_traced(table, &compression, &mut |frame| transaction.append(frame));
-    }
-    // Each upsert searches the whole store, so the rows are gathered, compressed, for one.
-    let frame = table.collect_frame(&compression)?;
-    add(transaction, &frame, keys).map(|()| frame.len()).map_err(|error| match error.refused_row() {
-        Some(row) => table.trace(error, row),
-        None => error,
-    })
-}
-
-fn add(transaction: &mut Transaction, frame: &Frame, keys: &[String]) -> Result<()> {
-    if keys.is_empty() { transaction.append(frame) } else { transaction.upsert(frame, &names(keys)).map(drop) }
 }
 
 fn names(names: &[String]) -> Vec<&str> {

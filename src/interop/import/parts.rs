@@ -6,9 +6,10 @@ use std::path::Path;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
+use super::adding::add_table;
 use super::growing::GrowingTable;
 use super::table::InputTable;
-use super::{ImportOptions, write, write_sorted};
+use super::{ImportOptions, Imported};
 use crate::interop::arrow::{IndexChange, save_numbered_index, schema_with_entries, wants_first_batch};
 use crate::{Error, Result, Schema, Transaction};
 
@@ -19,21 +20,24 @@ pub fn import_parts<R: RecordBatchReader>(
     path: impl AsRef<Path>,
     options: &ImportOptions,
 ) -> Result<u64> {
-    let (path, keys) = (path.as_ref(), options.upsert_keys()?);
-    if !options.creates() {
-        let mut transaction = options.store.open(path)?.begin()?;
-        let runs = Runs::for_table(parts, &mut transaction, keys)?;
-        let rows = runs.read(options, &mut |run| write_sorted(run, &mut transaction, keys, path, options))?;
-        return transaction.commit().map(|_| rows);
+    let path = path.as_ref();
+    if let Some(mut transaction) = options.begin(path)? {
+        let done = write_parts(&mut transaction, parts, options)?;
+        return transaction.commit().map(|_| done.rows);
     }
     let mut runs = Runs::new(parts, None, false)?;
     let schema = runs.own_schema()?;
     runs.table = Some(schema.clone());
-    options.create(path, schema, |transaction| {
+    let created = options.create(path, schema, |transaction| {
+        if options.is_upsert() {
+            return runs
+                .read(&ImportOptions { evolve: true, ..options.clone() }, &mut |run| add_table(run, transaction));
+        }
         let mut table = GrowingTable::new(transaction, &options.sort_by)?;
-        let rows = runs.read(options, &mut |run| table.add(run))?;
-        table.finish().map(|()| rows)
-    })
+        let done = runs.read(options, &mut |run| table.add(run))?;
+        table.finish().map(|()| done)
+    });
+    created.map(|done| done.rows)
 }
 
 /// As [`write_batches`](super::write_batches), for several streams. Each leaves alone the columns that it lacks.
@@ -41,11 +45,14 @@ pub fn import_parts<R: RecordBatchReader>(
 pub fn write_parts<R: RecordBatchReader>(
     transaction: &mut Transaction,
     parts: impl Iterator<Item = Result<R>>,
-    upsert_on: &[String],
-) -> Result<u64> {
+    options: &ImportOptions,
+) -> Result<Imported> {
     transaction.atomically(|transaction| {
-        let runs = Runs::for_table(parts, transaction, upsert_on)?;
-        runs.read(&ImportOptions::default(), &mut |run| write(run, transaction, upsert_on))
+        save_numbered_index(transaction)?;
+        options.declare_key(transaction)?;
+        let is_upsert = !options.upsert_keys(transaction)?.is_empty();
+        let runs = Runs::new(parts, Some(transaction.schema().clone()), is_upsert)?;
+        runs.read(options, &mut |run| add_table(run, transaction))
     })
 }
 
@@ -109,11 +116,6 @@ impl<I: Iterator<Item = Result<R>>, R: RecordBatchReader> Runs<I, R> {
         Ok(Self { rest, schema: part.schema(), part, first: None, has_ended: false, table, is_upsert })
     }
 
-    fn for_table(parts: I, transaction: &mut Transaction, keys: &[String]) -> Result<Self> {
-        save_numbered_index(transaction)?;
-        Self::new(parts, Some(transaction.schema().clone()), !keys.is_empty())
-    }
-
     fn own_schema(&mut self) -> Result<Schema> {
         if wants_first_batch(&self.schema) {
             self.first = self.next_batch()?;
@@ -137,17 +139,18 @@ impl<I: Iterator<Item = Result<R>>, R: RecordBatchReader> Runs<I, R> {
     fn read(
         mut self,
         options: &ImportOptions,
-        take: &mut dyn FnMut(&mut InputTable<'_>) -> Result<u64>,
-    ) -> Result<u64> {
-        let mut rows = 0;
+        take: &mut dyn FnMut(&mut InputTable<'_>) -> Result<Imported>,
+    ) -> Result<Imported> {
+        let mut done = Imported::default();
         loop {
-            rows +=
+            let before = done.rows;
+            done +=
                 take(&mut InputTable::of_reader(&mut self, options)?).map_err(|error| match error.refused_row() {
-                    Some(row) => error.at_row(rows + row),
+                    Some(row) => error.at_row(before + row),
                     None => error,
                 })?;
             if !std::mem::take(&mut self.has_ended) {
-                return Ok(rows);
+                return Ok(done);
             }
             self.schema = self.part.schema();
         }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
 
+use super::ImportOptions;
 use super::inputs::InputFile;
-use super::{ImportMode, ImportOptions};
 use crate::frame::{Column, Frame};
 use crate::interop::arrow::{
     ColumnSources, IndexChange, Ingest, Sink, schema_with_entries, wants_first_batch, without_numbered_index,
@@ -211,7 +211,7 @@ fn open_origin<'a>(
             (text.schema().clone(), Origin::Text(text))
         }
         _ => {
-            let (mut source, is_upsert) = (open_columnar(file)?, matches!(options.mode, ImportMode::Upsert(_)));
+            let (mut source, is_upsert) = (open_columnar(file)?, options.is_upsert());
             let index = IndexChange::of(&source.schema(), store, is_upsert, &mut |len| Ok(len == count_rows(file)?))?;
             let schema = match &index {
                 Some(index) => own_schema(&mut Indexed { source, index, next_row: 0 }, options)?.0,

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use arrow_array::RecordBatchReader;
 
+use super::ImportOptions;
 use super::inputs::InputFile;
 use super::merge::{self, Trial, Variants};
 use super::section::Section;
-use super::{ImportMode, ImportOptions};
 use crate::frame::Frame;
 use crate::interop::arrow::{Ingest, Sink};
 use crate::interop::{Event, Format};
@@ -23,6 +23,8 @@ pub(super) struct InputTable<'a> {
     tried: Option<HashMap<String, DType>>,
     /// The table whose labels the categorical columns start from.
     pub(super) labelled: Option<Frame>,
+    /// How many bytes of the first rows are left uncompressed.
+    pub(super) plain_bytes: usize,
 }
 
 impl<'a> InputTable<'a> {
@@ -48,8 +50,15 @@ impl<'a> InputTable<'a> {
     }
 
     pub(super) fn new(sections: Vec<Section<'a>>, store: Option<&Schema>, options: &'a ImportOptions) -> Result<Self> {
-        let mut table =
-            Self { sections, schema: Schema::default(), store: store.cloned(), options, tried: None, labelled: None };
+        let mut table = Self {
+            sections,
+            schema: Schema::default(),
+            store: store.cloned(),
+            options,
+            tried: None,
+            labelled: None,
+            plain_bytes: 0,
+        };
         table.merge_schemas()?;
         Ok(table)
     }
@@ -58,13 +67,19 @@ impl<'a> InputTable<'a> {
         &self.schema
     }
 
+    /// Makes the schema final, which for text takes a survey of every row.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        self.sections.iter_mut().try_for_each(Section::settle)?;
+        self.merge_schemas()
+    }
+
     /// The type of a column that does not depend on its values.
     fn fixed_type(&self, column: &Variants) -> Option<DType> {
         let asked = self.options.asked_types().iter().rfind(|(name, _)| name == column.name());
         let stored = self.store.as_ref().and_then(|store| Some(&store.fields()[store.position(column.name())?]));
         match (asked, stored) {
             (Some((_, dtype)), _) => Some(dtype.clone()),
-            (None, Some(field)) if column.differ() => Some(field.dtype().clone()),
+            (None, Some(field)) if column.differ() && !self.options.evolve => Some(field.dtype().clone()),
             _ => None,
         }
     }
@@ -157,10 +172,10 @@ impl<'a> InputTable<'a> {
         }
     }
 
-    /// Refuses a column that the store lacks, before any rows are read and even if there are none. Columns take the
-    /// presets that they have in the store, so that they are compressed only once.
+    /// Refuses a column that the store lacks and may not gain, before any rows are read and even if there are none.
+    /// Columns take the presets that they have in the store, so that they are compressed only once.
     pub(super) fn fit_to(&mut self, store: &Schema) -> Result<()> {
-        for section in &self.sections {
+        for section in self.sections.iter().filter(|_| !self.options.evolve) {
             for field in section.schema.fields() {
                 store.index_of(field.name()).map_err(|error| section.locate(error))?;
             }
@@ -187,7 +202,7 @@ impl<'a> InputTable<'a> {
     /// Hands all the rows to `sink`, in order, and counts them.
     pub(super) fn read_into(&mut self, compression: &CompressOptions, sink: &mut Sink<'_>) -> Result<u64> {
         let total = self.sections.iter().map(Section::byte_len).sum::<u64>().max(1);
-        let mut ingest = Ingest::new(&self.schema, compression);
+        let mut ingest = Ingest::new(&self.schema, compression).leaving_plain(self.plain_bytes);
         if let Some(labelled) = &self.labelled {
             ingest = ingest.with_labels_of(labelled)?;
         }
@@ -222,6 +237,14 @@ impl<'a> InputTable<'a> {
         }
     }
 
+    /// As [`InputTable::trace`], for any error whose row, if it refuses one, is the whole table's.
+    pub(super) fn trace_refusal(&self, error: Error) -> Error {
+        match error.refused_row() {
+            Some(row) => self.trace(error, row),
+            None => error,
+        }
+    }
+
     /// A notice about the first file that lacks a column.
     fn missing_column(&self) -> Option<String> {
         let mut files = self.sections.iter().flat_map(|section| section.files.iter().map(move |file| (section, file)));
@@ -241,13 +264,14 @@ fn open_sections<'a>(
     options: &ImportOptions,
 ) -> Result<Vec<Section<'a>>> {
     // An upsert must know which columns each file has, and JSON Lines files have no header to compare.
-    let is_upsert = matches!(options.mode, ImportMode::Upsert(_));
+    let is_upsert = options.is_upsert();
     let are_alike = |a: &InputFile, b: &InputFile| {
         let stay_apart = is_upsert && (a.format == Format::JsonLines || !a.has_keys_of(b));
         a.format.is_text() && a.format == b.format && !stay_apart
     };
-    // CSV files side by side must agree in their columns. Those of other partitions, or of an upsert, need not.
-    let must_agree = |a: &InputFile, b: &InputFile| !is_upsert && a.constants == b.constants;
+    // CSV files side by side must agree in their columns. Those of other partitions, of an upsert or of a table
+    // that evolves need not.
+    let must_agree = |a: &InputFile, b: &InputFile| !is_upsert && !options.evolve && a.constants == b.constants;
     let mut sections = Vec::new();
     for run in files.chunk_by(are_alike) {
         match Section::open(run, store, options) {

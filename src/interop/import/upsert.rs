@@ -6,7 +6,7 @@ use std::path::Path;
 use super::section::Section;
 use super::table::InputTable;
 use crate::frame::Frame;
-use crate::{Error, Result, Schema, Value};
+use crate::{Duplicates, Error, Result, Schema, Value, When};
 
 type Columns = BTreeSet<String>;
 
@@ -16,6 +16,8 @@ pub(super) fn split<'a>(table: InputTable<'a>, store: &Schema, keys: &[String]) 
         return Ok(vec![table]);
     }
     let (options, mut groups) = (table.options, Vec::<(Columns, Vec<Section<'_>>)>::new());
+    // A later input then wins by coming later, so only neighbours are read together.
+    let later_wins = options.duplicates == Duplicates::Last && options.when != When::New;
     for mut section in table.sections {
         section.settle()?;
         let columns: Columns = section.fields().map(|field| field.name().to_owned()).collect();
@@ -23,7 +25,8 @@ pub(super) fn split<'a>(table: InputTable<'a>, store: &Schema, keys: &[String]) 
             store.index_of(key)?;
             return Err(section.locate(Error::invalid("the input lacks this key column").in_column(key)));
         }
-        match groups.iter_mut().find(|(known, _)| *known == columns) {
+        let first_open = if later_wins { groups.len().saturating_sub(1) } else { 0 };
+        match groups[first_open..].iter_mut().find(|(known, _)| *known == columns) {
             Some((_, sections)) => sections.push(section),
             None => groups.push((columns, vec![section])),
         }
@@ -34,7 +37,7 @@ pub(super) fn split<'a>(table: InputTable<'a>, store: &Schema, keys: &[String]) 
     let shared_column = |a: usize, b: usize| all[a].intersection(&all[b]).find(|name| a != b && !keys.contains(name));
     let mut setters = HashMap::<Vec<Value>, Vec<(usize, &Path)>>::new();
     for (group, (_, sections)) in groups.iter_mut().enumerate() {
-        if (0..all.len()).all(|other| shared_column(group, other).is_none()) {
+        if later_wins || (0..all.len()).all(|other| shared_column(group, other).is_none()) {
             continue;
         }
         for section in sections {

@@ -44,6 +44,8 @@ pub struct TextOptions {
     pub comment: Option<char>,
     /// Types that columns have elsewhere. Unlike `types`, they are no leave to read `007` as 7.
     pub(crate) stored_types: Vec<(String, DType)>,
+    /// Columns that get their types from their values, though the table that they are added to has them.
+    pub(crate) inferred: Vec<String>,
 }
 
 impl TextOptions {
@@ -52,6 +54,7 @@ impl TextOptions {
         if let Some(asked) = type_named(&self.types, name) {
             return Some(asked.clone());
         }
+        let known = known.filter(|_| self.inferred.iter().all(|inferred| inferred != name));
         let in_table = || known.and_then(|known| Some(known.fields()[known.position(name)?].dtype()));
         let stored = type_named(&self.stored_types, name).or_else(in_table)?;
         // The table finds the labels for plain text by itself.
@@ -82,7 +85,7 @@ impl TextOptions {
         if self.asks_for_type(name) || type_named(&self.stored_types, name).is_some() {
             "give the column a wider type"
         } else {
-            "widen the column with `newchunk column STORE cast COLUMN TYPE`"
+            "widen the column with `newchunk column STORE cast COLUMN TYPE` or --evolve"
         }
     }
 

@@ -8,7 +8,7 @@ pub(super) fn hash(bytes: &[u8], seed: u64) -> u64 {
 }
 
 /// The checksum of a blob: the low half of its hash.
-pub(super) fn short_hash(bytes: &[u8]) -> u32 {
+pub(in crate::store) fn short_hash(bytes: &[u8]) -> u32 {
     hash(bytes, 0) as u32
 }
 

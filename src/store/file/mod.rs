@@ -10,6 +10,7 @@ mod new_file;
 mod reader;
 mod writer;
 
+pub(super) use checksum::short_hash;
 pub(super) use commits::{Commits, Head, RecordKind, Tip};
 pub(super) use header::{HEADER_LEN, Header, random_id};
 pub(super) use lock::Lock;

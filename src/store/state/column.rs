@@ -7,6 +7,8 @@ use std::sync::Arc;
 use newchunk_codecs::internal::RaceCell;
 
 use super::cells::take_raw_cell;
+use super::hash_index::IndexRecord;
+use super::indexes::Role;
 use super::piece::PieceState;
 use super::record::{ChunkList, put_chunks, take_chunks};
 use crate::store::file::{Extent, StoreFile};
@@ -21,6 +23,8 @@ const TRUNCATE: u8 = 4;
 const LABEL: u8 = 5;
 const LABEL_CHUNKS: u8 = 6;
 const BLOB_PATCHES: u8 = 7;
+const INDEX: u8 = 8;
+const DROP_INDEXES: u8 = 9;
 
 /// One change to a column.
 pub enum Edit<'a> {
@@ -38,6 +42,10 @@ pub enum Edit<'a> {
     Label(&'a str),
     /// Adds chunks of labels, which start with those that were added one by one.
     LabelChunks(ChunkList),
+    /// Gives a group's piece an index, until the piece is replaced.
+    Index { group: usize, role: Role, record: IndexRecord },
+    /// Takes from every piece its index in this role.
+    DropIndexes(Role),
 }
 
 impl<'a> Edit<'a> {
@@ -75,6 +83,13 @@ impl<'a> Edit<'a> {
                 out.push(LABEL_CHUNKS);
                 put_chunks(out, chunks, 0);
             }
+            Self::Index { group, role, record } => {
+                out.push(INDEX);
+                put_varint(out, *group as u64);
+                out.push(*role as u8);
+                record.write(out);
+            }
+            Self::DropIndexes(role) => out.extend([DROP_INDEXES, *role as u8]),
         }
     }
 
@@ -89,6 +104,12 @@ impl<'a> Edit<'a> {
             TRUNCATE => Self::Truncate(take_varint(input)?),
             LABEL => Self::Label(take_str(input)?),
             LABEL_CHUNKS => Self::LabelChunks(take_chunks(input, 0)?),
+            INDEX => Self::Index {
+                group: take_varint(input)?,
+                role: Role::from_byte(take_byte(input)?)?,
+                record: IndexRecord::read(input)?,
+            },
+            DROP_INDEXES => Self::DropIndexes(Role::from_byte(take_byte(input)?)?),
             tag => return Err(Error::unsupported(format_args!("column record {tag} is from a newer release"))),
         })
     }
@@ -164,6 +185,14 @@ impl Index {
                 Some(tail) if tail.record().is_none() => Arc::make_mut(tail).push_cell(cell),
                 _ => self.pieces.push(PieceState::tail(cell).into()),
             },
+            Edit::Index { group, role, record } => {
+                let state = self.pieces.get_mut(group).filter(|state| state.record().is_some()).ok_or_else(no_group)?;
+                Arc::make_mut(state).set_index(role, Some(record));
+            }
+            Edit::DropIndexes(role) => {
+                let indexed = self.pieces.iter_mut().filter(|state| state.index(role).is_some());
+                indexed.for_each(|state| Arc::make_mut(state).set_index(role, None));
+            }
             Edit::Truncate(groups) => self.pieces.truncate(groups),
             Edit::Label(text) => {
                 let labels = Arc::make_mut(&mut self.labels);

@@ -3,6 +3,8 @@
 mod cells;
 mod column;
 mod deleted;
+mod hash_index;
+mod indexes;
 mod ops;
 mod patches;
 mod piece;
@@ -17,6 +19,8 @@ use std::sync::Arc;
 pub(super) use cells::put_cell;
 pub(super) use column::{Edit, StoredColumn};
 pub(super) use deleted::encode_rows;
+pub(super) use hash_index::{IndexRecord, NewIndex};
+pub(super) use indexes::Role;
 pub(super) use ops::Op;
 pub(super) use record::{ChunkList, PieceRecord};
 pub(super) use schema::encode_schema;
@@ -115,6 +119,7 @@ impl State {
             }
             Op::Row(cells) => table.push_row(cells)?,
             Op::Column(column, ref edit) => table.edit(column, edit)?,
+            Op::Indexes(ref indexes) => table.declare_indexes(indexes)?,
             Op::SetMetadata(key, value) => drop(Arc::make_mut(&mut self.metadata).insert(key.into(), value.into())),
             Op::RemoveMetadata(key) => drop(Arc::make_mut(&mut self.metadata).remove(key)),
             Op::Counters { live_bytes, moves } => (self.live_bytes, table.moves) = (live_bytes, moves),

@@ -1,6 +1,7 @@
 //! The operations that a commit's record lists, and their bytes.
 
 use super::column::Edit;
+use crate::frame::Indexes;
 use crate::limits::{MAX_COLUMNS, NEWEST_FORMAT};
 use crate::store::file::Extent;
 use crate::types::wire::{put_bytes, put_varint, take_byte, take_bytes, take_str, take_varint};
@@ -11,6 +12,7 @@ const GROUPS: u8 = 2;
 const DELETE: u8 = 3;
 const ROW: u8 = 4;
 const COLUMN: u8 = 5;
+const INDEXES: u8 = 6;
 const SET_METADATA: u8 = 16;
 const REMOVE_METADATA: u8 = 17;
 const COUNTERS: u8 = 18;
@@ -43,6 +45,8 @@ pub enum Op<'a> {
     /// Adds a row to the tail: a cell for each column.
     Row(&'a [u8]),
     Column(usize, Edit<'a>),
+    /// Declares the table's key and indexed columns.
+    Indexes(Indexes),
     SetMetadata(&'a str, &'a str),
     RemoveMetadata(&'a str),
     Counters {
@@ -126,6 +130,13 @@ impl<'a> Op<'a> {
                 start(out, COLUMN, &[column as u64]);
                 edit.write(out);
             }
+            Self::Indexes(Indexes { ref key, ref columns }) => {
+                out.push(INDEXES);
+                for list in [key, columns] {
+                    put_varint(out, list.len() as u64);
+                    list.iter().for_each(|&column| put_varint(out, column as u64));
+                }
+            }
             Self::SetMetadata(key, value) => {
                 out.push(SET_METADATA);
                 put_bytes(out, key.as_bytes());
@@ -174,6 +185,9 @@ impl<'a> Op<'a> {
             DELETE => Self::Delete { group: take_varint(input)?, rows: take_bytes(input)? },
             ROW => Self::Row(take_bytes(input)?),
             COLUMN => Self::Column(take_varint(input)?, Edit::read(input)?),
+            INDEXES => {
+                Self::Indexes(Indexes { key: take_list(input, take_varint)?, columns: take_list(input, take_varint)? })
+            }
             SET_METADATA => Self::SetMetadata(take_str(input)?, take_str(input)?),
             REMOVE_METADATA => Self::RemoveMetadata(take_str(input)?),
             COUNTERS => Self::Counters { live_bytes: take_varint(input)?, moves: take_varint(input)? },

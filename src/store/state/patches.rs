@@ -64,6 +64,10 @@ impl BlobCells {
         self.cells.len()
     }
 
+    pub fn rows(&self) -> impl Iterator<Item = u32> {
+        self.cells.keys().copied()
+    }
+
     /// Takes in a list of rows, each with its blob.
     pub fn add(&mut self, mut patches: &[u8]) -> Result<()> {
         while !patches.is_empty() {

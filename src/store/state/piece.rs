@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use newchunk_codecs::internal::RaceCell;
 
-use super::cells::{push_cell, take_cell};
+use super::cells::{push_cell, take_cell, take_raw_cell};
 use super::column::Edit;
+use super::hash_index::{HashIndex, IndexRecord};
+use super::indexes::Role;
 use super::patches::{BlobCells, FilePatches, overlay_of, take_row};
 use super::record::{ChunkList, PieceRecord};
 use crate::frame::{Leaf, Piece, StoredChunk, leaf_types};
@@ -48,6 +50,8 @@ pub struct PieceState {
     blob_patches: Vec<u8>,
     blob_cells: RaceCell<BlobCells>,
     patched: RaceCell<Piece>,
+    /// Of the base, in each role.
+    indexes: [Option<Arc<HashIndex>>; Role::ALL.len()],
 }
 
 impl PieceState {
@@ -67,6 +71,7 @@ impl PieceState {
             blob_patches: Vec::new(),
             blob_cells: RaceCell::new(),
             patched: RaceCell::new(),
+            indexes: Default::default(),
         }
     }
 
@@ -75,12 +80,39 @@ impl PieceState {
         if let Base::Stored(stored) = &self.base { Some(&stored.record) } else { None }
     }
 
-    /// The edits that give a group this piece, which must not be the tail, with its patches.
+    /// The edits that give a group this piece, which must not be the tail, with its patches and indexes.
     pub fn edits(&self, group: usize) -> impl Iterator<Item = Edit<'_>> {
         let count = self.patch_count.try_into().unwrap_or(u32::MAX);
         let logged = (count > 0).then_some(Edit::Patches { group, count, patches: &self.patches });
         let blobs = self.has_blob_patches().then_some(Edit::BlobPatches { group, patches: &self.blob_patches });
-        [Edit::Piece { group, record: self.record().unwrap_or_default() }].into_iter().chain(logged).chain(blobs)
+        let index = move |role| Some(Edit::Index { group, role, record: self.index(role)?.record });
+        let piece = Edit::Piece { group, record: self.record().unwrap_or_default() };
+        [piece].into_iter().chain(logged).chain(blobs).chain(Role::ALL.into_iter().filter_map(index))
+    }
+
+    pub fn index(&self, role: Role) -> Option<&HashIndex> {
+        self.indexes[role as usize].as_deref()
+    }
+
+    pub fn set_index(&mut self, role: Role, record: Option<IndexRecord>) {
+        self.indexes[role as usize] = record.map(|record| HashIndex::at(record).into());
+    }
+
+    fn index_bytes(&self, roles: &[Role]) -> u64 {
+        roles.iter().filter_map(|&role| self.index(role)).map(|index| u64::from(index.record.blob.len)).sum()
+    }
+
+    /// Lists the rows that have a patch, in a group of `rows`. One may come more than once.
+    pub fn add_patched_rows(&self, rows: u32, patched: &mut Vec<u32>) -> Result<()> {
+        let mut logged = &self.patches[..];
+        while !logged.is_empty() {
+            patched.push(take_row(&mut logged, rows)?);
+            take_raw_cell(&mut logged)?;
+        }
+        if self.has_blob_patches() {
+            patched.extend(self.blob_cells()?.rows().filter(|&row| row < rows));
+        }
+        Ok(())
     }
 
     pub fn logged_patch_bytes(&self) -> usize {
@@ -152,10 +184,10 @@ impl PieceState {
         PieceRecord::parse(self.record()?, 0).ok()
     }
 
-    /// The bytes of the chunks and of the patches' blobs in the file.
+    /// The bytes of the chunks, the patches' blobs and the indexes in the file.
     pub fn byte_len(&self) -> u64 {
         let chunks = self.parsed_record().map_or(0, |record| record.bodies().map(|body| u64::from(body.len)).sum());
-        chunks + self.of_blobs(|cells| cells.file_bytes)
+        chunks + self.of_blobs(|cells| cells.file_bytes) + self.index_bytes(&[Role::Own, Role::KeyStart])
     }
 
     /// Whether, with `more` patches of `more_bytes` in all, the piece is better written again.
@@ -165,18 +197,21 @@ impl PieceState {
         let weight = count * PATCH_WEIGHT + 2 * bytes;
         // A dependant is written again alone, and is then likely to be as large as it and its bases are now.
         let size = |record: PieceRecord| record.bodies().chain(record.bases()).map(|body| u64::from(body.len)).sum();
-        let is_due = |size: u64| weight >= size && size + bytes <= MAX_FOLDED_BYTES;
+        let is_due = |size: u64| weight >= size + self.index_bytes(&Role::ALL) && size + bytes <= MAX_FOLDED_BYTES;
         weight >= MIN_FOLD_WEIGHT && self.parsed_record().map(size).is_some_and(is_due)
+    }
+
+    /// The piece without its patches.
+    pub fn base(&self, file: &Arc<StoreFile>, dtype: &DType, rows: u32) -> Result<Piece> {
+        match &self.base {
+            Base::Stored(stored) => stored.piece.get_or_try_init(|| open(file, &stored.record, dtype, rows)).cloned(),
+            Base::Tail(cells) => gather(cells, dtype, rows),
+        }
     }
 
     pub fn piece(&self, file: &Arc<StoreFile>, dtype: &DType, rows: u32) -> Result<&Piece> {
         self.patched.get_or_try_init(|| {
-            let piece = match &self.base {
-                Base::Stored(stored) => {
-                    stored.piece.get_or_try_init(|| open(file, &stored.record, dtype, rows))?.clone()
-                }
-                Base::Tail(cells) => gather(cells, dtype, rows)?,
-            };
+            let piece = self.base(file, dtype, rows)?;
             Ok(if self.has_blob_patches() {
                 piece.with_stored_patches(Arc::new(FilePatches::new(
                     file,

@@ -7,7 +7,7 @@ use bitvec::vec::BitVec;
 
 use super::cells::take_raw_cell;
 use super::column::{Edit, Index, StoredColumn};
-use crate::frame::{Layout, Piece, PieceSource};
+use crate::frame::{Indexes, Layout, Piece, PieceSource};
 use crate::limits::{MAX_CHUNK_ROWS, MAX_DELETE_MASK_BYTES};
 use crate::store::file::{Extent, StoreFile};
 use crate::vector::Labels;
@@ -23,6 +23,7 @@ pub struct StoredTable {
     pub next_id: u32,
     pub columns: Arc<Vec<StoredColumn>>,
     pub layout: Arc<Layout>,
+    pub indexes: Arc<Indexes>,
     /// The first of the short groups at the end that later appends may be merged with.
     pub open_from: usize,
     /// If the last group is the tail, whose rows are in the log and not yet in chunks, the bytes that they take there.
@@ -43,6 +44,7 @@ impl StoredTable {
             next_id: 0,
             columns: Arc::default(),
             layout: Arc::default(),
+            indexes: Arc::default(),
             open_from: 0,
             tail_bytes: None,
             moves: 0,
@@ -180,6 +182,14 @@ impl PieceSource for StoredTable {
 
     fn labels(&self, column: usize) -> Result<Labels> {
         self.index(column)?.labels.get(&self.file).cloned().map_err(self.blame(column))
+    }
+
+    fn indexes(&self) -> &Indexes {
+        &self.indexes
+    }
+
+    fn candidates(&self, columns: &[usize], group: usize, hashes: &[u32]) -> Option<Vec<u32>> {
+        self.look_up(columns, group, hashes).ok().flatten()
     }
 
     fn options(&self) -> CompressOptions {

@@ -4,14 +4,17 @@
 //! the end of the table are *open*: they are merged into middling ones, and those into a full one, so that a row is
 //! written a small, fixed number of times.
 
-use super::Transaction;
 use super::groups::HEAVY;
+use super::{Appender, Transaction};
 use crate::frame::PieceSource;
 use crate::limits::{DEFAULT_CHUNK_ROWS, MAX_LOGGED_ROWS};
 use crate::store::state::{Op, StoredTable, put_cell};
 use crate::{Error, Frame, Result, Value};
 
 const MAX_COPIED_TAIL_BYTES: usize = 1 << 16;
+
+/// The tail has no index, so each new key is compared with all of its rows.
+const MAX_KEYED_TAIL_ROWS: u64 = 1024;
 
 /// The rows of a middling group.
 const MIDDLING_ROWS: u64 = 4096;
@@ -38,7 +41,18 @@ impl StoredTable {
     fn tail_is_full(&self) -> bool {
         let stored = self.layout.groups().last().map_or(0, |tail| u64::from(tail.stored()));
         let rows = stored.max(self.rows_from(self.open_from));
-        self.tail_bytes.is_some_and(|bytes| rows >= DEFAULT_CHUNK_ROWS as u64 || bytes as u64 >= HEAVY)
+        let is_long =
+            rows >= DEFAULT_CHUNK_ROWS as u64 || (!self.indexes.key.is_empty() && stored >= MAX_KEYED_TAIL_ROWS);
+        self.tail_bytes.is_some_and(|bytes| is_long || bytes as u64 >= HEAVY)
+    }
+}
+
+impl Appender<'_> {
+    /// As [`Transaction::append`].
+    pub(crate) fn append(&mut self, frame: &Frame) -> Result<()> {
+        let frame = self.transaction.conform(frame)?;
+        self.admit(&frame)?;
+        self.transaction.append_conformed(&frame)
     }
 }
 
@@ -52,6 +66,7 @@ impl Transaction {
         }
         let values = row.iter().enumerate().map(|(column, value)| self.cast(column, value.clone()));
         let values = values.collect::<Result<Vec<_>>>()?;
+        self.admit_row(&values)?;
         if self.state.table.tail_is_full() {
             self.atomically(Self::seal_tail)?;
         }
@@ -67,32 +82,35 @@ impl Transaction {
     /// Columns match by name and are cast if every value survives. A nullable column that the frame lacks is NA. Chunks
     /// that fit are stored as they are, except that a run of small appends is merged into full row groups.
     pub fn append(&mut self, frame: &Frame) -> Result<()> {
-        self.atomically(|tx| {
-            let frame = tx.conform(frame)?;
-            if frame.is_empty() {
-                return Ok(());
-            }
-            if frame.len() <= MAX_LOGGED_ROWS as u64 {
-                return tx.log_rows(&frame);
-            }
-            let is_small = frame.layout().groups().len() == 1 && frame.len() < DEFAULT_CHUNK_ROWS as u64 / 2;
-            if !is_small {
-                return tx.push_groups(&frame);
-            }
-            tx.seal_tail()?;
-            let (first, open_from) = (tx.state.table.group_count(), tx.state.table.open_from);
-            tx.copy_groups(&frame)?;
-            tx.reopen_last_group(first, open_from)?;
-            tx.state.table.merge_start().map_or(Ok(()), |first| tx.merge_from(first))
-        })
+        self.appending(|appender| appender.append(frame))
+    }
+
+    /// Takes a frame that has the table's schema and codes.
+    fn append_conformed(&mut self, frame: &Frame) -> Result<()> {
+        if frame.is_empty() {
+            return Ok(());
+        }
+        if frame.len() <= MAX_LOGGED_ROWS as u64 {
+            return self.log_rows(frame);
+        }
+        let is_small = frame.layout().groups().len() == 1 && frame.len() < DEFAULT_CHUNK_ROWS as u64 / 2;
+        if !is_small {
+            return self.push_groups(frame);
+        }
+        self.seal_tail()?;
+        let (first, open_from) = (self.state.table.group_count(), self.state.table.open_from);
+        self.copy_groups(frame)?;
+        self.reopen_last_group(first, open_from)?;
+        self.state.table.merge_start().map_or(Ok(()), |first| self.merge_from(first))
     }
 
     /// As [`append`](Self::append), but the frame's row groups stay as they are, however short. Given the table of
     /// another store, this joins the two without encoding anything again but categorical codes.
     pub fn append_groups(&mut self, frame: &Frame) -> Result<()> {
-        self.atomically(|tx| {
-            let frame = tx.conform(frame)?;
-            if frame.is_empty() { Ok(()) } else { tx.push_groups(&frame) }
+        self.appending(|appender| {
+            let frame = appender.transaction.conform(frame)?;
+            appender.admit(&frame)?;
+            if frame.is_empty() { Ok(()) } else { appender.transaction.push_groups(&frame) }
         })
     }
 

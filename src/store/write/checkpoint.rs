@@ -36,6 +36,9 @@ impl State {
             Op::Format(self.format).write(&mut out);
         }
         Op::Table { schema, next_id: table.next_id, indexes }.write(&mut out);
+        if !table.indexes.is_empty() {
+            Op::Indexes((*table.indexes).clone()).write(&mut out);
+        }
         let added = groups.iter().map(|group| group.stored()).collect();
         Op::Groups { keep: 0, open_from: table.open_from, added }.write(&mut out);
         for (group, deleted) in groups.iter().enumerate().filter_map(|(index, group)| Some((index, group.deleted()?))) {
@@ -73,9 +76,9 @@ impl Transaction {
     fn checkpoint(&mut self) -> Result<Vec<u8>> {
         self.needs_checkpoint = true;
         self.seal_tail()?;
-        let columns = &self.state.table.columns;
-        let edited: Vec<usize> = (0..columns.len()).filter(|&column| columns[column].is_edited).collect();
-        self.fold_patches(&edited)?;
+        self.fold_patches(&self.edited_columns())?;
+        self.complete_indexes()?;
+        let edited = self.edited_columns();
         for &column in &edited {
             if self.state.table.index(column)?.labels.recent.len() > MAX_RECENT_LABELS {
                 self.write_labels(column, self.state.table.labels(column)?)?;
@@ -90,6 +93,11 @@ impl Transaction {
             self.state.table.schema_extent = Some(extent);
         }
         Ok(self.state.to_ops())
+    }
+
+    fn edited_columns(&self) -> Vec<usize> {
+        let columns = &self.state.table.columns;
+        (0..columns.len()).filter(|&column| columns[column].is_edited).collect()
     }
 
     /// Encodes again the pieces that have gathered many patches. One that cannot be read keeps them.

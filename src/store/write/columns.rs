@@ -8,7 +8,7 @@ use crate::frame::{Piece, cell_value};
 use crate::store::state::StoredColumn;
 use crate::threads::{Effort, try_map};
 use crate::vector::{Labels, Vector};
-use crate::{Column, DType, Error, Field, Frame, Result, Schema, Value};
+use crate::{Column, CompressOptions, DType, Error, Field, Frame, Result, Schema, Value};
 
 impl Transaction {
     /// Adds a column after the others, with a value for each row, cast to the field's type if that loses nothing.
@@ -47,7 +47,9 @@ impl Transaction {
         self.atomically(|tx| {
             tx.check_row_numbers()?;
             tx.seal_tail()?;
-            tx.rewrite_column(tx.position(name)?, values)
+            let column = tx.position(name)?;
+            tx.rewrite_column(column, values)?;
+            if tx.is_in_key(column) { tx.check_all_keys() } else { Ok(()) }
         })
     }
 
@@ -67,7 +69,6 @@ impl Transaction {
     }
 
     /// Gives a column this field of its name, whose type must hold its values.
-    #[cfg(feature = "arrow-60")]
     pub(crate) fn widen_column(&mut self, wider: Field) -> Result<()> {
         self.seal_tail()?;
         let column = self.position(wider.name())?;
@@ -80,16 +81,21 @@ impl Transaction {
         self.write_column(column, &values)
     }
 
-    /// Removes a column, which must not be the only one. Its bytes stay in the file until a compaction.
+    /// Removes a column, which must not be the only one or in the key. Its bytes stay in the file until a compaction.
     pub fn drop_column(&mut self, name: &str) -> Result<()> {
         let (column, mut fields) = (self.position(name)?, self.schema().fields().to_vec());
         if fields.len() == 1 {
             return Err(self.state.table.blame(column)(Error::invalid("a table's only column cannot be dropped")));
         }
+        if self.is_in_key(column) {
+            let message = "a column of the key cannot be dropped; change or drop the key first";
+            return Err(self.state.table.blame(column)(Error::invalid(message)));
+        }
         fields.remove(column);
         let schema = self.schema_of(fields)?;
         self.clear_column(column);
         Arc::make_mut(&mut self.state.table.columns).remove(column);
+        self.state.table.indexes = self.state.table.indexes.without(column).into();
         self.set_schema(schema);
         Ok(())
     }
@@ -122,7 +128,9 @@ impl Transaction {
     fn change_field(&mut self, column: usize, change: impl FnOnce(Field) -> Field) -> Result<()> {
         let mut fields = self.schema().fields().to_vec();
         fields[column] = change(fields[column].clone());
-        self.set_schema(self.schema_of(fields)?);
+        let schema = self.schema_of(fields)?;
+        self.state.table.indexes.check_types(&schema).map_err(|error| self.in_file(error))?;
+        self.set_schema(schema);
         Ok(())
     }
 
@@ -157,9 +165,15 @@ impl Transaction {
     }
 
     /// Values in a column's type, with codes that continue `labels`. New labels are stored.
-    pub(super) fn conform_column(&mut self, column: usize, values: &Column, labels: Option<Labels>) -> Result<Column> {
+    pub(super) fn conform_column(
+        &mut self,
+        column: usize,
+        values: &Column,
+        labels: Option<Labels>,
+        options: &CompressOptions,
+    ) -> Result<Column> {
         let field = &self.schema().fields()[column];
-        let values = values.clone().with_name(field.name()).conform(field, labels, self.compression())?;
+        let values = values.clone().with_name(field.name()).conform(field, labels, options)?;
         if self.state.table.is_categorical(column) {
             self.extend_labels(column, values.label_set()?)?;
         }
@@ -175,7 +189,7 @@ impl Transaction {
         }
         self.report(0, layout.len())?;
         let labels = self.state.table.is_categorical(column).then(Labels::default);
-        let values = self.conform_column(column, values, labels)?;
+        let values = self.conform_column(column, values, labels, &self.compression().clone())?;
         self.split_groups(&splits_for(&layout, &values)?, column)?;
         let layout = self.state.table.layout.clone();
         let values = values.aligned(&layout, self.compression())?;

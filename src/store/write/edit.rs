@@ -5,12 +5,16 @@ use std::ops::Range;
 use bitvec::vec::BitVec;
 
 use super::Transaction;
+use super::patches::Cells;
 use super::rows::GroupRows;
 use crate::frame::Scan;
 use crate::store::state::{Op, encode_rows};
 use crate::threads::groups_in_flight;
 use crate::vector::Rows;
 use crate::{Column, Error, Filter, Result, Value};
+
+/// Edits some rows, which are given both by their numbers and by their groups.
+type EditRows<'a> = dyn FnMut(&mut Transaction, &[u64], &[GroupRows]) -> Result<()> + 'a;
 
 impl Transaction {
     /// Sets one cell. The value is cast to the column's type if that loses nothing.
@@ -22,6 +26,9 @@ impl Transaction {
         self.check_row_numbers()?;
         let (group, stored) = self.state.table.layout.locate(row).map_err(self.state.table.blame(column))?;
         let value = self.cast(column, value.into()).map_err(|error| error.at_row(row))?;
+        if self.is_in_key(column) {
+            return self.set_in(column, &self.locate(&[row])?, &value);
+        }
         self.set_cell(column, group, stored, value)
     }
 
@@ -49,7 +56,12 @@ impl Transaction {
     pub fn set_where(&mut self, column: &str, filter: &Filter, value: impl Into<Value>) -> Result<u64> {
         let column = self.position(column)?;
         let value = self.cast(column, value.into())?;
-        self.for_matches(filter, &|tx, groups| tx.set_same(column, groups, &value))
+        self.setting(|tx, keys| {
+            tx.for_matches(Some(filter), groups_in_flight(1), &mut |tx, _, groups| {
+                tx.note_set(column, groups, keys);
+                tx.set_same(column, groups, &value, Cells::All)
+            })
+        })
     }
 
     /// Deletes rows, which moves the later ones up, and returns how many there were, not counting repeats.
@@ -66,7 +78,9 @@ impl Transaction {
 
     /// Deletes the rows that match, and returns how many did.
     pub fn delete_where(&mut self, filter: &Filter) -> Result<u64> {
-        self.for_matches(filter, &|tx, groups| tx.delete_rows(groups).map(drop))
+        self.atomically(|tx| {
+            tx.for_matches(Some(filter), groups_in_flight(1), &mut |tx, _, groups| tx.delete_rows(groups).map(drop))
+        })
     }
 
     fn locate(&self, rows: &[u64]) -> Result<Vec<GroupRows>> {
@@ -82,7 +96,15 @@ impl Transaction {
     fn set_all(&mut self, column: &str, groups: &[GroupRows], value: Value) -> Result<()> {
         let column = self.position(column)?;
         let value = self.cast(column, value)?;
-        self.atomically(|tx| tx.set_same(column, groups, &value))
+        self.set_in(column, groups, &value)
+    }
+
+    /// Takes a value that has been cast.
+    fn set_in(&mut self, column: usize, groups: &[GroupRows], value: &Value) -> Result<()> {
+        self.setting(|tx, keys| {
+            tx.note_set(column, groups, keys);
+            tx.set_same(column, groups, value, Cells::All)
+        })
     }
 
     fn set_in_turn(&mut self, column: &str, groups: &[GroupRows], values: &Column) -> Result<()> {
@@ -91,24 +113,27 @@ impl Transaction {
             let message = format!("{} values were given for {rows} rows", values.len());
             return Err(self.state.table.blame(column)(Error::invalid(message)));
         }
-        self.atomically(|tx| tx.set_each(column, groups, values))
+        self.setting(|tx, keys| {
+            tx.note_set(column, groups, keys);
+            tx.set_each(column, groups, values, Cells::All)
+        })
     }
 
-    /// Edits the rows that match, a few groups at a time so that memory stays bounded, and counts them.
-    fn for_matches(&mut self, filter: &Filter, edit: &dyn Fn(&mut Self, &[GroupRows]) -> Result<()>) -> Result<u64> {
-        self.atomically(|tx| {
-            let (table, step, mut count) = (tx.source(), groups_in_flight(1), 0);
-            let (scan, layout) = (Scan::new(table.clone()).filter(filter.clone()), &table.layout);
-            // An empty table has its filter checked too.
-            for first in (0..table.group_count().max(1)).step_by(step) {
-                let window = layout.start(first)..layout.start(table.group_count().min(first + step));
-                tx.report(window.start, layout.len())?;
-                let rows = scan.clone().rows(window).row_numbers()?;
-                edit(tx, &GroupRows::of_list(layout, &rows, |_| 0)?)?;
-                count += rows.len() as u64;
+    /// Edits the rows that match now, `step` groups at a time so that memory stays bounded, and counts them.
+    pub(super) fn for_matches(&mut self, filter: Option<&Filter>, step: usize, edit: &mut EditRows<'_>) -> Result<u64> {
+        let (table, mut count) = (self.source(), 0);
+        let (scan, layout) = (filter.cloned().into_iter().fold(Scan::new(table.clone()), Scan::filter), &table.layout);
+        // An empty table has its filter checked too.
+        for first in (0..table.group_count().max(1)).step_by(step) {
+            let window = layout.start(first)..layout.start(table.group_count().min(first + step));
+            self.report(window.start, layout.len())?;
+            let rows = scan.clone().rows(window).row_numbers()?;
+            if !rows.is_empty() {
+                edit(self, &rows, &GroupRows::of_list(layout, &rows, |nth| nth as u64)?)?;
             }
-            Ok(count)
-        })
+            count += rows.len() as u64;
+        }
+        Ok(count)
     }
 
     fn delete_rows(&mut self, groups: &[GroupRows]) -> Result<u64> {

@@ -4,19 +4,24 @@ mod append;
 mod checkpoint;
 mod columns;
 mod edit;
+mod evolve;
 mod groups;
+mod indexes;
 mod patches;
 mod rows;
 mod space;
 mod split;
 mod tiles;
 mod typed;
+mod unique;
+mod update;
 mod upsert;
 
 use std::borrow::Cow;
 use std::fmt;
 
-pub use upsert::Upserted;
+pub(crate) use unique::Appender;
+pub use upsert::{UpsertOptions, Upserted, When};
 
 use super::file::{RecordKind, Writer};
 use super::state::{Edit, Op, State, StoredTable, put_cell};
@@ -90,6 +95,7 @@ impl Transaction {
             if self.log.is_empty() && !self.needs_checkpoint {
                 return Ok(self.base.clone());
             }
+            self.complete_indexes()?;
             let (kind, ops) = match self.checkpoint_if_due()? {
                 Some(ops) => (RecordKind::Checkpoint, ops),
                 None => (RecordKind::Changes, self.take_log()),
@@ -123,6 +129,11 @@ impl Transaction {
     /// Shows progress, and fails if the caller wants the work to stop.
     pub(crate) fn report(&self, done: u64, total: u64) -> Result<()> {
         self.store.0.options.report(Progress::new(done, total))
+    }
+
+    #[cfg(feature = "arrow-60")]
+    pub(crate) fn path(&self) -> &std::path::Path {
+        self.store.path()
     }
 
     fn in_file(&self, error: Error) -> Error {

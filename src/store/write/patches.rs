@@ -3,20 +3,29 @@
 use std::borrow::Cow;
 
 use super::Transaction;
+use super::groups::is_unreadable_data;
 use super::rows::{GroupRows, Sources};
-use crate::frame::{Packed, PieceSource};
+use crate::frame::{Access, Packed, PieceSource};
 use crate::limits::SORT_BYTES;
 use crate::store::state::{Edit, Op, put_cell};
 use crate::threads::{Effort, groups_in_flight, try_map};
 use crate::types::wire::put_varint;
 use crate::vector::{Rows, Vector};
-use crate::{Column, Error, Result, Value};
+use crate::{Column, CompressOptions, Error, Result, Value};
 
 /// A cell of this size is *large*. Each checkpoint would write it again, and each reader would have to parse it.
 const LARGE_CELL_BYTES: usize = 256;
 
 /// A piece's patches go into blobs once a large cell would take those in the log past this.
 const MAX_LOGGED_BYTES: usize = 4096;
+
+/// Which of the cells that a call names are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cells {
+    All,
+    /// The old values are read to find out. No row may be named twice.
+    Changed,
+}
 
 /// New values, in their column's type and with its codes.
 enum NewValues {
@@ -47,12 +56,12 @@ impl NewValues {
 
 /// The stored form of some values: one for each row that is set, or one for them all.
 #[derive(Default)]
-struct Cells {
+struct CellBytes {
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
 
-impl Cells {
+impl CellBytes {
     fn of(values: &Vector<'_>) -> Result<Self> {
         let mut cells = Self::default();
         for row in 0..values.len {
@@ -74,7 +83,8 @@ impl Cells {
 
 /// What becomes of one piece.
 enum Change {
-    Patched(Cells),
+    Unchanged,
+    Patched(Rows<'static>, CellBytes),
     Rewritten(Packed),
 }
 
@@ -83,46 +93,55 @@ impl Transaction {
     pub(super) fn set_cell(&mut self, column: usize, group: usize, row: u32, value: Value) -> Result<()> {
         let mut bytes = Vec::new();
         self.put_value(column, value, &mut bytes)?;
-        let cells = Cells { ends: vec![bytes.len()], bytes };
+        let cells = CellBytes { ends: vec![bytes.len()], bytes };
         self.patch(column, group, &Rows::list(&[row]), &cells).map_err(|error| self.in_file(error))
     }
 
     /// Takes a value that has been cast.
-    pub(super) fn set_same(&mut self, column: usize, groups: &[GroupRows], value: &Value) -> Result<()> {
+    pub(super) fn set_same(&mut self, column: usize, groups: &[GroupRows], value: &Value, cells: Cells) -> Result<()> {
         if groups.is_empty() {
             return Ok(());
         }
         let mut vector = Vector::without_labels(self.schema().fields()[column].dtype());
         vector.push_exact(&self.encode_label(column, value.clone())?).map_err(self.state.table.blame(column))?;
-        self.set_cells(column, groups, &NewValues::Same(vector))
+        self.set_cells(column, groups, &NewValues::Same(vector), cells)
     }
 
-    pub(super) fn set_each(&mut self, column: usize, groups: &[GroupRows], values: &Column) -> Result<()> {
+    pub(super) fn set_each(
+        &mut self,
+        column: usize,
+        groups: &[GroupRows],
+        values: &Column,
+        cells: Cells,
+    ) -> Result<()> {
         let table = &self.state.table;
         let labels = table.is_categorical(column).then(|| table.labels(column)).transpose()?;
-        let values = self.conform_column(column, values, labels)?;
+        let is_plain = values.ends_plain()?;
+        let options = if is_plain { CompressOptions::uncompressed() } else { self.compression().clone() };
+        let values = self.conform_column(column, values, labels, &options)?;
         // Each group would otherwise pick its values from every chunk of them.
         let is_shuffled = |rows: &GroupRows| matches!(&rows.sources, Sources::Listed(sources) if !sources.is_sorted());
         let fits_in_memory =
-            values.dtype().width().is_some_and(|width| values.len() * width as u64 <= SORT_BYTES as u64);
+            is_plain || values.dtype().width().is_some_and(|width| values.len() * width as u64 <= SORT_BYTES as u64);
         let values = match groups.len() > 1 && fits_in_memory && groups.iter().any(is_shuffled) {
             true => NewValues::Decoded(values.read(0..values.len())?),
             false => NewValues::Compressed(values),
         };
-        self.set_cells(column, groups, &values)
+        self.set_cells(column, groups, &values, cells)
     }
 
-    fn set_cells(&mut self, column: usize, groups: &[GroupRows], values: &NewValues) -> Result<()> {
+    fn set_cells(&mut self, column: usize, groups: &[GroupRows], values: &NewValues, cells: Cells) -> Result<()> {
         for wave in groups.chunks(groups_in_flight(1)) {
             let layout = &self.state.table.layout;
             self.report(layout.start(wave[0].group), layout.len())?;
             let count: usize = wave.iter().map(|rows| rows.stored.len()).sum();
-            let changes = try_map(wave.iter(), Effort::Values(count), &|rows| self.change(column, rows, values));
+            let changes = try_map(wave.iter(), Effort::Values(count), &|rows| self.change(column, rows, values, cells));
             let mut rewritten = Vec::new();
             for (rows, change) in wave.iter().zip(changes.map_err(self.state.table.blame(column))?) {
                 match change {
                     Change::Rewritten(piece) => rewritten.push((column, rows.group, piece)),
-                    Change::Patched(cells) => self.patch(column, rows.group, &rows.stored, &cells)?,
+                    Change::Patched(stored, cells) => self.patch(column, rows.group, &stored, &cells)?,
+                    Change::Unchanged => {}
                 }
             }
             self.replace_pieces(rewritten)?;
@@ -131,20 +150,40 @@ impl Transaction {
     }
 
     /// Few cells become patches, and many are encoded into their piece.
-    fn change(&self, column: usize, rows: &GroupRows, values: &NewValues) -> Result<Change> {
-        let (table, values, count) = (&self.state.table, values.of(rows)?, rows.stored.len());
+    fn change(&self, column: usize, rows: &GroupRows, values: &NewValues, cells: Cells) -> Result<Change> {
+        let (table, mut stored, mut values) = (&self.state.table, rows.stored.clone(), values.of(rows)?);
+        if cells == Cells::Changed {
+            let changed = self.changed_places(column, rows, &values)?;
+            if changed.is_empty() {
+                return Ok(Change::Unchanged);
+            }
+            if changed.len() < stored.len() {
+                let all = Vec::from_iter(stored.iter());
+                stored = Rows::List(changed.iter().map(|&place| all[place as usize]).collect());
+                values = if values.len == 1 { values } else { Cow::Owned(values.gather(&changed)?) };
+            }
+        }
+        let count = stored.len();
         if table.index(column)?.piece(rows.group)?.is_due_to_fold(count, values.byte_len() * (count / values.len)) {
-            let (piece, stored) = (table.piece(column, rows.group)?, Vec::from_iter(rows.stored.iter()));
+            let (piece, stored) = (table.piece(column, rows.group)?, Vec::from_iter(stored.iter()));
             match piece.with_rows_set(&stored, &values, &self.compression_of(column)) {
                 // The piece is too large to decode at once, but can still take patches.
                 Err(Error::Limit { .. }) => {}
                 piece => return self.pack(column, &piece?).map(Change::Rewritten),
             }
         }
-        Cells::of(&values).map(Change::Patched)
+        Ok(Change::Patched(stored, CellBytes::of(&values)?))
     }
 
-    fn patch(&mut self, column: usize, group: usize, rows: &Rows<'_>, cells: &Cells) -> Result<()> {
+    /// The places among `rows` of those that have other values now. A cell that cannot be read can still be set.
+    fn changed_places(&self, column: usize, rows: &GroupRows, values: &Vector<'_>) -> Result<Vec<u32>> {
+        match self.state.table.piece(column, rows.group).and_then(|piece| piece.read(&rows.stored, Access::POINT)) {
+            Err(error) if is_unreadable_data(&error) => Ok((0..rows.stored.len() as u32).collect()),
+            old => Ok(old?.rows_differing_from(values)),
+        }
+    }
+
+    fn patch(&mut self, column: usize, group: usize, rows: &Rows<'_>, cells: &CellBytes) -> Result<()> {
         let (table, count) = (&self.state.table, rows.len().try_into().unwrap_or(u32::MAX));
         let (mut patches, new_bytes) = (Vec::new(), cells.byte_len(rows.len()));
         // For plain numbers, not even the column's index is read.

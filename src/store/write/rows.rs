@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::Result;
 use crate::frame::Layout;
 use crate::vector::Rows;
+use crate::{Error, Result};
 
 /// The rows that a call names in one group, in the order in which it names them.
 pub(super) struct GroupRows {
@@ -19,6 +19,14 @@ pub(super) enum Sources {
     /// One after the other, from this one on.
     From(u64),
     Listed(Vec<u64>),
+}
+
+/// Turns the row of a refused value, which is counted among `rows`, into that row.
+pub(super) fn among(rows: &[u64]) -> impl Fn(Error) -> Error {
+    |error| match error.refused_row().and_then(|nth| rows.get(nth as usize)) {
+        Some(&row) => error.at_row(row),
+        None => error,
+    }
 }
 
 impl GroupRows {

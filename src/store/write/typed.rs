@@ -36,10 +36,13 @@ impl Transaction {
     /// As [`push`](Self::push) for each of the rows, all or none, in bounded memory. An error counts rows from the
     /// first of these.
     pub fn append_rows(&mut self, rows: impl IntoIterator<Item: Serialize>) -> Result<()> {
-        self.atomically(|tx| {
+        self.appending(|appender| {
+            let tx = &appender.transaction;
             let mut builder = tx.builder_for(&tx.state.table)?.leaving_few_rows_plain();
-            builder.append_typed(rows, &mut |builder| builder.drain_any()?.map_or(Ok(()), |done| tx.append(&done)))?;
-            tx.append(&builder.finish()?)
+            builder.append_typed(rows, &mut |builder| {
+                builder.drain_any()?.map_or(Ok(()), |done| appender.append(&done))
+            })?;
+            appender.append(&builder.finish()?)
         })
     }
 

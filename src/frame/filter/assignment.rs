@@ -1,0 +1,147 @@
+//! What an update assigns to one column, read against a table and computed for its rows.
+
+use std::sync::Arc;
+
+use bitvec::prelude::*;
+
+use super::Predicate;
+use super::formula::Formula;
+use super::literal::{float_literal, nearest_float};
+use super::update::Assigned;
+use crate::frame::group::GroupRead;
+use crate::frame::{Access, Column, Group, Layout, Piece, PieceSource};
+use crate::threads::{Effort, try_map};
+use crate::vector::keys::floats;
+use crate::vector::{Rows, Vector};
+use crate::{DType, Error, Field, Result, Value};
+
+pub(crate) struct Assignment {
+    source: Arc<dyn PieceSource>,
+    computation: Computation,
+    rounds_floats: bool,
+}
+
+enum Computation {
+    Constant(Value),
+    Formula(Formula),
+    Truth { holds: Predicate, fails: Predicate },
+}
+
+impl Assignment {
+    pub(crate) fn bind(assigned: &Assigned, source: Arc<dyn PieceSource>, rounds_floats: bool) -> Result<Self> {
+        let computation = match assigned {
+            Assigned::Value(value) if value.0.has_column() => {
+                Computation::Formula(Formula::bind(&value.0, source.schema())?)
+            }
+            Assigned::Value(value) => Computation::Constant(Formula::bind(&value.0, source.schema())?.constant()?),
+            Assigned::Truth(filter) => Computation::Truth {
+                holds: Predicate::bind(filter, &*source)?,
+                fails: Predicate::bind(&!filter.clone(), &*source)?,
+            },
+        };
+        Ok(Self { source, computation, rounds_floats })
+    }
+
+    /// A column that would hold the values as they are.
+    pub(crate) fn own_field(&self, name: &str) -> Field {
+        let dtype = match &self.computation {
+            // A number with a point is read as a decimal of just its own digits, which would hold few others.
+            Computation::Constant(Value::Decimal256(_, 1..)) => DType::F64,
+            Computation::Constant(value) => value.flat_type().unwrap_or(DType::Null),
+            Computation::Formula(formula) => {
+                return Field::new(name, DType::Null).with_type_of(formula.field()).with_dtype(formula.dtype().clone());
+            }
+            Computation::Truth { .. } => DType::Bool,
+        };
+        Field::new(name, dtype)
+    }
+
+    /// Refuses a column that no value of this kind suits. A cast alone would take a number for days or ticks.
+    pub(crate) fn check_target(&self, target: &Field) -> Result<()> {
+        let own = self.own_field(target.name());
+        let is_text_literal = matches!(self.computation, Computation::Constant(Value::Utf8(_)));
+        let are_nested = own.dtype().is_nested() && target.dtype().is_nested();
+        if !is_text_literal && !are_nested && own.dtype().widen(target.dtype()).is_none() {
+            return Err(Error::wrong_type(target.dtype(), own.dtype()));
+        }
+        target.check_takes(&own)
+    }
+
+    /// The value of every row, if it does not depend on the row. It has yet to be cast.
+    pub(crate) fn constant(&self, target: &DType) -> Result<Option<Value>> {
+        let Computation::Constant(value) = &self.computation else { return Ok(None) };
+        Ok(Some(match value {
+            Value::Utf8(text) if !matches!(target, DType::Utf8 | DType::Categorical) => Value::parse(text, target)?,
+            _ if self.rounds_for(target) => rounded_value(value, target)?,
+            _ => value.clone(),
+        }))
+    }
+
+    fn rounds_for(&self, target: &DType) -> bool {
+        self.rounds_floats && target.is_float()
+    }
+
+    /// The values of some stored rows of some groups, uncompressed, and in the target's type unless that has labels.
+    /// An error names its row in the table.
+    pub(crate) fn values(&self, target: &Field, groups: &[(usize, Rows<'_>)]) -> Result<Column> {
+        let own = self.own_field(target.name());
+        let field = if *target.dtype() == DType::Categorical { own } else { own.with_dtype(target.dtype().clone()) };
+        let count = groups.iter().map(|(_, rows)| rows.len()).sum();
+        let vectors = try_map(groups.iter(), Effort::Values(count), &|(group, rows)| {
+            let reader =
+                GroupRead { source: &*self.source, group: *group, access: Access::PASS, skipping: true, counter: None };
+            let values = self.evaluate(&reader, rows)?;
+            self.converted(values, field.dtype()).map_err(|error| reader.in_table(rows, error))
+        })?;
+        let layout = Arc::new(Layout::from_iter(vectors.iter().map(|vector| Group::new(vector.len as u32))));
+        let labels = vectors.first().and_then(|vector| vector.labels.clone());
+        let pieces = vectors.into_iter().map(|vector| Piece::plain(Vector { labels: None, ..vector })).collect();
+        Ok(Column::from_pieces(field, layout, pieces, labels, self.source.options()))
+    }
+
+    fn evaluate(&self, reader: &GroupRead<'_>, rows: &Rows<'_>) -> Result<Vector<'static>> {
+        match &self.computation {
+            Computation::Constant(value) => {
+                Vector::from_values(self.own_field("").dtype(), std::slice::from_ref(value))?
+                    .gather(&vec![0; rows.len()])
+            }
+            Computation::Formula(formula) => formula
+                .evaluate(rows.len(), &|column| reader.read(column, rows))
+                .map_err(|error| reader.in_table(rows, error)),
+            Computation::Truth { holds, fails } => {
+                let mut asked = bitvec![u64, Lsb0; 0; self.source.layout().groups()[reader.group].stored() as usize];
+                rows.runs().iter().for_each(|run| asked[run.clone()].fill(true));
+                let (holds, fails) = (holds.matching(reader, asked.clone())?, fails.matching(reader, asked)?);
+                let answers = Vector::from_values(&DType::Bool, &[Value::Na, true.into(), false.into()])?;
+                let answer = |row: u32| u32::from(holds[row as usize]) + 2 * u32::from(fails[row as usize]);
+                answers.gather(&Vec::from_iter(rows.iter().map(answer)))
+            }
+        }
+    }
+
+    fn converted(&self, values: Vector<'static>, dtype: &DType) -> Result<Vector<'static>> {
+        if values.dtype == *dtype {
+            return Ok(values);
+        }
+        let values = if self.rounds_for(dtype) { rounded(&values, dtype)? } else { values };
+        let mut converted = Vector::without_labels(dtype);
+        converted.extend_data(&values.cast(dtype)?, 0..values.len).map(|()| converted)
+    }
+}
+
+fn rounded_value(value: &Value, dtype: &DType) -> Result<Value> {
+    if value.is_na() { Ok(Value::Na) } else { float_literal(value, dtype).map(Value::F64) }
+}
+
+/// Each number as the nearest value of a float type, in an `f64`. One beyond the type's range stays as it is.
+fn rounded(values: &Vector<'_>, dtype: &DType) -> Result<Vector<'static>> {
+    let Some(floats) = floats(values) else {
+        let rounded = (0..values.len).map(|row| rounded_value(&values.value(row)?, dtype));
+        return Vector::from_values(&DType::F64, &rounded.collect::<Result<Vec<_>>>()?);
+    };
+    let floats = Vec::from_iter(floats.into_iter().map(|float| nearest_float(float, dtype)));
+    let view =
+        Vector { na: values.na.clone(), ..Vector::of_fixed(&DType::F64, values.len, bytemuck::cast_slice(&floats)) };
+    let mut rounded = Vector::without_labels(&DType::F64);
+    rounded.extend_data(&view, 0..values.len).map(|()| rounded)
+}
