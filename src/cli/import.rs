@@ -133,7 +133,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
             ))
         }
         Error::Lossy { place, .. } if adds_rows && place.column().is_some() => Failure::Fault(format!(
-            "{error}; --evolve or `newchunk column {} cast COLUMN TYPE` widens it",
+            "{error}; `newchunk column {} cast COLUMN TYPE` or --evolve widens it",
             args.store.display()
         )),
         Error::Invalid { message, .. } if message.contains("to upsert have the same key") => {
