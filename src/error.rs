@@ -70,6 +70,18 @@ errors! {
         /// The most similar name, if one is close.
         nearest: Option<String>,
     },
+    /// The store has no such table.
+    #[error("{place}{message}")]
+    UnknownTable {
+        /// Which was asked for, and which there are.
+        message: String,
+    },
+    /// The store has no such version or tag, or has it no longer.
+    #[error("{place}{message}")]
+    UnknownVersion {
+        /// Which was asked for, and which there are.
+        message: String,
+    },
     /// An argument is not acceptable.
     #[error("{place}{message}")]
     Invalid {
@@ -130,6 +142,12 @@ errors! {
     /// The file exists, and replacing it was not asked for.
     #[error("{place}the file already exists")]
     AlreadyExists {},
+    /// The store has a table of this name, and replacing it was not asked for.
+    #[error("{place}there is a table named {name:?} already")]
+    TableExists {
+        /// The name.
+        name: String,
+    },
     /// The store was opened read-only.
     #[error("{place}the store is open read-only")]
     ReadOnly {},
@@ -204,6 +222,14 @@ impl Error {
         Self::Unsupported { place: Place::default(), message: message.to_string() }
     }
 
+    pub(crate) fn unknown_table(message: impl fmt::Display) -> Self {
+        Self::UnknownTable { place: Place::default(), message: message.to_string() }
+    }
+
+    pub(crate) fn unknown_version(message: impl fmt::Display) -> Self {
+        Self::UnknownVersion { place: Place::default(), message: message.to_string() }
+    }
+
     pub(crate) fn expired(reason: &'static str) -> Self {
         Self::SnapshotExpired { place: Place::default(), reason }
     }
@@ -228,6 +254,18 @@ impl Error {
     #[must_use]
     pub fn in_file(mut self, path: impl AsRef<Path>) -> Self {
         self.place_mut().parts().file.get_or_insert_with(|| path.as_ref().to_owned());
+        self
+    }
+
+    /// Names an earlier version, unless one is named already.
+    pub(crate) fn in_version(mut self, version: u64) -> Self {
+        self.place_mut().parts().version.get_or_insert(version);
+        self
+    }
+
+    /// Names the table, unless one is named already.
+    pub(crate) fn in_table(mut self, name: &str) -> Self {
+        self.place_mut().parts().table.get_or_insert_with(|| name.to_owned());
         self
     }
 
@@ -317,6 +355,8 @@ pub struct Place(Option<Box<Parts>>);
 struct Parts {
     file: Option<PathBuf>,
     line: Option<u64>,
+    version: Option<u64>,
+    table: Option<String>,
     column: Option<String>,
     tensor: Option<String>,
     row: Option<u64>,
@@ -333,6 +373,16 @@ impl Place {
     /// The line of a text file, counted from 1.
     pub fn line(&self) -> Option<u64> {
         self.0.as_ref()?.line
+    }
+
+    /// The number of the version, if it is an earlier one than the store's last.
+    pub fn version(&self) -> Option<u64> {
+        self.0.as_ref()?.version
+    }
+
+    /// The name of the table, if it was given one.
+    pub fn table(&self) -> Option<&str> {
+        self.0.as_ref()?.table.as_deref()
     }
 
     /// The name of the column.
@@ -361,6 +411,8 @@ impl fmt::Display for Place {
         let known = [
             self.file().map(|file| file.display().to_string()),
             self.line().map(|line| format!("line {line}")),
+            self.version().map(|version| format!("version {version}")),
+            self.table().map(|table| format!("table {table:?}")),
             self.column().map(|column| format!("column {column:?}")),
             self.tensor().map(|tensor| format!("tensor {tensor:?}")),
             self.row().map(|row| format!("row {row}")),

@@ -40,7 +40,8 @@ pub use frame::{
 #[doc(hidden)]
 pub use store::fs as store_fs;
 pub use store::{
-    CompactOptions, Progress, Snapshot, SnapshotId, Store, StoreOptions, Transaction, UpsertOptions, Upserted, When,
+    Commit, CompactOptions, Diff, NamedTable, Progress, Retention, Snapshot, SnapshotId, Store, StoreOptions,
+    Transaction, UpsertOptions, Upserted, Version, When,
 };
 pub use tensor::{Shape, Slice, Tensor, TensorOptions};
 pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};

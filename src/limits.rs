@@ -112,3 +112,12 @@ pub const MAX_SCHEMA_BYTES: usize = 1 << 28;
 /// Bytes in the masks of a store's deleted rows: a bit for each row of each row group that has any. Compaction clears
 /// them.
 pub const MAX_DELETE_MASK_BYTES: usize = 1 << 28;
+
+/// Tables in a store.
+pub const MAX_TABLES: usize = 1 << 12;
+
+/// Bytes in the name of a table or of a tag.
+pub const MAX_NAME_BYTES: usize = 255;
+
+/// Bytes in the message of a commit.
+pub const MAX_MESSAGE_BYTES: usize = 1 << 12;

@@ -33,6 +33,7 @@ fn the_manual_states_every_limit() {
         MAX_RECORD_BYTES MAX_SCHEMA_BYTES MAX_DELETE_MASK_BYTES MAX_TEXT_ROW_BYTES MAX_JSON_VALUES MAX_JSON_COLUMNS
         MAX_JSON_KEYS MAX_JSON_FIELDS MAX_RECORD_BATCH_ROWS MAX_NOTED_ENTRY_BYTES MAX_FOLDER_DEPTH MAX_NPY_HEADER_BYTES
         MAX_NPY_ELEMENT_BYTES MAX_SAFETENSORS_HEADER_BYTES MAX_LIKE_PART_CHARS MAX_PARTITION_BYTES MAX_BASES
+        MAX_TABLES MAX_NAME_BYTES MAX_MESSAGE_BYTES
     );
     assert_eq!(limits.len(), include_str!("../src/limits.rs").matches("pub const MAX_").count());
     let manual = include_str!("../docs/limits.md").replace(',', "");

@@ -1,7 +1,7 @@
 //! The engine's errors as Python exceptions. The classes are in `newchunk/_errors.py`.
 
 use newchunk::Error;
-use pyo3::exceptions::{PyIndexError, PyOSError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyFileExistsError, PyIndexError, PyOSError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 /// Turns the error of a result into an exception.
@@ -30,6 +30,7 @@ fn exception(py: Python<'_>, error: Error) -> PyErr {
             let advice = "The file exists, and overwrite=True was not given";
             return exists.map_or_else(|error| error, |code| PyOSError::new_err((code, advice, file)));
         }
+        Error::TableExists { .. } => return PyFileExistsError::new_err(message),
         // Given a number, `OSError` picks the subclass, such as `FileNotFoundError`.
         Error::Io { cause, .. } => {
             return match cause.raw_os_error() {
@@ -40,7 +41,7 @@ fn exception(py: Python<'_>, error: Error) -> PyErr {
                 _ => std::io::Error::new(cause.kind(), message).into(),
             };
         }
-        Error::UnknownColumn { .. } => "UnknownNameError",
+        Error::UnknownColumn { .. } | Error::UnknownTable { .. } | Error::UnknownVersion { .. } => "UnknownNameError",
         Error::Corrupt { .. } => "CorruptError",
         Error::NotAStore { .. } => "NotAStoreError",
         Error::Unsupported { .. } | Error::UnknownCodec { .. } => "UnsupportedError",

@@ -67,6 +67,7 @@ impl From<Error> for Failure {
             Error::AlreadyExists { .. } => Self::Usage(format!("{error}; --force replaces it")),
             Error::NotAStore { .. } => Self::Fault(format!("{error}; `newchunk import` makes one")),
             Error::UnknownColumn { .. } | Error::OutOfRange { .. } => Self::usage(error),
+            Error::UnknownTable { .. } | Error::UnknownVersion { .. } | Error::TableExists { .. } => Self::usage(error),
             _ => Self::Fault(error.to_string()),
         }
     }

@@ -67,7 +67,7 @@ impl Group {
     }
 
     /// The live rows before a stored row, which must exist.
-    pub(super) fn live_row(&self, stored: u32) -> u32 {
+    pub(crate) fn live_row(&self, stored: u32) -> u32 {
         let Some(deleted) = &self.deleted else { return stored };
         let word = stored as usize / 64;
         deleted.live_before[word] + (!deleted.mask.as_raw_slice()[word] & ((1 << (stored % 64)) - 1)).count_ones()

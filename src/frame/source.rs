@@ -45,8 +45,9 @@ pub(crate) trait PieceSource: Send + Sync {
         false
     }
 
-    /// If the table is a store's as of one commit: the store's absolute path, and the text of the snapshot's id.
-    fn snapshot(&self) -> Option<(&std::path::Path, String)> {
+    /// If the table is a store's as of one commit: the store's absolute path, the text of the snapshot's id, and the
+    /// table's name unless it is the first.
+    fn snapshot(&self) -> Option<(&std::path::Path, String, Option<&str>)> {
         None
     }
 

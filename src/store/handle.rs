@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 
+use super::compact::KeptBytes;
 use super::file::{Existing, Head, Header, Lock, StoreFile, Tip, Writer, random_id};
 use super::fs::FileIdentity;
-use super::state::State;
+use super::state::{FIRST_TABLE, State};
 use super::{Snapshot, SnapshotId, StoreOptions, Transaction};
 use crate::chunk::References;
 use crate::{Error, Place, Result, Schema};
 
-/// A table, or named tensors, in one file. Any number of threads and processes read it while one at a time writes.
+/// Tables and named tensors in one file. Any number of threads and processes read it while one at a time writes.
 ///
 /// Clones are the same handle, and share its snapshot.
 ///
@@ -45,6 +46,7 @@ pub(super) struct Handle {
     snapshot: ArcSwap<Snapshot>,
     /// After an automatic compaction has failed, the file size at which to try again.
     pub retry_compaction_at: AtomicU64,
+    pub kept_bytes: ArcSwapOption<KeptBytes>,
 }
 
 impl Store {
@@ -71,10 +73,10 @@ impl Store {
     /// Catches up with other writers, and returns the new snapshot. It never waits for them.
     pub fn refresh(&self) -> Result<Snapshot> {
         let known = self.snapshot();
-        let (latest, _) = self.locating_errors(|| {
-            let identity = self.0.options.file_system.identity(&self.0.location)?;
-            self.catch_up(&known, identity)
-        })?;
+        if known.id().is_of_version() {
+            return Ok(known);
+        }
+        let latest = self.locating_errors(|| self.with_own_table(&known, self.latest()?))?;
         // Another thread may have committed meanwhile, and the handle must not go back behind that.
         self.0.snapshot.rcu(|current| {
             let same_file = current.state().file().header == latest.state().file().header;
@@ -88,14 +90,39 @@ impl Store {
     pub fn begin(&self) -> Result<Transaction> {
         self.locating_errors(|| {
             let (writer, latest) = self.lock()?;
-            let rows_of = |snapshot: &Snapshot| (snapshot.state().file().header.store_id, snapshot.state().table.moves);
-            let rows_moved = rows_of(&self.snapshot()) != rows_of(&latest);
-            Ok(Transaction::new(self.clone(), writer, latest, rows_moved))
+            let known = Some(self.snapshot()).filter(|known| known.id() != latest.id());
+            Ok(Transaction::new(self.clone(), writer, latest, known))
         })
+    }
+
+    /// The last commit, with any table. The handle's own snapshot stays.
+    pub(super) fn latest(&self) -> Result<Snapshot> {
+        let identity = self.0.options.file_system.identity(&self.0.location)?;
+        Ok(self.catch_up(&self.snapshot(), identity)?.0)
+    }
+
+    /// The id of this handle's table in another commit than the `known` one: the same, or else that of its name.
+    pub(super) fn own_table_in(&self, known: &Snapshot, state: &State) -> Result<u32> {
+        let (Some(name), own) = (&self.0.options.table, &known.state().table) else { return Ok(FIRST_TABLE) };
+        let is_same_store = known.state().file().header.store_id == state.file().header.store_id;
+        let same = state.table_with_id(own.id).filter(|table| is_same_store && table.listed_name().is_some());
+        Ok(same.map_or_else(|| state.table_named(own.name.as_deref().unwrap_or(name)), Ok)?.id)
+    }
+
+    fn with_own_table(&self, known: &Snapshot, latest: Snapshot) -> Result<Snapshot> {
+        if latest.id() == known.id() {
+            return Ok(known.clone());
+        }
+        Ok(latest.with_table(self.own_table_in(known, latest.state())?))
     }
 
     /// Becomes the one writer. The handle's own snapshot stays, since row numbers refer to it.
     pub(super) fn lock(&self) -> Result<(Writer, Snapshot)> {
+        let (writer, latest) = self.lock_file()?;
+        Ok((writer, self.with_own_table(&self.snapshot(), latest)?))
+    }
+
+    fn lock_file(&self) -> Result<(Writer, Snapshot)> {
         let Handle { location, options, .. } = &*self.0;
         if options.read_only {
             return Err(Error::ReadOnly { place: Place::default() });
@@ -119,7 +146,7 @@ impl Store {
     /// Reads the last commit, sharing nothing with what has been read before.
     pub(super) fn reopen(&self) -> Result<(Snapshot, Tip)> {
         let (file, tip) = StoreFile::open(&self.0.location, &self.0.path, &self.0.options)?;
-        Ok((Snapshot::new(State::load(&file, tip.head)?, tip.head), tip))
+        Ok((Snapshot::load(&file, tip.head)?, tip))
     }
 
     pub(super) fn publish(&self, snapshot: Snapshot) {
@@ -132,48 +159,90 @@ impl Store {
 
     fn new(path: &Path, location: PathBuf, options: &StoreOptions, snapshot: Snapshot) -> Self {
         let (path, options, snapshot) = (path.to_owned(), options.clone(), ArcSwap::from_pointee(snapshot));
-        Self(Arc::new(Handle { path, location, options, snapshot, retry_compaction_at: AtomicU64::new(0) }))
+        let (retry_compaction_at, kept_bytes) = Default::default();
+        Self(Arc::new(Handle { path, location, options, snapshot, retry_compaction_at, kept_bytes }))
     }
 
     pub(super) fn open_at(path: &Path, options: &StoreOptions, id: Option<SnapshotId>) -> Result<Self> {
         let open = || {
             let location = std::path::absolute(path)?;
             let (file, Tip { head: last, .. }) = StoreFile::open(&location, path, options)?;
-            let (file_id, head) = id.map_or((file.header.file_id, last), SnapshotId::parts);
-            if file_id != file.header.file_id || (id.is_some() && !file.has_commit(head, last)?) {
-                return Err(Error::expired("the store was compacted or replaced"));
-            }
-            Ok(Self::new(path, location, options, Snapshot::new(State::load(&file, head)?, head)))
+            let snapshot = match (id, &options.version) {
+                (Some(id), _) if id.is_of_version() => {
+                    Snapshot::load(&file, last)?.kept_as(id, options.table.as_deref())?
+                }
+                (None, Some(version)) => Snapshot::load(&file, last)?.earlier(version, options.table.as_deref())?,
+                _ => {
+                    let (file_id, head) = id.map_or((file.header.file_id, last), SnapshotId::parts);
+                    if file_id != file.header.file_id || (id.is_some() && !file.has_commit(head, last)?) {
+                        return Err(Error::expired("the store was compacted or replaced"));
+                    }
+                    let snapshot = Snapshot::load(&file, head)?;
+                    options.table.iter().try_fold(snapshot, |snapshot, name| snapshot.table_named(name))?
+                }
+            };
+            let options = if snapshot.id().is_of_version() { &options.clone().read_only(true) } else { options };
+            Ok(Self::new(path, location, options, snapshot))
         };
         open().map_err(|error| error.in_file(path))
     }
 
-    /// A handle on a store that does not exist until the transaction commits.
+    /// A handle on a store, or on a table of one, that does not exist until the transaction commits.
     pub(super) fn draft(path: &Path, options: &StoreOptions, schema: Schema) -> Result<(Self, Transaction)> {
         let draft = || {
-            if options.read_only {
-                return Err(Error::ReadOnly { place: Place::default() });
-            }
-            // Checked again by the rename, but a caller should not fill a store only to hear this.
-            let location = std::path::absolute(path)?;
-            match options.file_system.identity(&location) {
-                Ok(_) if !options.overwrite => return Err(Error::AlreadyExists { place: Place::default() }),
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-                _ => {}
-            }
             let schema = schema.with_presets(&options.column_presets)?;
             let (preset, references) =
                 (options.preset.unwrap_or_default(), options.references != Some(References::Never));
             let header = Header { file_id: random_id(), store_id: random_id(), preset, references };
-            let existing = if options.overwrite { Existing::Replace } else { Existing::Refuse };
-            let writer = Writer::start(header, &location, path, existing, options)?;
-            let empty = Snapshot::new(State::empty(writer.file.clone()), Head::ORIGIN);
-            let store = Self::new(path, location, options, empty.clone());
-            let mut transaction = Transaction::new(store.clone(), writer, empty, false);
-            transaction.start_table(schema);
+            let Some(name) = &options.table else {
+                let (store, mut transaction) = Self::draft_file(path, options, header, None)?;
+                transaction.start_table(schema);
+                return Ok((store, transaction));
+            };
+            let (store, mut transaction) = match Self::draft_file(path, &options.clone().overwrite(false), header, None)
+            {
+                Err(Error::AlreadyExists { .. }) => {
+                    let whole = Self::open_at(path, &options.of_whole_file(), None)?;
+                    let store = Self::new(path, whole.0.location.clone(), options, whole.snapshot());
+                    let (writer, latest) = store.lock_file()?;
+                    (store.clone(), Transaction::new(store, writer, latest, None))
+                }
+                draft => draft?,
+            };
+            // The store's preset stays, so the columns carry another.
+            let own_preset = options.preset.filter(|&preset| preset != store.snapshot().preset());
+            let lacking = schema.fields().iter().filter(|field| field.preset().is_none());
+            let presets = Vec::from_iter(lacking.filter_map(|field| Some((field.name().to_owned(), own_preset?))));
+            transaction.start_named_table(name, schema.with_presets(&presets)?, options.overwrite)?;
             Ok((store, transaction))
         };
-        draft().map_err(|error| error.in_file(path))
+        draft().map_err(|error: Error| error.in_file(path))
+    }
+
+    /// As [`Self::draft`], for a new file with nothing in it, which may take the permissions of another.
+    pub(super) fn draft_file(
+        path: &Path,
+        options: &StoreOptions,
+        header: Header,
+        like: Option<&Path>,
+    ) -> Result<(Self, Transaction)> {
+        if options.read_only || options.version.is_some() {
+            return Err(Error::ReadOnly { place: Place::default() });
+        }
+        // Checked again by the rename, but a caller should not fill a store only to hear this.
+        let location = std::path::absolute(path)?;
+        match options.file_system.identity(&location) {
+            Ok(_) if !options.overwrite => return Err(Error::AlreadyExists { place: Place::default() }),
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+            _ => {}
+        }
+        let existing = if options.overwrite { Existing::Replace } else { Existing::Refuse };
+        let mut for_file = options.clone();
+        for_file.permissions_of = like.map(Path::to_owned);
+        let writer = Writer::start(header, &location, path, existing, &for_file)?;
+        let empty = Snapshot::new(State::empty(writer.file.clone()), Head::ORIGIN);
+        let store = Self::new(path, location, options, empty.clone());
+        Ok((store.clone(), Transaction::new(store, writer, empty, None)))
     }
 }
 

@@ -1,12 +1,12 @@
 //! How a store is opened or created.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::fs::{FileSystem, Os};
-use super::{SnapshotId, Store, Transaction};
+use super::{SnapshotId, Store, Transaction, Version};
 use crate::chunk::References;
 use crate::limits::{DEFAULT_CACHE_BYTES, SORT_BYTES};
 use crate::{CompressOptions, Preset, Registry, Result, Schema};
@@ -63,6 +63,11 @@ pub struct StoreOptions {
     pub(crate) column_presets: Vec<(String, Preset)>,
     pub(super) references: Option<References>,
     pub(super) file_system: Arc<dyn FileSystem>,
+    pub(super) table: Option<String>,
+    pub(super) version: Option<Version>,
+    pub(super) message: String,
+    /// The file whose permissions a new one gets, if not the one that it replaces.
+    pub(super) permissions_of: Option<PathBuf>,
     registry: Option<Registry>,
     progress: Option<Arc<dyn Fn(Progress) -> Result<()> + Send + Sync>>,
 }
@@ -81,6 +86,10 @@ impl Default for StoreOptions {
             column_presets: Vec::new(),
             references: None,
             file_system: Arc::new(Os),
+            table: None,
+            version: None,
+            message: String::new(),
+            permissions_of: None,
             registry: None,
             progress: None,
         }
@@ -96,6 +105,30 @@ impl StoreOptions {
     /// Refuses every write with [`Error::ReadOnly`](crate::Error::ReadOnly). Reading never needs write permission.
     pub fn read_only(self, read_only: bool) -> Self {
         Self { read_only, ..self }
+    }
+
+    /// The table that the handle reads and writes, in place of the store's first.
+    ///
+    /// With it, the calls that create a store add this table to one that exists, and [`overwrite`](Self::overwrite)
+    /// replaces only this table.
+    pub fn table(self, name: impl Into<String>) -> Self {
+        Self { table: Some(name.into()), ..self }
+    }
+
+    /// Opens the store at one of the versions in its [history](Store::history). The handle is read-only, and stays at
+    /// that version when it is refreshed.
+    pub fn version(self, version: impl Into<Version>) -> Self {
+        Self { version: Some(version.into()), ..self }
+    }
+
+    /// The message of each commit of the handle, unless [`Transaction::set_message`] gives another.
+    pub fn message(self, message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..self }
+    }
+
+    /// These options for another file, which has other tables and versions.
+    pub(crate) fn of_whole_file(&self) -> Self {
+        Self { table: None, version: None, ..self.clone() }
     }
 
     /// Whether chunks are read where they lie, through a map. Turn this off for network file systems and for files that
@@ -134,6 +167,7 @@ impl StoreOptions {
     }
 
     /// Whether a commit goes on to compact the store once its dead bytes pass three quarters of the live ones plus 512 KiB.
+    /// Those of the versions that it would [keep](crate::Retention) count as live.
     pub fn auto_compact(self, auto_compact: bool) -> Self {
         Self { auto_compact, ..self }
     }
@@ -178,6 +212,9 @@ impl StoreOptions {
 
     /// Opens a store at the snapshot with this id, or fails with
     /// [`Error::SnapshotExpired`](crate::Error::SnapshotExpired) if the store has since been compacted or replaced.
+    ///
+    /// The id of a snapshot that was asked for by its version opens as [`version`](Self::version) does, for as long as
+    /// that version is kept.
     pub fn open_snapshot(&self, path: impl AsRef<Path>, id: SnapshotId) -> Result<Store> {
         Store::open_at(path.as_ref(), self, Some(id))
     }

@@ -20,6 +20,7 @@ struct Message {
     /// Absolute. Serde takes a `PathBuf` only if it is UTF-8.
     location: OsString,
     snapshot: SnapshotId,
+    table: Option<String>,
     scan: ScanSpec,
 }
 
@@ -32,13 +33,14 @@ fn check_size(bytes: &[u8]) -> Result<()> {
 }
 
 impl Partition {
-    /// Names the store, the snapshot and the rows, for [`StoreOptions::open_partition`]. It holds no data, and no counter.
+    /// Names the store, the snapshot, the table and the rows, for [`StoreOptions::open_partition`]. It holds no data, and no counter.
     ///
     /// The scan must be one of a [`Snapshot`](super::Snapshot) itself: a frame in memory or in a transaction is refused.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let unnamed = || Error::invalid("only a partition of a store's snapshot can be read by another process");
-        let (location, snapshot) = self.source().snapshot().ok_or_else(unnamed)?;
-        let message = Message { location: location.into(), snapshot: snapshot.parse()?, scan: self.spec() };
+        let (location, snapshot, table) = self.source().snapshot().ok_or_else(unnamed)?;
+        let (snapshot, table) = (snapshot.parse()?, table.map(str::to_owned));
+        let message = Message { location: location.into(), snapshot, table, scan: self.spec() };
         let mut bytes = vec![VERSION];
         bincode::serde::encode_into_std_write(&message, &mut bytes, config()).map_err(Error::invalid)?;
         bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
@@ -50,7 +52,8 @@ impl Partition {
 impl StoreOptions {
     /// Opens what [`Partition::to_bytes`] named, for reading. The store must lie under the same path as it did there.
     ///
-    /// It gives the same rows whatever has been committed since, or [`Error::SnapshotExpired`] after a compaction.
+    /// It gives the same rows whatever has been committed since, or [`Error::SnapshotExpired`] after a compaction. One of a
+    /// snapshot that was asked for by its version lasts as long as that is kept.
     pub fn open_partition(&self, bytes: &[u8]) -> Result<Partition> {
         check_size(bytes)?;
         let checked = bytes.split_last_chunk().filter(|(body, sum)| crc32c::crc32c(body).to_le_bytes() == **sum);
@@ -62,7 +65,8 @@ impl StoreOptions {
         }
         let (message, _): (Message, usize) = bincode::serde::decode_from_slice(body, config())
             .map_err(|error| Error::corrupt(format_args!("a partition cannot be read: {error}")))?;
-        let store = self.clone().read_only(true).open_snapshot(&message.location, message.snapshot)?;
+        let options = message.table.iter().fold(self.of_whole_file().read_only(true), StoreOptions::table);
+        let store = options.open_snapshot(&message.location, message.snapshot)?;
         Ok(Partition::from_spec(&store.snapshot(), message.scan))
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Progress, Snapshot, StoreOptions};
+use super::state::StoredTable;
+use super::{Progress, StoreOptions};
 use crate::frame::{Layout, Piece, PieceSource};
 use crate::vector::Labels;
-use crate::{CompressOptions, Result, Schema};
+use crate::{Column, CompressOptions, Result, Schema};
 
 /// The labels that a column keeps, in their old order.
 struct Kept {
@@ -21,17 +22,18 @@ pub(super) struct Pruned {
 }
 
 impl Pruned {
-    pub fn new(snapshot: &Snapshot, options: &StoreOptions) -> Result<Self> {
-        let kept = |column| match snapshot.state().table.is_categorical(column) {
-            true => used_labels(snapshot, column, options),
+    pub fn new(table: &StoredTable, options: &StoreOptions) -> Result<Self> {
+        let table = Arc::new(table.clone());
+        let kept = |column| match table.is_categorical(column) {
+            true => used_labels(&Column::from_source(table.clone(), column), options),
             false => Ok(None),
         };
-        Ok(Self { table: snapshot.source(), columns: (0..snapshot.schema().len()).map(kept).collect::<Result<_>>()? })
+        Ok(Self { columns: (0..table.schema.len()).map(kept).collect::<Result<_>>()?, table })
     }
 }
 
-fn used_labels(snapshot: &Snapshot, column: usize, options: &StoreOptions) -> Result<Option<Kept>> {
-    let (column, layout) = (snapshot.column_at(column), snapshot.layout());
+fn used_labels(column: &Column, options: &StoreOptions) -> Result<Option<Kept>> {
+    let layout = column.layout();
     let old = column.label_set()?;
     let mut is_used = vec![false; old.len()];
     for group in 0..layout.groups().len() {

@@ -8,27 +8,90 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::file::Head;
-use super::state::{State, TileSets};
+use super::file::{Head, StoreFile};
+use super::state::{Retention, State, TileSets};
 use crate::{CompressOptions, Error, Frame, Preset, Result};
 
 /// A store as of one commit. It never changes, and stays readable whatever writers do, compaction included.
 ///
-/// It dereferences to its table, a [`Frame`] whose chunks are read from the file as they are needed. Clones are cheap.
+/// It dereferences to its table, a [`Frame`] whose chunks are read from the file as they are needed. That is its
+/// handle's table, and [`table_named`](Self::table_named) gives the others. Clones are cheap.
 #[derive(Clone)]
 pub struct Snapshot(Arc<Inner>);
 
 struct Inner {
     state: State,
     head: Head,
+    id: SnapshotId,
     table: Frame,
 }
 
 impl Snapshot {
     pub(super) fn new(state: State, head: Head) -> Self {
+        let Head { sequence, end, checkpoint, hash } = head;
+        Self::with_id(SnapshotId([state.file().header.file_id, sequence, end, checkpoint, hash]), state, head)
+    }
+
+    /// Reads a commit, with the first table.
+    pub(super) fn load(file: &Arc<StoreFile>, head: Head) -> Result<Self> {
+        Ok(Self::new(State::load(file, head)?, head))
+    }
+
+    /// A snapshot that was asked for by its version, whose id therefore outlasts the file.
+    pub(super) fn of_version(state: State, head: Head) -> Self {
+        Self::with_id(SnapshotId([state.file().header.store_id, head.sequence, 0, 0, state.stamp.millis]), state, head)
+    }
+
+    fn with_id(id: SnapshotId, state: State, head: Head) -> Self {
         let mut table = state.table.clone();
-        table.snapshot = Some(SnapshotId::new(&state, head));
-        Self(Arc::new(Inner { table: Frame::from_source(Arc::new(table)), state, head }))
+        table.snapshot = Some(id);
+        Self(Arc::new(Inner { table: Frame::from_source(Arc::new(table)), state, head, id }))
+    }
+
+    pub(super) fn with_table(&self, id: u32) -> Self {
+        if id == self.0.state.table.id {
+            return self.clone();
+        }
+        let mut state = self.0.state.clone();
+        state.use_table(id);
+        Self::with_id(self.0.id, state, self.0.head)
+    }
+
+    /// The same commit, with another of its tables.
+    pub fn table_named(&self, name: &str) -> Result<Self> {
+        Ok(self.with_table(self.0.state.table_named(name)?.id))
+    }
+
+    /// The name of the table: `main`, unless it was given another. A first table that was dropped has no columns, and
+    /// this is then [`Error::UnknownTable`].
+    pub fn table_name(&self) -> Result<&str> {
+        self.0.state.check_table().map(|()| self.0.state.table.name.as_deref().unwrap_or_default())
+    }
+
+    /// The names of the store's tables, oldest first.
+    pub fn table_names(&self) -> impl Iterator<Item = &str> {
+        self.0.state.table_names()
+    }
+
+    /// The number of the commit. The first is 1, and a compaction changes none.
+    pub fn version(&self) -> u64 {
+        self.0.head.sequence
+    }
+
+    /// Each tag, in alphabetical order, with the number of its version. Only the last commit is sure to have them:
+    /// [`Store::history`](super::Store::history) gives those.
+    pub fn tags(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.0.state.tags.iter().map(|(name, head)| (name.as_str(), head.sequence))
+    }
+
+    /// What [`Transaction::set_retention`](super::Transaction::set_retention) has set. As with tags, ask the last commit.
+    pub fn retention(&self) -> Retention {
+        self.0.state.retention
+    }
+
+    /// Whether both are of one store, however often it was compacted between them.
+    pub(super) fn is_same_store(&self, other: &Self) -> bool {
+        self.0.state.file().header.store_id == other.0.state.file().header.store_id
     }
 
     /// The table. A store of tensors has one with no columns.
@@ -37,9 +100,9 @@ impl Snapshot {
     }
 
     /// The id by which [`StoreOptions::open_snapshot`](super::StoreOptions::open_snapshot) finds this snapshot, in any
-    /// process.
+    /// process. It is the same for all the commit's tables.
     pub fn id(&self) -> SnapshotId {
-        SnapshotId::new(&self.0.state, self.0.head)
+        self.0.id
     }
 
     /// The keys and values of [`Transaction::set_metadata`](super::Transaction::set_metadata).
@@ -112,13 +175,15 @@ impl fmt::Debug for Snapshot {
     }
 }
 
-/// Names one commit of one file. It prints as a short text, and parses from that.
+/// Names one commit of one file or, if the snapshot was asked for by its version, that version for as long as the store
+/// keeps it. It prints as a short text, and parses from that.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SnapshotId([u64; 5]);
 
 impl SnapshotId {
-    fn new(state: &State, Head { sequence, end, checkpoint, hash }: Head) -> Self {
-        Self([state.file().header.file_id, sequence, end, checkpoint, hash])
+    /// Such an id holds the store's id and the version's number and time. No commit ends at 0.
+    pub(super) fn is_of_version(self) -> bool {
+        self.0[2] == 0
     }
 
     /// The file's id, and the commit.

@@ -159,7 +159,7 @@ impl Sorter {
     }
 
     fn new_spill(&self) -> Result<Spill> {
-        let options = self.options().clone().overwrite(true).preset(Preset::Fast);
+        let options = self.options().of_whole_file().overwrite(true).preset(Preset::Fast);
         Ok(Spill { draft: options.begin_create(&self.store.0.location, self.bare.clone())?, runs: Vec::new() })
     }
 

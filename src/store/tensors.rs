@@ -1,16 +1,14 @@
 //! Named tensors in a store. Each is a tile set, which commits, checksums and compaction treat like any other data.
 
-use super::{Progress, Snapshot, TileSet, TileSets, Transaction};
+use super::state::some_names;
+use super::{Snapshot, TileSet, TileSets, Transaction};
 use crate::cache::{Cache, Key};
 use crate::chunk::Buffer;
 use crate::tensor::{TileBody, TileSource};
 use crate::{CompressOptions, Error, Result, Tensor};
 
 /// How many tiles are encoded, or checked, between two reports of progress.
-const TILES_AT_ONCE: usize = 128;
-
-/// How many names a message about an unknown one lists.
-const LISTED_NAMES: usize = 8;
+pub(super) const TILES_AT_ONCE: usize = 128;
 
 struct NamedTiles {
     name: String,
@@ -39,11 +37,9 @@ impl TileSource for NamedTiles {
     }
 }
 
-fn open(sets: &TileSets, name: &str, compression: &CompressOptions) -> Result<Tensor> {
+pub(super) fn open(sets: &TileSets, name: &str, compression: &CompressOptions) -> Result<Tensor> {
     let Some(tiles) = sets.get(name) else {
-        let mut known: Vec<String> = sets.iter().take(LISTED_NAMES).map(|(name, _)| format!("{name:?}")).collect();
-        known.extend(sets.iter().nth(LISTED_NAMES).map(|_| "and more".to_owned()));
-        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+        let known = some_names(sets.iter().map(|(name, _)| name));
         return Err(Error::invalid(format_args!("no tensor named {name:?}; the store has {known}")));
     };
     let source = NamedTiles { name: name.to_owned(), tiles: tiles.clone() };
@@ -63,26 +59,13 @@ impl Snapshot {
 
     /// Whether the store holds tensors and no table.
     pub fn holds_tensors(&self) -> bool {
-        self.schema().is_empty() && self.tensor_names().next().is_some()
+        self.table_names().next().is_none() && self.tensor_names().next().is_some()
     }
 
     /// A tensor as of this snapshot, whose tiles are read as they are needed. Writes to it stay in memory; see
     /// [`Transaction::update_tensor`].
     pub fn tensor(&self, name: &str) -> Result<Tensor> {
         open(self.tile_sets(), name, self.compression())
-    }
-
-    /// Decodes every tile of every tensor.
-    pub(super) fn verify_tensors(&self, report: &dyn Fn(Progress) -> Result<()>) -> Result<()> {
-        for name in self.tensor_names() {
-            let tensor = self.tensor(name)?;
-            let numbers = tensor.tile_numbers()?;
-            for (done, some) in (0..).step_by(TILES_AT_ONCE).zip(numbers.chunks(TILES_AT_ONCE)) {
-                report(Progress::new(done, numbers.len() as u64))?;
-                tensor.verify(some)?;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -167,7 +150,7 @@ impl Transaction {
         self.put_bodies(name, &numbers, bodies)
     }
 
-    fn put_bodies(&mut self, name: &str, numbers: &[u64], bodies: Vec<Option<TileBody>>) -> Result<()> {
+    pub(super) fn put_bodies(&mut self, name: &str, numbers: &[u64], bodies: Vec<Option<TileBody>>) -> Result<()> {
         self.require_format(bodies.iter().flatten().map(|body| body.format).max().unwrap_or(1))?;
         numbers.iter().zip(bodies).try_for_each(|(&number, body)| match body {
             Some(body) => self.put_tile(name, number, &body.bytes),

@@ -83,11 +83,14 @@ fn dead_bytes_are_counted_by_size() {
     for edit in shrinking {
         let (_folder, store) = store_of(&table, StoreOptions::new());
         edit(&store);
+        // Until the next change, the version before the last one is kept.
+        commit(&store, |tx| tx.set("b", 100, Value::Na));
         assert!(store.snapshot().file_len() < 700_000, "{}", store.snapshot().file_len());
     }
     let (_folder, store) = store_of(&table, StoreOptions::new());
     let first = store.snapshot().id();
     commit(&store, |tx| tx.delete_range(20..2020));
+    commit(&store, |tx| tx.push_row(&[Value::Na]));
     assert!(StoreOptions::new().open_snapshot(store.path(), first).is_ok(), "a compaction freed next to nothing");
 }
 

@@ -239,12 +239,13 @@ fn random_records_with_right_checksums_never_panic() {
     let ((bytes, _), mut rng) = (sample(), Rng(5));
     let mut opened = 0;
     for _ in 0..4000 {
-        let tag = [1, 2, 3, 4, 5, 5, 5, 5, 18, 32, 33, 34, 36][rng.below(13)];
+        let tag = [1, 2, 3, 4, 5, 5, 5, 5, 18, 20, 21, 22, 24, 32, 33, 34, 36][rng.below(17)];
         let rest: Vec<u8> = (0..1 + rng.below(7)).map(|_| rng.below(7) as u8).collect();
         let Ok(store) = open(with_commit(bytes.clone(), &[&[1, tag], &rest[..]].concat()), true) else { continue };
         opened += 1;
         let is_readable = Contents::of(&store.snapshot()).is_ok();
         assert!(store.verify().is_err() || is_readable, "{tag} {rest:?}");
+        let _ = (crate::history_model::pictures(&store), store.diff(1));
         let mut tx = store.begin().unwrap();
         let _ = tx.push_row(&[1.into(), Value::Na, "new".into()]).and_then(|()| tx.rename_column("x", "y"));
         let _ = tx.commit().and_then(|_| store.compact());

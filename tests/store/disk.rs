@@ -180,10 +180,9 @@ impl FileSystem for Disk {
         if !replace && state.names.contains_key(to) {
             return Err(ErrorKind::AlreadyExists.into());
         }
-        assert_eq!(to, Path::new(PATH));
         let inode = state.names.remove(from).ok_or(ErrorKind::NotFound)?;
         state.names.insert(to.into(), inode);
-        state.named.push(Some(inode));
+        state.named.extend((to == Path::new(PATH)).then_some(Some(inode)));
         Ok(())
     }
 

@@ -6,26 +6,84 @@ use std::path::Path;
 use newchunk::{Column, DType, Error, Field, Result, Schema, Store};
 
 use crate::disk::{Disk, PATH};
+use crate::history_model::{History, Pictures, pictures};
 use crate::model::Model;
 use crate::support::{Contents, Rng, commit, frame, numbers, numbers_schema, refused};
 
+/// A model of a store's life.
+trait Life: Clone {
+    type Seen: Clone + PartialEq;
+
+    fn start(seed: u64) -> Self;
+    /// One step: creating, replacing, compacting, reopening or changing the store.
+    fn step(&mut self, disk: &Disk, store: &mut Option<Store>) -> Result<()>;
+    fn expected(&self) -> Self::Seen;
+    fn seen(store: &Store) -> Result<Self::Seen>;
+}
+
 /// What the disk may hold: a store with these contents, or `None` for no store.
-type Allowed = Vec<Option<Contents>>;
+type Allowed<L> = Vec<Option<<L as Life>::Seen>>;
 
 /// Checks that what a power cut left opens at an allowed commit, and takes another.
-fn check_image(image: Option<Vec<u8>>, allowed: &Allowed, context: &str) {
+fn check_image<L: Life>(image: Option<Vec<u8>>, allowed: &Allowed<L>, context: &str) {
     let Some(bytes) = image else { return assert!(allowed.contains(&None), "{context}: the store is gone") };
     let options = Disk::holding(bytes).options();
     let read = || Contents::of(&options.open(PATH)?.snapshot());
-    let mut found = read().unwrap_or_else(|error| panic!("{context}: {error}"));
-    assert!(allowed.contains(&Some(found.clone())), "{context}: neither the last commit nor the one in flight");
+    let seen =
+        options.open(PATH).and_then(|store| L::seen(&store)).unwrap_or_else(|error| panic!("{context}: {error}"));
+    assert!(allowed.contains(&Some(seen)), "{context}: neither the last commit nor the one in flight");
 
+    let mut found = read().unwrap();
     commit(&options.open(PATH).unwrap(), |tx| tx.set_metadata("after", "the cut"));
     found.metadata.insert("after".into(), "the cut".into());
     assert!(read().unwrap() == found, "{context}: the next commit");
 }
 
-/// One step of a store's life: creating, replacing, compacting, reopening or changing it.
+impl Life for Model {
+    type Seen = Contents;
+
+    fn start(seed: u64) -> Self {
+        Self::new(seed, 40)
+    }
+
+    fn step(&mut self, disk: &Disk, store: &mut Option<Store>) -> Result<()> {
+        step(disk, store, self)
+    }
+
+    fn expected(&self) -> Contents {
+        self.contents.clone()
+    }
+
+    fn seen(store: &Store) -> Result<Contents> {
+        Contents::of(&store.refresh()?)
+    }
+}
+
+impl Life for History {
+    type Seen = Pictures;
+
+    fn start(seed: u64) -> Self {
+        Self::new(seed, 8)
+    }
+
+    fn step(&mut self, disk: &Disk, store: &mut Option<Store>) -> Result<()> {
+        match (self.rng.below(8), store.clone()) {
+            (_, None) => self.create(&disk.options()).map(|created| *store = Some(created)),
+            (0 | 1, Some(store)) => self.compact(&store),
+            (2, _) => disk.options().open(PATH).map(|opened| *store = Some(opened)),
+            (_, Some(store)) => self.commit(&store, false),
+        }
+    }
+
+    fn expected(&self) -> Pictures {
+        self.pictures()
+    }
+
+    fn seen(store: &Store) -> Result<Pictures> {
+        pictures(store)
+    }
+}
+
 fn step(disk: &Disk, store: &mut Option<Store>, model: &mut Model) -> Result<()> {
     match (model.rng.below(10), store.clone()) {
         (0, _) | (_, None) => {
@@ -46,15 +104,15 @@ fn step(disk: &Disk, store: &mut Option<Store>, model: &mut Model) -> Result<()>
 
 /// Runs a store's life in which one call may fail, and returns the number of calls. The power is cut, on copies, before
 /// every call from the failing step on for three steps, or of all steps if none fails.
-fn run(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
-    let (disk, mut model, mut store) = (Disk::new(seed), Model::new(seed, 40), None);
+fn run<L: Life>(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
+    let (disk, mut model, mut store) = (Disk::new(seed), L::start(seed), None);
     disk.state().fail_at = fail_at;
-    let (mut allowed, mut steps_after_fault): (Allowed, _) = (vec![None], 0);
+    let (mut allowed, mut steps_after_fault): (Allowed<L>, _) = (vec![None], 0);
     for index in 0..steps {
         let context = format!("seed {seed}, step {index}, failing call {fail_at:?}");
         let before = model.clone();
         disk.state().power_cuts = Some(Vec::new());
-        let result = step(&disk, &mut store, &mut model);
+        let result = model.step(&disk, &mut store);
         let (mut images, calls) = {
             let mut state = disk.state();
             (state.power_cuts.take().unwrap(), state.calls)
@@ -63,16 +121,16 @@ fn run(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
         assert!(result.is_ok() || (has_failed && steps_after_fault == 0), "{context}: {result:?}");
         steps_after_fault += usize::from(has_failed);
 
-        let in_flight = Some(model.contents.clone());
+        let in_flight = Some(model.expected());
         let during = [allowed.clone(), vec![in_flight.clone()]].concat();
         match result {
             // A step that changes nothing does not settle a commit whose fate is unknown.
-            Ok(()) if model.contents == before.contents && allowed.len() > 1 => {}
+            Ok(()) if model.expected() == before.expected() && allowed.len() > 1 => {}
             Ok(()) => allowed = vec![in_flight],
             Err(Error::CommitUnknown { .. }) => {
                 allowed.push(in_flight);
                 store = Some(disk.options().open(PATH).unwrap());
-                if Contents::of(&store.as_ref().unwrap().snapshot()).unwrap() != model.contents {
+                if L::seen(store.as_ref().unwrap()).unwrap() != model.expected() {
                     model = before;
                 }
             }
@@ -80,12 +138,12 @@ fn run(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
             Err(other) => panic!("{context}: {other}"),
         }
         if has_failed || fail_at.is_none() {
-            images.drain(..).for_each(|image| check_image(image, &during, &context));
+            images.drain(..).for_each(|image| check_image::<L>(image, &during, &context));
             let after: Vec<_> = (0..3).map(|_| disk.state().after_power_cut()).collect();
-            after.into_iter().for_each(|image| check_image(image, &allowed, &context));
+            after.into_iter().for_each(|image| check_image::<L>(image, &allowed, &context));
         }
         if has_failed && let Some(store) = &store {
-            assert!(Contents::of(&store.refresh().unwrap()).unwrap() == model.contents, "{context}");
+            assert!(L::seen(store).unwrap() == model.expected(), "{context}");
         }
         if steps_after_fault == 3 {
             break;
@@ -100,14 +158,27 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 
 #[test]
 fn a_power_cut_at_any_call_leaves_the_last_commit_or_the_one_in_flight() {
-    seeds(6).for_each(|seed| assert!(run(seed, 25, None) > 200));
+    seeds(6).for_each(|seed| assert!(run::<Model>(seed, 25, None) > 200));
 }
 
 #[test]
 fn any_one_call_may_fail() {
     for seed in seeds(2) {
-        let calls = run(seed, 8, None);
-        (0..calls).for_each(|call| assert!(run(seed, 11, Some(call)) > call));
+        let calls = run::<Model>(seed, 8, None);
+        (0..calls).for_each(|call| assert!(run::<Model>(seed, 11, Some(call)) > call));
+    }
+}
+
+#[test]
+fn a_power_cut_at_any_call_spares_every_kept_version_of_every_table() {
+    seeds(3).for_each(|seed| assert!(run::<History>(seed, 20, None) > 150));
+}
+
+#[test]
+fn any_one_call_may_fail_among_tags_restores_and_tables() {
+    for seed in seeds(1) {
+        let calls = run::<History>(seed + 1, 9, None);
+        (0..calls).for_each(|call| assert!(run::<History>(seed + 1, 12, Some(call)) > call));
     }
 }
 
@@ -161,8 +232,9 @@ fn a_failed_automatic_compaction_does_not_fail_the_commit() {
     let disk = Disk::new(0);
     let store = noise_store(&disk, 200_000);
     let len = store.snapshot().file_len();
-    disk.state().free_bytes = Some(10_000);
     commit(&store, |tx| tx.delete(&(0..180_000).collect::<Vec<_>>()));
+    disk.state().free_bytes = Some(10_000);
+    commit(&store, |tx| tx.set("noise", 0, 1));
 
     assert!(store.snapshot().file_len() > len);
     assert_eq!(disk.state().names(), [Path::new(PATH)]);

@@ -8,12 +8,14 @@ use std::path::PathBuf;
 use newchunk::tensor::{Quantization, SparseFormat};
 use newchunk::{
     CodecTree, Column, ColumnBuilder, Complex, CompressOptions, DType, Field, Frame, FrameBuilder, Preset, Registry,
-    Schema, Snapshot, Store, StoreOptions, Tensor, TensorOptions, TimeUnit, Transaction, Uuid, Value,
+    Retention, Schema, Snapshot, Store, StoreOptions, Tensor, TensorOptions, TimeUnit, Transaction, Uuid, Value,
 };
 
 use crate::damage::known_tags;
 use crate::records::tags_in;
-use crate::support::{Contents, Rng, column, commit, frame, scratch, values};
+use crate::support::{
+    Contents, Rng, column, commit, frame, integers, kept_versions, numbers, numbers_schema, scratch, values,
+};
 
 /// One block and a bit.
 const SAMPLE_ROWS: u64 = 1100;
@@ -294,6 +296,58 @@ fn patches_in_blobs_and_extended_tiles_are_read() {
     assert_eq!(snapshot.tensor("rows").unwrap(), tensor_rows(0..4));
 }
 
+/// Versions that a compaction has kept, and then some more, in a store whose first table is gone.
+fn write_versions() {
+    let options = StoreOptions::new().table("old").message("the start");
+    let first = options.create_with(path("versions.nck"), numbers_schema(), |tx| tx.append(&numbers(0..20))).unwrap();
+    let store = StoreOptions::new().table("new").create(first.path(), numbers_schema()).unwrap();
+    commit(&store, |tx| tx.append(&numbers(5..8)).and_then(|()| tx.tag("first", 1)));
+    commit(&store, |tx| tx.table_named("old")?.delete(&[3]));
+    commit(&store, |tx| tx.set_retention(Retention::new().with_versions(1)).and_then(|()| tx.tag("passing", 4)));
+    store.compact().unwrap();
+    commit(&store, |tx| tx.drop_table("old"));
+    commit(&store, |tx| tx.set("id", 0, 50).and_then(|()| tx.drop_tag("passing")));
+}
+
+#[test]
+fn versions_tags_and_tables_are_read() {
+    let last = open("versions.nck");
+    assert_eq!((Vec::from_iter(last.table_names()), Vec::from_iter(last.tags())), (vec!["new"], vec![("first", 1)]));
+    assert_eq!((last.retention().versions(), last.table_name().ok()), (Some(1), None));
+    assert_eq!(integers(&last.table_named("new").unwrap(), "id"), [50, 6, 7]);
+    let store = StoreOptions::new().version("first").open(path("versions.nck")).unwrap();
+    assert_eq!((store.snapshot().len(), store.snapshot_at(4).unwrap().len()), (20, 19));
+    assert_eq!(kept_versions(&store), [1, 4, 5, 6, 7]);
+    let first = &store.history().unwrap()[0];
+    assert_eq!(
+        (first.message(), first.summary(), first.time().is_some()),
+        (Some("the start"), "\"old\": create, add 20 rows", true)
+    );
+}
+
+#[test]
+fn a_released_store_takes_a_tag_and_a_second_table_and_keeps_all_its_data() {
+    let (_folder, copy) = scratch();
+    std::fs::write(&copy, std::fs::read(path("records.nck")).unwrap()).unwrap();
+    let store = Store::open(&copy).unwrap();
+    let contents = |version: u64| Contents::of(&store.snapshot_at(version).unwrap()).unwrap();
+    let before = [2, 9].map(contents);
+    assert!(
+        store
+            .history()
+            .unwrap()
+            .iter()
+            .map(|commit| (commit.version(), commit.time()))
+            .eq((1..=9).map(|version| (version, None)))
+    );
+    commit(&store, |tx| tx.tag("early", 2).and_then(|()| tx.tag("released", 9)));
+    StoreOptions::new().table("more").create_with(&copy, numbers_schema(), |tx| tx.append(&numbers(0..3))).unwrap();
+    store.compact().and_then(|()| store.verify()).unwrap();
+
+    assert_eq!(([2, 9].map(contents), &contents(11)), (before.clone(), &before[1]));
+    assert_eq!((kept_versions(&store), store.snapshot().table_named("more").unwrap().len()), (vec![2, 9, 11], 3));
+}
+
 /// The numbers that start the rows of the table under a heading of the format's page.
 fn documented(heading: &str) -> Vec<u8> {
     let section = include_str!("../../docs/format.md").split_once(&format!("# {heading}\n")).unwrap().1;
@@ -320,8 +374,17 @@ fn the_golden_files_have_every_tag_that_is_read_or_documented() {
         ("tensor", vec![0, 1, 2, 3, 4]),
         ("tile", vec![0, 1]),
     ];
-    let files = ["codecs.nck", "records.nck", "kinds.nck", "blobs.nck", "codecs-2.nck", "references.nck", "keys.nck"]
-        .map(|name| std::fs::read(path(name)).unwrap());
+    let files = [
+        "codecs.nck",
+        "records.nck",
+        "kinds.nck",
+        "blobs.nck",
+        "codecs-2.nck",
+        "references.nck",
+        "keys.nck",
+        "versions.nck",
+    ]
+    .map(|name| std::fs::read(path(name)).unwrap());
     let found: BTreeSet<_> = files.iter().flat_map(|file| tags_in(file)).collect();
     assert_eq!(found, expected.iter().flat_map(|(kind, tags)| tags.iter().map(|&tag| (*kind, tag))).collect());
 }
@@ -336,6 +399,7 @@ fn write_missing() {
         ("codecs-2.nck", || write_codecs("codecs-2.nck", &["codecs.nck"])),
         ("references.nck", write_references),
         ("keys.nck", crate::golden_keys::write),
+        ("versions.nck", write_versions),
     ];
     writers.into_iter().filter(|(name, _)| !path(name).exists()).for_each(|(_, write)| write());
     chunks_of_every_codec_are_read();

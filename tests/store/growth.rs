@@ -47,9 +47,11 @@ fn automatic_compaction_keeps_the_file_within_twice_its_size_and_a_mebibyte() {
 }
 
 #[test]
-fn deleting_most_rows_gives_their_space_back() {
+fn deleting_most_rows_gives_their_space_back_at_the_next_change() {
     let store = noise_store(Disk::new(0).options(), 20_000);
     commit(&store, |tx| tx.delete(&(100..20_000).collect::<Vec<_>>()));
+    assert_eq!(store.snapshot_at(1).unwrap().len(), 20_000);
+    commit(&store, |tx| tx.set("c0", 0, 1));
     assert!(store.snapshot().file_len() < 12_000);
 }
 

@@ -1,5 +1,6 @@
 //! The store, through its public API.
 
+mod backups;
 mod codecs;
 mod columns;
 mod costs;
@@ -11,6 +12,8 @@ mod files;
 mod golden;
 mod golden_keys;
 mod growth;
+mod history_model;
+mod kept;
 mod keyed_model;
 mod keys;
 mod model;
@@ -22,6 +25,8 @@ mod sharing;
 mod size;
 mod sorting;
 mod support;
+mod tables;
 mod transactions;
 mod typed;
 mod updates;
+mod versions;

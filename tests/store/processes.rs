@@ -39,6 +39,9 @@ fn child() {
         "upserts until killed" => loop {
             println!("committed {}", upsert_names(&store));
         },
+        "versions until killed" => loop {
+            println!("committed {}", next_version(&store));
+        },
         "transfers" => (0..TRANSFERS).for_each(|_| assert!(transfer(&store) > 0)),
         "delete" => assert_eq!(commit(&store, |tx| tx.delete(&[0])), 1),
         "create" => {
@@ -131,6 +134,58 @@ fn a_writer_killed_while_it_upserts_leaves_every_key_to_be_found() {
         assert!(rounds == acknowledged || rounds == acknowledged + 1, "{acknowledged} acknowledged, {rounds} found");
         assert!(names.into_iter().eq((0..rounds * 20).map(|n| Value::from(name_of(n)))));
         assert!(integers(&snapshot, "round").into_iter().eq((0..rounds * 20).map(|row| rounds.min(row / 20 + 2))));
+    }
+    store.verify().unwrap();
+}
+
+/// What the first table holds in a version. Of every ten, the fifth empties it and the sixth restores it.
+fn ids_in(version: i64) -> Vec<i64> {
+    Vec::from_iter((2..=version).filter(|id| version % 10 != 5 && ![5, 6].contains(&(id % 10))))
+}
+
+/// Commits the next version, which a second table lists. The seventh of every ten tags the fourth.
+fn next_version(store: &Store) -> i64 {
+    let version = store.refresh().unwrap().version() as i64 + 1;
+    commit(store, |tx| {
+        match version % 10 {
+            5 => drop(tx.delete_range(0..tx.table()?.len())?),
+            6 => tx.restore(version as u64 - 2)?,
+            _ => tx.push_row(&[version.into(), Value::Na])?,
+        }
+        if version % 10 == 7 {
+            tx.tag(&format!("v{}", version - 3), version as u64 - 3)?;
+        }
+        tx.table_named("versions")?.push_row(&[version.into(), Value::Na])
+    });
+    if version % 4 == 0 {
+        store.compact().unwrap();
+    }
+    version
+}
+
+#[test]
+fn a_writer_killed_60_times_loses_no_kept_version_of_any_table() {
+    let ((_folder, path), mut rng) = (scratch(), Rng(2));
+    let start = |tx: &mut newchunk::Transaction| {
+        tx.create_table("versions", numbers_schema())?;
+        tx.set_retention(newchunk::Retention::new().with_versions(3))
+    };
+    let store = StoreOptions::new().create_with(&path, numbers_schema(), start).unwrap();
+    for _ in 0..60 {
+        let (acknowledged, last) =
+            (kill_at_work("versions until killed", &path, &mut rng), reopened(&store).version() as i64);
+        assert!(last == acknowledged || last == acknowledged + 1, "{acknowledged} acknowledged, {last} found");
+        let kept = crate::support::kept_versions(&store);
+        assert!(
+            (1..=last)
+                .filter(|version| version % 10 == 4 || last - version <= 3)
+                .all(|version| kept.contains(&(version as u64)))
+        );
+        for version in kept {
+            let snapshot = store.snapshot_at(version).unwrap();
+            assert_eq!(integers(&snapshot, "id"), ids_in(version as i64));
+            assert!(integers(&snapshot.table_named("versions").unwrap(), "id").into_iter().eq(2..=version as i64));
+        }
     }
     store.verify().unwrap();
 }

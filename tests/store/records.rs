@@ -105,7 +105,7 @@ impl Input<'_> {
                 self.skip("v");
                 self.bytes().tag("deletion", tags);
             }
-            4 | 17 => self.skip("b"),
+            4 | 17 | 23 => self.skip("b"),
             5 => {
                 self.skip("v");
                 self.edit(tags);
@@ -116,7 +116,12 @@ impl Input<'_> {
                 self.skip("b");
                 self.bytes().tag("tensor", tags);
             }
-            18 | 35 => self.skip("vv"),
+            21 => {
+                self.skip("v");
+                self.skip_list("vb");
+            }
+            22 => self.skip("vvvvb"),
+            18 | 24 | 35 => self.skip("vv"),
             33 => {
                 self.skip("v");
                 let mut index = self.blob();
@@ -129,7 +134,7 @@ impl Input<'_> {
                 self.skip("vv");
                 self.blob().tag("tile", tags);
             }
-            19 | 36 => self.skip("v"),
+            19 | 20 | 36 => self.skip("v"),
             other => panic!("operation {other}"),
         }
     }

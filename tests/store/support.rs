@@ -101,6 +101,10 @@ pub fn integers(table: &Frame, name: &str) -> Vec<i64> {
     table.column(name).unwrap().to_vec().unwrap().into_iter().map(Option::unwrap).collect()
 }
 
+pub fn kept_versions(store: &Store) -> Vec<u64> {
+    store.history().unwrap().iter().map(newchunk::Commit::version).collect()
+}
+
 pub fn group_lengths(table: &Frame) -> Vec<u64> {
     table.group_boundaries().windows(2).map(|pair| pair[1] - pair[0]).collect()
 }

@@ -197,7 +197,7 @@ fn open_origin<'a>(
     let file = &files[0];
     Ok(match file.format {
         Format::Store => {
-            let snapshot = options.store.clone().read_only(true).open(file.path())?.snapshot();
+            let snapshot = options.store.of_whole_file().read_only(true).open(file.path())?.snapshot();
             if snapshot.tile_sets().iter().next().is_some() {
                 return Err(Error::unsupported("this store holds tensors, which a table cannot take in"));
             }

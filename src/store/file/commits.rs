@@ -29,7 +29,7 @@ const SLOT_READS: usize = 3;
 /// A commit, as a slot names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Head {
-    /// Commits in this file so far.
+    /// The number of the version that it made.
     pub sequence: u64,
     pub end: u64,
     /// Where the last commit with a checkpoint starts.
@@ -78,6 +78,8 @@ pub enum RecordKind {
 pub struct Tip {
     pub head: Head,
     pub(super) bad_slot: Option<usize>,
+    /// Whether nothing may have been committed since the file got its name.
+    pub(super) is_new: bool,
     /// More than `head.end` while a transaction runs, or if one died.
     pub(super) file_len: u64,
 }
@@ -134,6 +136,11 @@ impl<'a> Commits<'a> {
         Ok(Some((kind, &record[1..])))
     }
 
+    /// The commit whose record was read last.
+    pub fn last(&self) -> Head {
+        self.last
+    }
+
     /// Checks that the walk has ended at `head`.
     pub fn expect(&self, head: Head) -> Result<()> {
         if agrees((self.last.end, self.last.hash), (head.end, head.hash)) {
@@ -180,6 +187,19 @@ impl StoreFile {
         Ok((file, tip))
     }
 
+    /// Opens a file that may be shorter than its header says. Returns its length too, and the last commit in the header.
+    pub fn open_damaged(
+        location: &Path,
+        path: &Path,
+        options: &StoreOptions,
+    ) -> Result<(Arc<Self>, u64, Option<Head>)> {
+        let file: Arc<dyn File> = options.file_system.open(location, false)?.into();
+        let ((header, bytes), (identity, len)) = (read_header(&*file)?, file.status()?);
+        let file = Self::new(file, identity, header, location, path, options);
+        file.note_committed(len);
+        Ok((file, len, header.slots(&bytes).into_iter().flatten().max_by_key(|head| head.sequence)))
+    }
+
     /// Which file this is, whatever its name.
     pub fn identity(&self) -> FileIdentity {
         self.identity
@@ -204,7 +224,8 @@ impl StoreFile {
         let tip = loop {
             let recovered = match self.header.slots(&bytes) {
                 [Some(a), Some(b)] => {
-                    break Tip { head: if a.sequence > b.sequence { a } else { b }, bad_slot: None, file_len };
+                    let head = if a.sequence > b.sequence { a } else { b };
+                    break Tip { head, bad_slot: None, is_new: a == b, file_len };
                 }
                 [Some(good), None] => self.recover(good, 1, file_len),
                 [None, Some(good)] => self.recover(good, 0, file_len),
@@ -223,7 +244,9 @@ impl StoreFile {
         };
         if tip.file_len < tip.head.end {
             let (len, end) = (tip.file_len, tip.head.end);
-            return Err(Error::corrupt(format_args!("the file has {len} bytes, but its last commit ends at {end}")));
+            return Err(Error::corrupt(format_args!(
+                "the file has {len} bytes, but its last commit ends at {end}; a salvage copies the commits that are whole"
+            )));
         }
         self.note_committed(tip.head.end);
         Ok(tip)
@@ -234,7 +257,7 @@ impl StoreFile {
     fn recover(&self, good: Head, bad_slot: usize, file_len: u64) -> Result<Tip> {
         let mut commits = Commits::after(self, good, file_len);
         commits.next_record()?;
-        Ok(Tip { head: commits.last, bad_slot: Some(bad_slot), file_len })
+        Ok(Tip { head: commits.last, bad_slot: Some(bad_slot), is_new: true, file_len })
     }
 
     /// Whether `head` is a commit of this file, and not of a copy that has gone another way since.

@@ -13,14 +13,21 @@ use crate::{Error, Place, Result};
 /// Names that are tried, and so drafts of one store that can have one at a time.
 const NAMES: u64 = 1024;
 
-/// A new, locked file beside `location`, and its name if it needs one from the start.
-pub(super) fn create(file_system: &dyn FileSystem, location: &Path) -> Result<(Lock, Option<PathBuf>)> {
-    if let Ok(file) = file_system.create_unnamed(location) {
+/// A new, locked file beside `location`, and its name if it needs one from the start. It has the permissions of `like`,
+/// or else of the file that it will replace.
+pub(super) fn create(
+    file_system: &dyn FileSystem,
+    location: &Path,
+    like: Option<&Path>,
+) -> Result<(Lock, Option<PathBuf>)> {
+    if like.is_none()
+        && let Ok(file) = file_system.create_unnamed(location)
+    {
         return Ok((Lock::try_take(file.into())?.ok_or_else(busy)?, None));
     }
     let (lock, name) = claim_name(file_system, location, |name| {
         // Until it is locked, another draft may take the file for abandoned.
-        let lock = Lock::try_take_at(file_system, file_system.create(name, location)?, name);
+        let lock = Lock::try_take_at(file_system, file_system.create(name, like.unwrap_or(location))?, name);
         lock.inspect_err(|_| drop(file_system.remove(name)))
     })?;
     Ok((lock, Some(name)))

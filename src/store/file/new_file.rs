@@ -20,7 +20,7 @@ pub(crate) struct NewFile {
 impl NewFile {
     pub(crate) fn create(path: &Path) -> Result<Self> {
         let location = Os.follow_links(&std::path::absolute(path)?)?;
-        let (lock, hidden_name) = draft::create(&Os, &location)?;
+        let (lock, hidden_name) = draft::create(&Os, &location, None)?;
         Ok(Self { lock, location, hidden_name, position: 0, len: 0 })
     }
 

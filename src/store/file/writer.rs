@@ -41,6 +41,8 @@ pub struct Writer {
     location: PathBuf,
     draft: Option<Draft>,
     last: Head,
+    /// Whether the file's maker may have died before its name was durable.
+    is_new: bool,
     blob_bytes: u64,
     /// Whether there may be bytes after `last` that no slot can name.
     has_uncommitted: bool,
@@ -82,6 +84,7 @@ impl Writer {
             location,
             draft: None,
             last: tip.head,
+            is_new: tip.is_new,
             blob_bytes: 0,
             has_uncommitted: false,
         })
@@ -97,10 +100,20 @@ impl Writer {
     ) -> Result<Self> {
         let file_system = options.file_system.clone();
         let location = file_system.follow_links(location)?;
-        let (lock, temporary) = draft::create(&*file_system, &location)?;
+        let (lock, temporary) = draft::create(&*file_system, &location, options.permissions_of.as_deref())?;
         let file = StoreFile::new(lock.file.clone(), lock.identity, header, &location, path, options);
         let draft = Some(Draft { temporary, existing });
-        Ok(Self { file, lock, file_system, location, draft, last: Head::ORIGIN, blob_bytes: 0, has_uncommitted: false })
+        Ok(Self {
+            file,
+            lock,
+            file_system,
+            location,
+            draft,
+            last: Head::ORIGIN,
+            is_new: false,
+            blob_bytes: 0,
+            has_uncommitted: false,
+        })
     }
 
     /// Where the next blob goes.
@@ -142,15 +155,22 @@ impl Writer {
         Ok(self.append(&[blob])?[0])
     }
 
-    /// Ends the commit with a record and makes it durable. The writer keeps the lock, and can do nothing more.
-    pub fn commit(&mut self, kind: RecordKind, ops: &[u8], options: &StoreOptions) -> Result<Head> {
-        Error::check_limit("the size of a stored record", ops.len() + 64, MAX_RECORD_BYTES)?;
-        // A copy over the file takes no lock, and what lies there now is not this writer's to extend or to cut.
-        if self.draft.is_none() && self.file.tip(self.lock.identity)?.is_none_or(|tip| tip.head != self.last) {
-            self.has_uncommitted = false;
-            return Err(displaced());
+    /// Gives the next commit of a new file this number, which is above those of the ones before.
+    pub fn number_next(&mut self, sequence: u64) {
+        if self.draft.is_some() {
+            self.last.sequence = sequence.saturating_sub(1);
         }
-        let had_uncommitted = self.has_uncommitted;
+    }
+
+    /// Ends a commit of a new file that is not its last. Nobody sees it before that one.
+    pub fn add_to_draft(&mut self, kind: RecordKind, ops: &[u8]) -> Result<Head> {
+        (self.last, self.blob_bytes) = (self.write_record(kind, ops)?, 0);
+        self.file.note_written(self.last.end);
+        Ok(self.last)
+    }
+
+    fn write_record(&mut self, kind: RecordKind, ops: &[u8]) -> Result<Head> {
+        Error::check_limit("the size of a stored record", ops.len() + 64, MAX_RECORD_BYTES)?;
         let mut bytes = self.blob_bytes.to_le_bytes().to_vec();
         let head = self.last.frame(self.file.header.file_id, self.blob_bytes, kind, ops, &mut bytes);
         if self.blob_bytes == 0 {
@@ -160,6 +180,18 @@ impl Writer {
             self.write_uncommitted(&[prefix], self.last.end)?;
             self.write_uncommitted(&[record], self.position())?;
         }
+        Ok(head)
+    }
+
+    /// Ends the commit with a record and makes it durable. The writer keeps the lock, and can do nothing more.
+    pub fn commit(&mut self, kind: RecordKind, ops: &[u8], options: &StoreOptions) -> Result<Head> {
+        // A copy over the file takes no lock, and what lies there now is not this writer's to extend or to cut.
+        if self.draft.is_none() && self.file.tip(self.lock.identity)?.is_none_or(|tip| tip.head != self.last) {
+            self.has_uncommitted = false;
+            return Err(displaced());
+        }
+        let had_uncommitted = self.has_uncommitted;
+        let head = self.write_record(kind, ops)?;
         // An append that failed may have left bytes beyond the record, which recovery would take for damage.
         if had_uncommitted && self.lock.file.status()?.1 > head.end {
             self.lock.file.truncate(head.end)?;
@@ -170,8 +202,8 @@ impl Writer {
     }
 
     fn write_slot(&mut self, head: Head) -> Result<()> {
-        // The file's maker may have died before its name was durable, and a commit is lost with the name.
-        if self.last.sequence == 1 {
+        // A commit is lost with the file's name.
+        if self.is_new {
             self.file_system.sync_directory(directory_of(&self.file_system.follow_links(&self.location)?))?;
         }
         let file = &self.lock.file;

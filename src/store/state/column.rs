@@ -130,11 +130,6 @@ impl StoredLabels {
         self.chunks.iter().map(|&(rows, _)| rows as usize).sum()
     }
 
-    /// The bytes of the chunks in the file.
-    pub fn byte_len(&self) -> u64 {
-        self.chunks.iter().map(|(_, extent)| u64::from(extent.len)).sum()
-    }
-
     pub fn get(&self, file: &StoreFile) -> Result<&Labels> {
         self.opened.get_or_try_init(|| {
             let open = |&(rows, extent): &(u32, Extent)| {
@@ -252,6 +247,15 @@ impl StoredColumn {
             Ok(Arc::new(index))
         });
         index.map(Arc::as_ref)
+    }
+
+    /// Whether this is known, without reading, to be another version's column of the same file, unchanged.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let is_shared =
+            |a: Option<&Arc<Index>>, b: Option<&Arc<Index>>| a.zip(b).is_some_and(|(a, b)| Arc::ptr_eq(a, b));
+        let has_same_edits =
+            !(self.is_edited || other.is_edited) || (self.waiting.is_some() && self.waiting == other.waiting);
+        is_shared(self.index.get(), other.index.get()) || (self.extent == other.extent && has_same_edits)
     }
 
     pub fn apply(&mut self, edit: &Edit<'_>) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod cells;
 mod column;
+mod compare;
 mod deleted;
 mod hash_index;
 mod indexes;
@@ -9,8 +10,11 @@ mod ops;
 mod patches;
 mod piece;
 mod record;
+mod retention;
 mod schema;
+mod stamp;
 mod table;
+mod tables;
 mod tiles;
 
 use std::collections::BTreeMap;
@@ -18,13 +22,18 @@ use std::sync::Arc;
 
 pub(super) use cells::put_cell;
 pub(super) use column::{Edit, StoredColumn};
+pub(super) use compare::{ColumnPair, Comparison, labels_continue};
 pub(super) use deleted::encode_rows;
 pub(super) use hash_index::{IndexRecord, NewIndex};
 pub(super) use indexes::Role;
 pub(super) use ops::Op;
 pub(super) use record::{ChunkList, PieceRecord};
+pub use retention::Retention;
 pub(super) use schema::encode_schema;
+pub(super) use stamp::{Stamp, now_millis};
 pub(super) use table::StoredTable;
+use tables::DEFAULT_TABLE_NAME;
+pub(super) use tables::{FIRST_TABLE, some_names};
 pub(crate) use tiles::{TileSet, TileSets};
 
 use super::file::{Commits, Head, RecordKind, StoreFile};
@@ -33,9 +42,18 @@ use crate::{Error, Result};
 /// Clones are cheap, and share what has been read from the file.
 #[derive(Clone)]
 pub(super) struct State {
+    /// The current table.
     pub table: StoredTable,
+    /// By id.
+    other_tables: imbl::OrdMap<u32, Arc<StoredTable>>,
+    pub next_table_id: u32,
     pub tile_sets: TileSets,
     pub metadata: Arc<BTreeMap<String, String>>,
+    /// Earlier commits of the file, by name.
+    pub tags: Arc<BTreeMap<String, Head>>,
+    pub retention: Retention,
+    /// That of the last commit.
+    pub stamp: Arc<Stamp>,
     /// The bytes of all the blobs that this state refers to, less an estimate for the deleted rows in them.
     pub live_bytes: u64,
     pub log: LogSize,
@@ -62,16 +80,30 @@ impl LogSize {
 
 impl State {
     pub fn empty(file: Arc<StoreFile>) -> Self {
-        let (tile_sets, metadata, log) = Default::default();
-        Self { table: StoredTable::empty(file), tile_sets, metadata, live_bytes: 0, log, format: 1 }
+        let (other_tables, tile_sets, metadata, tags, retention, stamp, log) = Default::default();
+        let (table, next_table_id) =
+            (StoredTable::empty(file, FIRST_TABLE, Some(DEFAULT_TABLE_NAME.into())), FIRST_TABLE + 1);
+        Self {
+            table,
+            other_tables,
+            next_table_id,
+            tile_sets,
+            metadata,
+            tags,
+            retention,
+            stamp,
+            live_bytes: 0,
+            log,
+            format: 1,
+        }
     }
 
-    /// Reads the checkpoint and the commits after it.
+    /// Reads the checkpoint and the commits after it. The first table is the current one.
     pub fn load(file: &Arc<StoreFile>, head: Head) -> Result<Self> {
         Self::empty(file.clone()).replay(Commits::since_checkpoint(file, head)?, head)
     }
 
-    /// The state at `head`, from this one at `from`.
+    /// The state at `head`, from this one at `from`. The first table is the current one.
     pub fn advanced(&self, from: Head, head: Head) -> Result<Self> {
         if head.checkpoint != from.checkpoint {
             return Self::load(self.file(), head);
@@ -84,16 +116,21 @@ impl State {
     }
 
     fn replay(mut self, mut commits: Commits<'_>, head: Head) -> Result<Self> {
+        let mut stamp = String::new();
         while let Some((kind, mut ops)) = commits.next_record()? {
             if kind == RecordKind::Checkpoint {
                 self = Self::empty(self.table.file);
             }
             self.log.add(kind, ops);
+            self.use_table(FIRST_TABLE);
+            Stamp::key_of(ops).clone_into(&mut stamp);
             while !ops.is_empty() {
                 self.apply(&Op::read(&mut ops)?)?;
             }
         }
         commits.expect(head)?;
+        self.use_table(FIRST_TABLE);
+        self.stamp = Arc::new(Stamp::parse(&stamp, head.sequence));
         Ok(self)
     }
 
@@ -121,9 +158,15 @@ impl State {
             Op::Column(column, ref edit) => table.edit(column, edit)?,
             Op::Indexes(ref indexes) => table.declare_indexes(indexes)?,
             Op::SetMetadata(key, value) => drop(Arc::make_mut(&mut self.metadata).insert(key.into(), value.into())),
+            Op::RemoveMetadata(key) if !self.metadata.contains_key(key) => {}
             Op::RemoveMetadata(key) => drop(Arc::make_mut(&mut self.metadata).remove(key)),
             Op::Counters { live_bytes, moves } => (self.live_bytes, table.moves) = (live_bytes, moves),
             Op::Format(version) => self.format = self.format.max(version),
+            Op::UseTable(id) => self.use_table(id),
+            Op::Tables { next_id, ref names } => self.list_tables(next_id, names)?,
+            Op::Tag(name, head) => drop(Arc::make_mut(&mut self.tags).insert(name.into(), head)),
+            Op::DropTag(name) => drop(Arc::make_mut(&mut self.tags).remove(name)),
+            Op::Retention(retention) => self.retention = retention,
             Op::TileSet { name, descriptor } => self.tile_sets.describe(&table.file, name, descriptor),
             Op::TileIndex { set, index } => self.tile_sets.at_mut(set)?.move_to(index),
             Op::PutTile { set, tile, body } => self.tile_sets.at_mut(set)?.put(tile, Some(body)),

@@ -1,9 +1,10 @@
 //! The operations that a commit's record lists, and their bytes.
 
+use super::Retention;
 use super::column::Edit;
 use crate::frame::Indexes;
-use crate::limits::{MAX_COLUMNS, NEWEST_FORMAT};
-use crate::store::file::Extent;
+use crate::limits::{MAX_COLUMNS, MAX_TABLES, NEWEST_FORMAT};
+use crate::store::file::{Extent, Head};
 use crate::types::wire::{put_bytes, put_varint, take_byte, take_bytes, take_str, take_varint};
 use crate::{Error, Result};
 
@@ -17,6 +18,11 @@ const SET_METADATA: u8 = 16;
 const REMOVE_METADATA: u8 = 17;
 const COUNTERS: u8 = 18;
 const FORMAT: u8 = 19;
+const USE_TABLE: u8 = 20;
+const TABLES: u8 = 21;
+const TAG: u8 = 22;
+const DROP_TAG: u8 = 23;
+const RETENTION: u8 = 24;
 const TILE_SET: u8 = 32;
 const TILE_INDEX: u8 = 33;
 const PUT_TILE: u8 = 34;
@@ -26,7 +32,7 @@ const EXTEND_TILE: u8 = 37;
 
 /// One change to a store. Columns and tile sets are named by their positions.
 pub enum Op<'a> {
-    /// The schema and each column's index. Only a checkpoint has it, before all but the format.
+    /// The schema and each column's index. Only a checkpoint has it, before all else for that table.
     Table {
         schema: Extent,
         next_id: u32,
@@ -55,6 +61,17 @@ pub enum Op<'a> {
     },
     /// What follows may use anything of this format version.
     Format(u8),
+    /// The operations that follow apply to the table with this id. A record starts with the first.
+    UseTable(u32),
+    /// The id and name of every table. Only a checkpoint has it, before them.
+    Tables {
+        next_id: u32,
+        names: Vec<(u32, &'a str)>,
+    },
+    /// Names an earlier commit of the file.
+    Tag(&'a str, Head),
+    DropTag(&'a str),
+    Retention(Retention),
     /// Creates a tile set, or replaces its descriptor.
     TileSet {
         name: &'a str,
@@ -105,7 +122,29 @@ fn take_format(input: &mut &[u8]) -> Result<u8> {
     })
 }
 
+fn take_tables<'a>(input: &mut &'a [u8]) -> Result<Op<'a>> {
+    let (next_id, count) = (take_varint(input)?, take_varint::<usize>(input)?);
+    Error::check_limit("the number of tables", count, MAX_TABLES)?;
+    let names = (0..count).map(|_| Ok((take_varint(input)?, take_str(input)?))).collect::<Result<_>>()?;
+    Ok(Op::Tables { next_id, names })
+}
+
+fn take_tag<'a>(input: &mut &'a [u8]) -> Result<Op<'a>> {
+    let (sequence, end, checkpoint) = (take_varint(input)?, take_varint(input)?, take_varint(input)?);
+    let head = Head { sequence, end, checkpoint, hash: take_varint(input)? };
+    Ok(Op::Tag(take_str(input)?, head))
+}
+
+fn take_optional(input: &mut &[u8]) -> Result<Option<u64>> {
+    Ok(take_varint::<u64>(input)?.checked_sub(1))
+}
+
 impl<'a> Op<'a> {
+    /// The key, if the next operation removes one from the metadata.
+    pub fn take_removed_key(input: &mut &'a [u8]) -> Option<&'a str> {
+        (take_byte(input).ok()? == REMOVE_METADATA).then(|| take_str(input).ok())?
+    }
+
     pub fn write(&self, out: &mut Vec<u8>) {
         match *self {
             Self::Table { schema, next_id, ref indexes } => {
@@ -148,6 +187,25 @@ impl<'a> Op<'a> {
             }
             Self::Counters { live_bytes, moves } => start(out, COUNTERS, &[live_bytes, moves]),
             Self::Format(version) => start(out, FORMAT, &[version.into()]),
+            Self::UseTable(id) => start(out, USE_TABLE, &[id.into()]),
+            Self::Tables { next_id, ref names } => {
+                start(out, TABLES, &[next_id.into(), names.len() as u64]);
+                for &(id, name) in names {
+                    put_varint(out, id.into());
+                    put_bytes(out, name.as_bytes());
+                }
+            }
+            Self::Tag(name, Head { sequence, end, checkpoint, hash }) => {
+                start(out, TAG, &[sequence, end, checkpoint, hash]);
+                put_bytes(out, name.as_bytes());
+            }
+            Self::DropTag(name) => {
+                out.push(DROP_TAG);
+                put_bytes(out, name.as_bytes());
+            }
+            Self::Retention(Retention { versions, millis }) => {
+                start(out, RETENTION, &[versions, millis].map(|number| number.map_or(0, |number| number + 1)));
+            }
             Self::TileSet { name, descriptor } => {
                 out.push(TILE_SET);
                 put_bytes(out, name.as_bytes());
@@ -192,6 +250,11 @@ impl<'a> Op<'a> {
             REMOVE_METADATA => Self::RemoveMetadata(take_str(input)?),
             COUNTERS => Self::Counters { live_bytes: take_varint(input)?, moves: take_varint(input)? },
             FORMAT => Self::Format(take_format(input)?),
+            USE_TABLE => Self::UseTable(take_varint(input)?),
+            TABLES => take_tables(input)?,
+            TAG => take_tag(input)?,
+            DROP_TAG => Self::DropTag(take_str(input)?),
+            RETENTION => Self::Retention(Retention { versions: take_optional(input)?, millis: take_optional(input)? }),
             TILE_SET => Self::TileSet { name: take_str(input)?, descriptor: take_bytes(input)? },
             TILE_INDEX => Self::TileIndex { set: take_varint(input)?, index: Extent::read(input)? },
             PUT_TILE => {

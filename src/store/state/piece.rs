@@ -12,7 +12,7 @@ use super::patches::{BlobCells, FilePatches, overlay_of, take_row};
 use super::record::{ChunkList, PieceRecord};
 use crate::frame::{Leaf, Piece, StoredChunk, leaf_types};
 use crate::limits::GROUP_COLUMN_BYTES;
-use crate::store::file::StoreFile;
+use crate::store::file::{Extent, StoreFile};
 use crate::vector::Vector;
 use crate::{DType, Error, Result};
 
@@ -188,6 +188,39 @@ impl PieceState {
     pub fn byte_len(&self) -> u64 {
         let chunks = self.parsed_record().map_or(0, |record| record.bodies().map(|body| u64::from(body.len)).sum());
         chunks + self.of_blobs(|cells| cells.file_bytes) + self.index_bytes(&[Role::Own, Role::KeyStart])
+    }
+
+    /// About the bytes that the piece needs of those from `offset` on.
+    pub fn bytes_from(&self, offset: u64) -> u64 {
+        let is_older =
+            self.parsed_record().is_some_and(|record| record.bodies().any(|body| body.len > 0 && body.offset < offset));
+        if is_older { self.of_blobs(|cells| cells.file_bytes) } else { self.byte_len() }
+    }
+
+    /// If this is an earlier piece of the same file with more patches, or the same tail with more rows too, the stored
+    /// rows of those patches, ascending.
+    pub fn rows_set_since(&self, old: &Self) -> Result<Option<Vec<u32>>> {
+        let has_base = match (&self.base, &old.base) {
+            _ if std::ptr::eq(self, old) => return Ok(Some(Vec::new())),
+            (Base::Stored(new), Base::Stored(old)) => new.record == old.record,
+            (Base::Tail(new), Base::Tail(old)) => new.starts_with(old),
+            _ => false,
+        };
+        let later =
+            self.patches.strip_prefix(&old.patches[..]).zip(self.blob_patches.strip_prefix(&old.blob_patches[..]));
+        let Some((mut logged, mut blobs)) = later.filter(|_| has_base) else { return Ok(None) };
+        let mut rows = Vec::new();
+        while !logged.is_empty() {
+            rows.push(take_row(&mut logged, u32::MAX)?);
+            take_raw_cell(&mut logged)?;
+        }
+        while !blobs.is_empty() {
+            rows.push(take_row(&mut blobs, u32::MAX)?);
+            Extent::read(&mut blobs)?;
+        }
+        rows.sort_unstable();
+        rows.dedup();
+        Ok(Some(rows))
     }
 
     /// Whether, with `more` patches of `more_bytes` in all, the piece is better written again.

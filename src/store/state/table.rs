@@ -1,4 +1,4 @@
-//! The table of a store: its schema, its row groups and its columns.
+//! A table of a store: its schema, its row groups and its columns.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use bitvec::vec::BitVec;
 
 use super::cells::take_raw_cell;
 use super::column::{Edit, Index, StoredColumn};
+use super::tables::{DEFAULT_TABLE_NAME, FIRST_TABLE};
 use crate::frame::{Indexes, Layout, Piece, PieceSource};
 use crate::limits::{MAX_CHUNK_ROWS, MAX_DELETE_MASK_BYTES};
 use crate::store::file::{Extent, StoreFile};
@@ -16,6 +17,10 @@ use crate::{CompressOptions, DType, Error, Result, Schema, SnapshotId};
 #[derive(Clone)]
 pub struct StoredTable {
     pub file: Arc<StoreFile>,
+    /// It survives a rename, and a store never gives it to another table.
+    pub id: u32,
+    /// `None` once the table has been dropped.
+    pub name: Option<Arc<str>>,
     pub schema: Schema,
     /// Where the schema lies, or `None` if it has changed since the last checkpoint.
     pub schema_extent: Option<Extent>,
@@ -28,7 +33,7 @@ pub struct StoredTable {
     pub open_from: usize,
     /// If the last group is the tail, whose rows are in the log and not yet in chunks, the bytes that they take there.
     pub tail_bytes: Option<usize>,
-    /// A number that changes whenever rows move.
+    /// A number that changes whenever rows move. Its low half is 0 while each row is where it was written.
     pub moves: u64,
     mask_bytes: usize,
     /// Set only in the copy that a snapshot lends to its readers.
@@ -36,9 +41,11 @@ pub struct StoredTable {
 }
 
 impl StoredTable {
-    pub fn empty(file: Arc<StoreFile>) -> Self {
+    pub fn empty(file: Arc<StoreFile>, id: u32, name: Option<Arc<str>>) -> Self {
         Self {
             file,
+            id,
+            name,
             schema: Schema::default(),
             schema_extent: Some(Extent::default()),
             next_id: 0,
@@ -51,6 +58,31 @@ impl StoredTable {
             mask_bytes: 0,
             snapshot: None,
         }
+    }
+
+    /// The name, unless the table has no columns: then it only holds the place of a first table.
+    pub fn listed_name(&self) -> Option<&str> {
+        self.name.as_deref().filter(|_| !self.schema.is_empty())
+    }
+
+    pub fn has_unmoved_rows(&self) -> bool {
+        self.moves as u32 == 0
+    }
+
+    /// About the bytes that a column needs of those from `offset` on. What cannot be read counts as nothing.
+    pub fn column_bytes_from(&self, column: usize, offset: u64) -> u64 {
+        let index_len = u64::from(self.columns[column].extent.len);
+        let Ok(index) = self.index(column) else { return index_len };
+        let pieces =
+            index.pieces.iter().enumerate().map(|(group, state)| self.live_share(group, state.bytes_from(offset)));
+        let labels = index.labels.chunks.iter().map(|&(_, chunk)| chunk).filter(|chunk| chunk.offset >= offset);
+        index_len + pieces.sum::<u64>() + labels.map(|chunk| u64::from(chunk.len)).sum::<u64>()
+    }
+
+    /// The same for the whole table.
+    pub fn bytes_from(&self, offset: u64) -> u64 {
+        let columns = (0..self.columns.len()).map(|column| self.column_bytes_from(column, offset));
+        u64::from(self.schema_extent.unwrap_or_default().len) + columns.sum::<u64>()
     }
 
     pub fn group_count(&self) -> usize {
@@ -203,14 +235,15 @@ impl PieceSource for StoredTable {
 
     #[cfg(feature = "arrow-60")]
     fn has_unmoved_rows(&self) -> bool {
-        self.moves == 0
+        StoredTable::has_unmoved_rows(self)
     }
 
-    fn snapshot(&self) -> Option<(&std::path::Path, String)> {
-        Some((&self.file.location, self.snapshot?.to_string()))
+    fn snapshot(&self) -> Option<(&std::path::Path, String, Option<&str>)> {
+        Some((&self.file.location, self.snapshot?.to_string(), self.name.as_deref().filter(|_| self.id != FIRST_TABLE)))
     }
 
     fn locate_error(&self, error: Error) -> Error {
-        error.describing_blob(|offset| self.describe_base(offset)).in_file(self.file.path())
+        let error = error.describing_blob(|offset| self.describe_base(offset)).in_file(self.file.path());
+        self.name.iter().filter(|name| ***name != *DEFAULT_TABLE_NAME).fold(error, |error, name| error.in_table(name))
     }
 }

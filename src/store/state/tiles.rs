@@ -63,6 +63,43 @@ impl TileSet {
         bodies.collect::<Result<_>>().map_err(|error| error.in_file(file.path()))
     }
 
+    pub(in crate::store) fn file(&self) -> &StoreFile {
+        &self.0.file
+    }
+
+    /// Where a tile's body and its extensions lie. There are none if it is not stored.
+    pub(in crate::store) fn extents(&self, tile: u64) -> Result<Vec<Extent>> {
+        let first = self.index()?.get(&tile).map(|blob| &blob.extent);
+        Ok(first.map_or(Vec::new(), |first| [first].into_iter().chain(self.extensions_of(tile)).copied().collect()))
+    }
+
+    /// Whether both are clones of one set.
+    pub(in crate::store) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The tiles that another version of the same file lacks or has otherwise, and those that only it has, ascending.
+    pub(in crate::store) fn tiles_changed_since(&self, old: Option<&Self>) -> Result<Vec<u64>> {
+        let tiles = self.index()?;
+        let Some(old) = old else { return Ok(tiles.keys().copied().collect()) };
+        let old_tiles = old.index()?;
+        let differs = |(tile, blob): &(&u64, &Arc<Blob>)| {
+            old_tiles.get(*tile).is_none_or(|old| old.extent != blob.extent)
+                || old.extensions_of(**tile) != self.extensions_of(**tile)
+        };
+        let removed = old_tiles.keys().filter(|tile| !tiles.contains_key(*tile));
+        let mut changed = Vec::from_iter(tiles.iter().filter(differs).map(|(tile, _)| tile).chain(removed).copied());
+        changed.sort_unstable();
+        Ok(changed)
+    }
+
+    /// The bytes that the set needs of those from `offset` on. What cannot be read counts as nothing.
+    pub(in crate::store) fn bytes_from(&self, offset: u64) -> u64 {
+        let bodies = self.index().into_iter().flat_map(Tiles::values).map(|blob| blob.extent);
+        let all = bodies.chain(self.extensions().map(|(_, body)| body)).chain([self.0.extent]);
+        all.filter(|blob| blob.offset >= offset).map(|blob| u64::from(blob.len)).sum()
+    }
+
     pub(crate) fn key(&self, tile: u64) -> Result<Option<Key>> {
         Ok(self.index()?.get(&tile).map(|blob| self.extensions_of(tile).last().unwrap_or(&blob.extent).key()))
     }

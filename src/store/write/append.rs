@@ -17,7 +17,7 @@ const MAX_COPIED_TAIL_BYTES: usize = 1 << 16;
 const MAX_KEYED_TAIL_ROWS: u64 = 1024;
 
 /// The rows of a middling group.
-const MIDDLING_ROWS: u64 = 4096;
+pub(super) const MIDDLING_ROWS: u64 = 4096;
 
 /// Groups smaller than that are also merged once there are this many.
 const MAX_SMALL_GROUPS: usize = 32;
@@ -34,7 +34,7 @@ impl StoredTable {
         (small >= MAX_SMALL_GROUPS || self.rows_from(count - small) >= MIDDLING_ROWS).then_some(count - small)
     }
 
-    pub(super) fn tail(&self) -> Option<usize> {
+    pub(in crate::store) fn tail(&self) -> Option<usize> {
         self.tail_bytes.map(|_| self.group_count() - 1)
     }
 
@@ -86,7 +86,7 @@ impl Transaction {
     }
 
     /// Takes a frame that has the table's schema and codes.
-    fn append_conformed(&mut self, frame: &Frame) -> Result<()> {
+    pub(super) fn append_conformed(&mut self, frame: &Frame) -> Result<()> {
         if frame.is_empty() {
             return Ok(());
         }
@@ -115,11 +115,12 @@ impl Transaction {
     }
 
     fn check_has_columns(&self) -> Result<()> {
+        self.state.check_table()?;
         if self.schema().is_empty() { Err(self.in_file(Error::invalid("the store has no columns"))) } else { Ok(()) }
     }
 
     /// The frame with this table's schema and codes. Its new labels are stored.
-    fn conform(&mut self, frame: &Frame) -> Result<Frame> {
+    pub(super) fn conform(&mut self, frame: &Frame) -> Result<Frame> {
         if !frame.is_empty() {
             self.check_has_columns()?;
         }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Transaction;
 use super::groups::is_unreadable_data;
-use crate::Result;
 use crate::frame::PieceSource;
-use crate::store::state::{Op, State, encode_rows, encode_schema};
+use crate::store::state::{FIRST_TABLE, Op, State, StoredTable, encode_rows, encode_schema};
 use crate::threads::{Effort, groups_in_flight, try_map};
+use crate::{Result, Retention};
 
 /// The bytes of checkpoint that each commit earns, beside half of its own. A checkpoint is written only once it has
 /// been earned, so its share of a commit's cost does not grow with the table.
@@ -17,32 +17,56 @@ const CREDIT_PER_COMMIT: u64 = 96;
 const MIN_CREDIT: u64 = 36 << 10;
 
 /// An index holds at most this many labels as plain text.
-const MAX_RECENT_LABELS: usize = 64;
+pub(super) const MAX_RECENT_LABELS: usize = 64;
+
+impl StoredTable {
+    fn is_edited(&self) -> bool {
+        self.schema_extent.is_none() || self.columns.iter().any(|column| column.is_edited)
+    }
+
+    /// The operations that make this table from an empty one, once every index has been written.
+    fn write_ops(&self, out: &mut Vec<u8>) {
+        let (schema, groups) = (self.schema_extent.unwrap_or_default(), self.layout.groups());
+        let indexes = self.columns.iter().map(|column| column.extent).collect();
+        Op::Table { schema, next_id: self.next_id, indexes }.write(out);
+        if !self.indexes.is_empty() {
+            Op::Indexes((*self.indexes).clone()).write(out);
+        }
+        let added = groups.iter().map(|group| group.stored()).collect();
+        Op::Groups { keep: 0, open_from: self.open_from, added }.write(out);
+        for (group, deleted) in groups.iter().enumerate().filter_map(|(index, group)| Some((index, group.deleted()?))) {
+            Op::Delete { group, rows: &encode_rows(deleted) }.write(out);
+        }
+    }
+}
 
 impl State {
     /// About what a checkpoint would write again, unchanged.
     fn checkpoint_cost(&self) -> u64 {
-        let columns = self.table.columns.iter().filter(|column| column.is_edited).map(|column| column.extent);
+        let columns = self.tables().flat_map(|table| table.columns.iter());
+        let columns = columns.filter(|column| column.is_edited).map(|column| column.extent);
         let sets = self.tile_sets.iter().filter(|(_, set)| set.is_edited()).map(|(_, set)| set.extent());
         self.log.checkpoint_bytes + columns.chain(sets).map(|index| u64::from(index.len)).sum::<u64>()
     }
 
     /// The operations that make this state from nothing, once every index has been written.
     fn to_ops(&self) -> Vec<u8> {
-        let (table, mut out) = (&self.table, Vec::new());
-        let (schema, groups) = (table.schema_extent.unwrap_or_default(), table.layout.groups());
-        let indexes = table.columns.iter().map(|column| column.extent).collect();
+        let (mut out, live_bytes) = (Vec::new(), self.live_bytes);
         if self.format > 1 {
             Op::Format(self.format).write(&mut out);
         }
-        Op::Table { schema, next_id: table.next_id, indexes }.write(&mut out);
-        if !table.indexes.is_empty() {
-            Op::Indexes((*table.indexes).clone()).write(&mut out);
+        if !self.has_default_tables() {
+            let names = self.tables().filter_map(|table| Some((table.id, table.name.as_deref()?))).collect();
+            Op::Tables { next_id: self.next_table_id, names }.write(&mut out);
+            // There may be no table.
+            Op::Counters { live_bytes, moves: 0 }.write(&mut out);
         }
-        let added = groups.iter().map(|group| group.stored()).collect();
-        Op::Groups { keep: 0, open_from: table.open_from, added }.write(&mut out);
-        for (group, deleted) in groups.iter().enumerate().filter_map(|(index, group)| Some((index, group.deleted()?))) {
-            Op::Delete { group, rows: &encode_rows(deleted) }.write(&mut out);
+        for table in self.tables() {
+            if table.id != FIRST_TABLE {
+                Op::UseTable(table.id).write(&mut out);
+            }
+            table.write_ops(&mut out);
+            Op::Counters { live_bytes, moves: table.moves }.write(&mut out);
         }
         self.metadata.iter().for_each(|(key, value)| Op::SetMetadata(key, value).write(&mut out));
         for (position, (name, set)) in self.tile_sets.iter().enumerate() {
@@ -50,7 +74,10 @@ impl State {
             Op::TileIndex { set: position, index: set.extent() }.write(&mut out);
             set.extensions().for_each(|(tile, body)| Op::ExtendTile { set: position, tile, body }.write(&mut out));
         }
-        Op::Counters { live_bytes: self.live_bytes, moves: self.table.moves }.write(&mut out);
+        self.tags.iter().for_each(|(name, &head)| Op::Tag(name, head).write(&mut out));
+        if self.retention != Retention::new() {
+            Op::Retention(self.retention).write(&mut out);
+        }
         out
     }
 }
@@ -75,6 +102,17 @@ impl Transaction {
 
     fn checkpoint(&mut self) -> Result<Vec<u8>> {
         self.needs_checkpoint = true;
+        for id in Vec::from_iter(self.state.tables().filter(|table| table.is_edited()).map(|table| table.id)) {
+            self.table_with_id(id).checkpoint_table()?;
+        }
+        self.write_tile_indexes()?;
+        if !self.state.has_default_tables() {
+            self.require_format(2)?;
+        }
+        Ok(self.state.to_ops())
+    }
+
+    fn checkpoint_table(&mut self) -> Result<()> {
         self.seal_tail()?;
         self.fold_patches(&self.edited_columns())?;
         self.complete_indexes()?;
@@ -85,14 +123,13 @@ impl Transaction {
             }
         }
         self.write_column_indexes(&edited)?;
-        self.write_tile_indexes()?;
         if self.state.table.schema_extent.is_none() {
             self.require_format(self.schema().format())?;
             let extent = self.writer.append_one(&encode_schema(self.schema(), self.state.live_bytes)?)?;
             self.count_bytes(extent.len.into(), 0);
             self.state.table.schema_extent = Some(extent);
         }
-        Ok(self.state.to_ops())
+        Ok(())
     }
 
     fn edited_columns(&self) -> Vec<usize> {

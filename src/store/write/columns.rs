@@ -106,7 +106,7 @@ impl Transaction {
         self.change_field(self.position(name)?, |field| field.renamed_in(&table, new_name))
     }
 
-    /// Gives a new file its columns, which keep their ids.
+    /// Gives an empty table its columns, which keep their ids.
     pub(in crate::store) fn start_table(&mut self, schema: Schema) {
         let table = &mut self.state.table;
         table.columns = Arc::new(vec![StoredColumn::default(); schema.len()]);
@@ -119,7 +119,7 @@ impl Transaction {
         Ok(schema.with_metadata(self.schema().metadata().clone()))
     }
 
-    fn set_schema(&mut self, schema: Schema) {
+    pub(super) fn set_schema(&mut self, schema: Schema) {
         let old = self.state.table.schema_extent.take().unwrap_or_default();
         self.count_bytes(0, old.len.into());
         (self.state.table.schema, self.needs_checkpoint) = (schema, true);
@@ -136,6 +136,7 @@ impl Transaction {
 
     /// Adds a column that has no pieces yet.
     fn push_field(&mut self, field: Field) -> Result<usize> {
+        self.state.check_table()?;
         let id = self.state.table.next_id;
         Error::check_limit("the number of columns ever added", id, u32::MAX - 1)?;
         let schema = self.schema_of([self.schema().fields(), &[field.added_to(self.schema()).with_id(id)]].concat())?;
@@ -147,15 +148,9 @@ impl Transaction {
     }
 
     /// Forgets a column's pieces and labels. This works on a damaged column too.
-    fn clear_column(&mut self, column: usize) {
-        let table = &mut self.state.table;
-        let chunks = table.index(column).map_or(0, |index| {
-            let pieces =
-                index.pieces.iter().enumerate().map(|(group, state)| table.live_share(group, state.byte_len()));
-            pieces.sum::<u64>() + index.labels.byte_len()
-        });
-        let index = std::mem::take(&mut Arc::make_mut(&mut table.columns)[column]).extent;
-        self.count_bytes(0, chunks + u64::from(index.len));
+    pub(super) fn clear_column(&mut self, column: usize) {
+        self.count_bytes(0, self.state.table.column_bytes_from(column, 0));
+        Arc::make_mut(&mut self.state.table.columns)[column] = StoredColumn::default();
     }
 
     fn rewrite_column(&mut self, column: usize, values: &Column) -> Result<()> {
@@ -181,7 +176,7 @@ impl Transaction {
     }
 
     /// Writes every piece of a column that has none.
-    fn write_column(&mut self, column: usize, values: &Column) -> Result<()> {
+    pub(super) fn write_column(&mut self, column: usize, values: &Column) -> Result<()> {
         let layout = self.state.table.layout.clone();
         if values.len() != layout.len() {
             let message = format!("{} values were given for {} rows", values.len(), layout.len());

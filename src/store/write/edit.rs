@@ -136,7 +136,7 @@ impl Transaction {
         Ok(count)
     }
 
-    fn delete_rows(&mut self, groups: &[GroupRows]) -> Result<u64> {
+    pub(super) fn delete_rows(&mut self, groups: &[GroupRows]) -> Result<u64> {
         let before = self.state.table.layout.len();
         for &GroupRows { group, ref stored, .. } in groups {
             let mut mask = BitVec::repeat(false, self.state.table.layout.groups()[group].stored() as usize);

@@ -63,8 +63,7 @@ impl Transaction {
     /// If any is a dependant, they are all the pieces of one group, in the order of the columns.
     pub(super) fn write_pieces(&mut self, pieces: Vec<(usize, usize, Packed)>) -> Result<()> {
         self.require_format(pieces.iter().map(|(.., piece)| piece.format).max().unwrap_or(1))?;
-        let bodies = pieces.iter().flat_map(|(.., piece)| piece.leaves.iter().flatten());
-        let extents = self.writer.append(&bodies.map(|(_, body)| &body[..]).collect::<Vec<_>>())?;
+        let extents = self.place_chunks(&pieces)?;
         self.count_bytes(extents.iter().map(|extent| u64::from(extent.len)).sum(), 0);
         let mut extents = extents.into_iter();
         let mut placed = |leaf: &Vec<(u32, Buffer)>| leaf.iter().map(|(rows, _)| *rows).zip(&mut extents).collect();

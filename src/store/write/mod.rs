@@ -3,6 +3,7 @@
 mod append;
 mod checkpoint;
 mod columns;
+mod copy;
 mod edit;
 mod evolve;
 mod groups;
@@ -11,23 +12,29 @@ mod patches;
 mod rows;
 mod space;
 mod split;
+mod summary;
+mod tables;
 mod tiles;
 mod typed;
 mod unique;
 mod update;
 mod upsert;
+mod versions;
 
 use std::borrow::Cow;
 use std::fmt;
 
+use copy::SharedChunks;
+use summary::Summary;
+pub use tables::NamedTable;
 pub(crate) use unique::Appender;
 pub use upsert::{UpsertOptions, Upserted, When};
 
-use super::file::{RecordKind, Writer};
-use super::state::{Edit, Op, State, StoredTable, put_cell};
+use super::file::{Head, RecordKind, Writer};
+use super::state::{Edit, FIRST_TABLE, Op, Stamp, State, StoredTable, now_millis, put_cell};
 use super::{Progress, Snapshot, Store};
 use crate::frame::{PieceSource, cell_value};
-use crate::limits::MAX_CHUNK_BYTES;
+use crate::limits::{MAX_CHUNK_BYTES, MAX_MESSAGE_BYTES};
 use crate::{CompressOptions, DType, Error, Frame, Place, Result, Schema, Value};
 
 /// A transaction whose log grows past this ends in a checkpoint instead.
@@ -36,6 +43,8 @@ const MAX_LOG_BYTES: usize = 1 << 20;
 /// Changes to a store that take effect together, at [`commit`](Self::commit). Dropping it rolls them back.
 ///
 /// It holds the store's write lock. A call that fails changes nothing, and the transaction can go on.
+///
+/// Its calls go to its handle's table, and [`table_named`](Self::table_named) reaches the others.
 #[must_use = "a transaction is rolled back unless it is committed"]
 pub struct Transaction {
     pub(super) store: Store,
@@ -43,21 +52,29 @@ pub struct Transaction {
     base: Snapshot,
     pub(super) state: State,
     log: Vec<u8>,
+    /// The table that the next operation in the log would apply to.
+    logged_table: u32,
     /// Whether the state has changes that the log does not.
     needs_checkpoint: bool,
-    /// Whether another handle has moved rows since this one's snapshot.
-    rows_moved: bool,
+    /// The handle's snapshot, which row numbers refer to, if others have committed since.
+    known: Option<Snapshot>,
+    summary: Summary,
+    message: String,
+    /// Only while several versions are copied into a new file.
+    shared: Option<SharedChunks>,
 }
 
 impl Transaction {
-    pub(super) fn new(store: Store, writer: Writer, base: Snapshot, rows_moved: bool) -> Self {
+    pub(super) fn new(store: Store, writer: Writer, base: Snapshot, known: Option<Snapshot>) -> Self {
         let (state, needs_checkpoint) = (base.state().clone(), base.head().sequence == 0);
-        Self { store, writer, base, state, log: Vec::new(), needs_checkpoint, rows_moved }
+        let (log, logged_table, message) = (Vec::new(), FIRST_TABLE, store.0.options.message.clone());
+        let (summary, shared) = Default::default();
+        Self { store, writer, base, state, log, logged_table, needs_checkpoint, known, summary, message, shared }
     }
 
     /// The table, with this transaction's changes so far. After a rollback, reading those is an error.
     pub fn table(&self) -> Result<Frame> {
-        Ok(Frame::from_source(self.source()))
+        self.state.check_table().map(|()| Frame::from_source(self.source()))
     }
 
     /// The table's columns, with this transaction's changes so far.
@@ -90,37 +107,75 @@ impl Transaction {
 
     /// Commits, and keeps the lock until the transaction is dropped.
     pub(super) fn write_commit(&mut self) -> Result<Snapshot> {
-        let store = self.store.clone();
-        let snapshot = store.locating_errors(|| {
-            if self.log.is_empty() && !self.needs_checkpoint {
-                return Ok(self.base.clone());
-            }
-            self.complete_indexes()?;
-            let (kind, ops) = match self.checkpoint_if_due()? {
-                Some(ops) => (RecordKind::Checkpoint, ops),
-                None => (RecordKind::Changes, self.take_log()),
-            };
-            let head = self.writer.commit(kind, &ops, &store.0.options)?;
-            self.state.log.add(kind, &ops);
-            Ok(Snapshot::new(self.state.clone(), head))
-        })?;
-        store.publish(snapshot.clone());
+        let snapshot = match self.log.is_empty() && !self.needs_checkpoint {
+            true => self.base.with_table(self.state.table.id),
+            false => self.stamp().and_then(|stamp| self.commit_as(stamp)).map_err(|error| self.in_file(error))?,
+        };
+        self.store.publish(snapshot.clone());
         Ok(snapshot)
+    }
+
+    fn stamp(&self) -> Result<Stamp> {
+        Error::check_limit("the size of a commit's message", self.message.len(), MAX_MESSAGE_BYTES)?;
+        let (summary, changes_data) = self.summary.describe(self.base.state(), &self.state);
+        let since_change = if changes_data { 0 } else { self.base.state().stamp.since_change.saturating_add(1) };
+        let (version, message) = (self.base.version() + 1, self.message.clone());
+        Ok(Stamp { version, since_change, millis: now_millis(), summary, message })
+    }
+
+    fn commit_as(&mut self, stamp: Stamp) -> Result<Snapshot> {
+        let (kind, ops) = self.end_record(stamp)?;
+        let head = self.writer.commit(kind, &ops, &self.store.0.options)?;
+        Ok(Snapshot::new(self.state.clone(), head))
+    }
+
+    /// Ends one of the commits that a new file starts with, and goes on to the next.
+    fn end_draft_commit(&mut self, stamp: Stamp) -> Result<Head> {
+        let (kind, ops) = self.end_record(stamp)?;
+        let head = self.writer.add_to_draft(kind, &ops)?;
+        self.base = Snapshot::new(self.state.clone(), head);
+        (self.needs_checkpoint, self.logged_table) = (false, FIRST_TABLE);
+        (self.log, self.summary) = Default::default();
+        Ok(head)
+    }
+
+    /// The commit's record: its stamp, and then the log or a checkpoint.
+    fn end_record(&mut self, stamp: Stamp) -> Result<(RecordKind, Vec<u8>)> {
+        let is_unchanged = |table: &StoredTable| {
+            let old = self.base.state().table_with_id(table.id);
+            old.is_some_and(|old| std::sync::Arc::ptr_eq(&old.columns, &table.columns) && old.indexes == table.indexes)
+        };
+        let indexed = self.state.tables().filter(|table| !table.indexes.is_empty() && !is_unchanged(table));
+        for id in Vec::from_iter(indexed.map(|table| table.id)) {
+            self.table_with_id(id).complete_indexes()?;
+        }
+        let mut ops = Vec::new();
+        stamp.write(&mut ops);
+        let (kind, changes) = match self.checkpoint_if_due()? {
+            Some(changes) => (RecordKind::Checkpoint, changes),
+            None => (RecordKind::Changes, self.take_log()),
+        };
+        ops.extend(changes);
+        self.writer.number_next(stamp.version);
+        self.state.log.add(kind, &ops);
+        self.state.stamp = stamp.into();
+        Ok((kind, ops))
     }
 
     fn take_log(&mut self) -> Vec<u8> {
         let (live_bytes, moves) = (self.state.live_bytes, self.state.table.moves);
         if live_bytes != self.base.state().live_bytes {
-            Op::Counters { live_bytes, moves }.write(&mut self.log);
+            self.log_op(&Op::Counters { live_bytes, moves });
         }
         std::mem::take(&mut self.log)
     }
 
     /// Undoes what `work` did if it fails. Blobs that it wrote stay in the file, as dead bytes.
     pub(crate) fn atomically<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let (state, log_len, needs_checkpoint) = (self.state.clone(), self.log.len(), self.needs_checkpoint);
+        let before = (self.state.clone(), self.needs_checkpoint, self.logged_table, self.summary.clone());
+        let log_len = self.log.len();
         work(self).map_err(|error| {
-            (self.state, self.needs_checkpoint) = (state, needs_checkpoint);
+            (self.state, self.needs_checkpoint, self.logged_table, self.summary) = before;
             self.log.truncate(log_len);
             self.in_file(error)
         })
@@ -145,12 +200,22 @@ impl Transaction {
     }
 
     fn record(&mut self, op: &Op<'_>) -> Result<()> {
+        let rows = self.state.table.layout.len();
         self.state.apply(op).map_err(|error| self.in_file(error))?;
+        self.summary.note(op, &self.state.table, rows);
         if !self.needs_checkpoint {
-            op.write(&mut self.log);
+            self.log_op(op);
             self.needs_checkpoint = self.log.len() > MAX_LOG_BYTES;
         }
         Ok(())
+    }
+
+    fn log_op(&mut self, op: &Op<'_>) {
+        if self.logged_table != self.state.table.id {
+            self.logged_table = self.state.table.id;
+            Op::UseTable(self.logged_table).write(&mut self.log);
+        }
+        op.write(&mut self.log);
     }
 
     /// How a column is compressed.
@@ -173,7 +238,16 @@ impl Transaction {
     }
 
     fn check_row_numbers(&self) -> Result<()> {
-        if self.rows_moved { Err(self.in_file(Error::Conflict { place: Place::default() })) } else { Ok(()) }
+        let Some(known) = &self.known else { return Ok(()) };
+        let id = self.state.table.id;
+        let moves = |snapshot: &Snapshot| Some(snapshot.state().table_with_id(id)?.moves);
+        let have_moved = match (moves(known), moves(&self.base)) {
+            (Some(then), Some(now)) => then != now,
+            // The handle has not seen this table, though it may have seen another under its name.
+            _ => self.state.table.name.as_deref().is_some_and(|name| known.state().table_named(name).is_ok()),
+        };
+        let is_stale = have_moved || !known.is_same_store(&self.base);
+        if is_stale { Err(self.in_file(Error::Conflict { place: Place::default() })) } else { Ok(()) }
     }
 
     /// A value in a column's type. For a categorical column that is still the label.

@@ -85,7 +85,8 @@ impl CellBytes {
 enum Change {
     Unchanged,
     Patched(Rows<'static>, CellBytes),
-    Rewritten(Packed),
+    /// With the number of cells that were set.
+    Rewritten(Packed, usize),
 }
 
 impl Transaction {
@@ -94,7 +95,9 @@ impl Transaction {
         let mut bytes = Vec::new();
         self.put_value(column, value, &mut bytes)?;
         let cells = CellBytes { ends: vec![bytes.len()], bytes };
-        self.patch(column, group, &Rows::list(&[row]), &cells).map_err(|error| self.in_file(error))
+        self.patch(column, group, &Rows::list(&[row]), &cells).map_err(|error| self.in_file(error))?;
+        self.summary.note_cells(&self.state.table, 1);
+        Ok(())
     }
 
     /// Takes a value that has been cast.
@@ -130,6 +133,11 @@ impl Transaction {
         self.set_cells(column, groups, &values, cells)
     }
 
+    /// Takes values in the column's type and with its codes.
+    pub(super) fn set_decoded(&mut self, column: usize, groups: &[GroupRows], values: Vector<'static>) -> Result<()> {
+        self.set_cells(column, groups, &NewValues::Decoded(values), Cells::All)
+    }
+
     fn set_cells(&mut self, column: usize, groups: &[GroupRows], values: &NewValues, cells: Cells) -> Result<()> {
         for wave in groups.chunks(groups_in_flight(1)) {
             let layout = &self.state.table.layout;
@@ -139,8 +147,14 @@ impl Transaction {
             let mut rewritten = Vec::new();
             for (rows, change) in wave.iter().zip(changes.map_err(self.state.table.blame(column))?) {
                 match change {
-                    Change::Rewritten(piece) => rewritten.push((column, rows.group, piece)),
-                    Change::Patched(stored, cells) => self.patch(column, rows.group, &stored, &cells)?,
+                    Change::Rewritten(piece, count) => {
+                        rewritten.push((column, rows.group, piece));
+                        self.summary.note_cells(&self.state.table, count);
+                    }
+                    Change::Patched(stored, cells) => {
+                        self.patch(column, rows.group, &stored, &cells)?;
+                        self.summary.note_cells(&self.state.table, stored.len());
+                    }
                     Change::Unchanged => {}
                 }
             }
@@ -169,7 +183,7 @@ impl Transaction {
             match piece.with_rows_set(&stored, &values, &self.compression_of(column)) {
                 // The piece is too large to decode at once, but can still take patches.
                 Err(Error::Limit { .. }) => {}
-                piece => return self.pack(column, &piece?).map(Change::Rewritten),
+                piece => return self.pack(column, &piece?).map(|piece| Change::Rewritten(piece, count)),
             }
         }
         Ok(Change::Patched(stored, CellBytes::of(&values)?))

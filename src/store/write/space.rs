@@ -45,7 +45,7 @@ impl StoredTable {
     }
 
     /// The share of some bytes of a group that its live rows take. That of the others was counted when they went.
-    pub(super) fn live_share(&self, group: usize, bytes: u64) -> u64 {
+    pub(in crate::store) fn live_share(&self, group: usize, bytes: u64) -> u64 {
         let group = self.layout.groups().get(group);
         group.map_or(bytes, |group| bytes * u64::from(group.live()) / u64::from(group.stored()))
     }

@@ -50,8 +50,7 @@ impl Transaction {
     /// Removes a tile set. This works on a damaged one too.
     pub(crate) fn drop_tile_set(&mut self, name: &str) -> Result<()> {
         let (position, set) = self.tile_sets().find(name).map_err(|error| self.in_file(error))?;
-        let bodies: u64 = set.tiles().unwrap_or_default().iter().map(|(_, len)| len).sum();
-        self.count_bytes(0, bodies + u64::from(set.extent().len));
+        self.count_bytes(0, set.bytes_from(0));
         self.record(&Op::DropTileSet(position))
     }
 

@@ -1,0 +1,81 @@
+//! Copies of a store in new files.
+
+use std::path::Path;
+
+use super::file::{Header, StoreFile, random_id};
+use super::history::commits;
+use super::kept::Occasion;
+use super::state::FIRST_TABLE;
+use super::{CompactOptions, Retention, Snapshot, Store, StoreOptions};
+use crate::{Error, Result};
+
+impl Store {
+    /// Copies this handle's snapshot to a new file, as [`StoreOptions::backup`] does with the handle's options. An
+    /// existing file is [`Error::AlreadyExists`].
+    pub fn backup(&self, path: impl AsRef<Path>) -> Result<Store> {
+        self.0.options.clone().read_only(false).overwrite(false).backup(&self.snapshot(), path)
+    }
+}
+
+impl StoreOptions {
+    /// Creates a store with all the tables and tensors of a snapshot. It takes no lock, so others go on writing.
+    ///
+    /// The copy is what [`Store::compact`] would leave: it has the tags, and the versions that they and the
+    /// [`Retention`] name. That of a snapshot which was asked for by its version has that version alone. Every byte
+    /// that is copied is checked, and the file gets its name only when it is whole and durable.
+    pub fn backup(&self, snapshot: &Snapshot, path: impl AsRef<Path>) -> Result<Store> {
+        let (path, mut state) = (path.as_ref(), snapshot.state().clone());
+        let source = state.file().clone();
+        let identity = |location: &Path| self.file_system.identity(location).ok();
+        if identity(path)
+            .is_some_and(|target| target == source.identity() || Some(target) == identity(&source.location))
+        {
+            return Err(Error::invalid("a copy cannot take the place of the store itself").in_file(path));
+        }
+        if snapshot.id().is_of_version() {
+            (state.tags, state.retention) = (Default::default(), Retention::new());
+        }
+        state.use_table(FIRST_TABLE);
+        let snapshot = Snapshot::new(state, snapshot.head());
+        let kept = snapshot.kept_commits(Occasion::Explicit).map_err(|error| error.in_file(source.path()))?;
+        let header = Header { file_id: random_id(), store_id: random_id(), ..source.header };
+        let copy = || {
+            let (store, mut transaction) =
+                Store::draft_file(path, &self.of_whole_file(), header, Some(&source.location))?;
+            store.publish(transaction.copy_store(&snapshot, &kept, &CompactOptions::new())?);
+            Ok(store)
+        };
+        copy().map_err(|error: Error| {
+            let is_damage = matches!(error, Error::Corrupt { .. });
+            error.in_file(if is_damage { source.path() } else { path })
+        })
+    }
+
+    /// As [`backup`](Self::backup), of the last whole commit of a file that was cut short. That file stays as it is.
+    ///
+    /// Returns the new store, and how many later versions the damaged file's header knows of, which are lost.
+    pub fn salvage(&self, damaged: impl AsRef<Path>, path: impl AsRef<Path>) -> Result<(Store, u64)> {
+        let damaged = damaged.as_ref();
+        let last_whole = || {
+            let options = self.clone().mapped(false);
+            // Damage before the last checkpoint would end the walk, and loses nothing of the last commit.
+            match options.of_whole_file().open(damaged) {
+                Err(Error::Corrupt { .. }) => {}
+                store => return Ok((store?.snapshot(), 0)),
+            }
+            let (file, len, claimed) = StoreFile::open_damaged(&std::path::absolute(damaged)?, damaged, &options)?;
+            let mut last = None;
+            for commit in commits(&file, len) {
+                match commit {
+                    Err(Error::Corrupt { .. }) => break,
+                    commit => last = Some(commit?.head),
+                }
+            }
+            let head = last.ok_or_else(|| Error::corrupt("not even the file's first commit is whole"))?;
+            let lost = claimed.map_or(0, |claimed| claimed.sequence.saturating_sub(head.sequence));
+            Ok((Snapshot::load(&file, head)?, lost))
+        };
+        let (snapshot, lost) = last_whole().map_err(|error: Error| error.in_file(damaged))?;
+        Ok((self.backup(&snapshot, path)?, lost))
+    }
+}
