@@ -17,6 +17,9 @@ pub(crate) type Key = (u64, u32);
 
 pub(crate) type KeyMap<T> = HashMap<Key, T, BuildHasherDefault<KeyHasher>>;
 
+/// Keeps bytes that were fetched from a remote file at hand, for as long as it lives.
+pub(crate) type Held = Arc<dyn Any + Send + Sync>;
+
 /// Keeps what was used lately. When it is full, the oldest entry goes, unless that was used since its last turn.
 pub(crate) struct Cache {
     limit: usize,

@@ -234,6 +234,24 @@ impl Error {
         Self::SnapshotExpired { place: Place::default(), reason }
     }
 
+    pub(crate) fn commit_unknown(cause: std::io::Error) -> Self {
+        Self::CommitUnknown { place: Place::default(), cause }
+    }
+
+    /// The failure of a commit, for another of the transactions that shared it.
+    pub(crate) fn duplicate(&self) -> Self {
+        let copy = |cause: &std::io::Error| match cause.raw_os_error() {
+            Some(code) => std::io::Error::from_raw_os_error(code),
+            None => std::io::Error::new(cause.kind(), cause.to_string()),
+        };
+        match self {
+            Self::Io { place, cause } => Self::Io { place: place.clone(), cause: copy(cause) },
+            Self::CommitUnknown { place, cause } => Self::CommitUnknown { place: place.clone(), cause: copy(cause) },
+            Self::Corrupt { place, message } => Self::Corrupt { place: place.clone(), message: message.clone() },
+            other => Self::invalid(other),
+        }
+    }
+
     /// A failed read of an open store. NFS does not keep a replaced file for the other machines that have it open.
     pub(crate) fn reading_store(cause: std::io::Error) -> Self {
         match cause.kind() {

@@ -40,8 +40,8 @@ pub use frame::{
 #[doc(hidden)]
 pub use store::fs as store_fs;
 pub use store::{
-    Commit, CompactOptions, Diff, NamedTable, Progress, Retention, Snapshot, SnapshotId, Store, StoreOptions,
-    Transaction, UpsertOptions, Upserted, Version, When,
+    Commit, CompactOptions, Diff, NamedTable, Progress, RangeSource, Retention, Snapshot, SnapshotId, Store,
+    StoreOptions, Transaction, UpsertOptions, Upserted, Version, When,
 };
 pub use tensor::{Shape, Slice, Tensor, TensorOptions};
 pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};

@@ -106,6 +106,10 @@ pub const MAX_JSON_FIELDS: usize = 1 << 9;
 /// Bytes in one chunk body, index or commit record of a store.
 pub const MAX_RECORD_BYTES: usize = 1 << 29;
 
+/// Bytes that one call asks of a [`RangeSource`](crate::RangeSource) ahead of their use. A read that needs more makes
+/// more calls.
+pub const MAX_FETCH_BYTES: usize = 1 << 28;
+
 /// Bytes in a store's schema, with its metadata.
 pub const MAX_SCHEMA_BYTES: usize = 1 << 28;
 

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use bytemuck::pod_read_unaligned;
 
-use crate::cache::{Cache, Key};
+use crate::cache::{Cache, Held, Key};
 use crate::chunk::{Buffer, CompressOptions};
 use crate::types::wire::{put_varint, take, take_varint};
 use crate::{Error, Result};
@@ -13,6 +13,12 @@ use crate::{Error, Result};
 pub(crate) trait Blobs: Send + Sync {
     /// The bytes of a blob, checked.
     fn read_blob(&self, blob: &Blob) -> Result<Buffer>;
+
+    /// Whether each read is slow, so that they should be fetched together.
+    fn is_remote(&self) -> bool;
+
+    /// Fetches blobs of a remote source in one call, for the reads that follow.
+    fn fetch(&self, extents: &[Extent]) -> Result<Held>;
 
     /// Where opened chunks are kept.
     fn cache(&self) -> &Cache;

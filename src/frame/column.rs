@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use newchunk_codecs::internal::RaceCell;
 
+use super::fetch::Wanted;
 use super::selection::Selection;
 use super::{ColumnBuilder, Frame, Layout, Piece, PieceSource, Rollups};
 use crate::chunk::CompressOptions;
@@ -264,12 +265,27 @@ impl Column {
         Ok((&self.field, Arc::make_mut(owned)))
     }
 
+    pub(super) fn is_remote(&self) -> bool {
+        match &self.content {
+            Content::Owned(owned) => owned.pieces.first().is_some_and(Piece::is_remote),
+            Content::Lent(source, _) => source.is_remote(),
+        }
+    }
+
+    fn read_selection(&self, rows: &Selection) -> Result<Vector<'static>> {
+        let (piece, mut wanted) = (|group| self.piece(group), Wanted::default());
+        if self.is_remote() {
+            wanted.add_selection(rows, &piece);
+        }
+        let _held = wanted.fetch()?;
+        rows.read(self.dtype(), &piece)
+    }
+
     /// Decodes a range of rows, with their labels.
     pub(crate) fn read(&self, rows: Range<u64>) -> Result<Vector<'static>> {
         let read = || {
             self.layout.check_range(&rows)?;
-            let vector =
-                Selection::of_range(&self.layout, rows.clone()).read(self.dtype(), &|group| self.piece(group))?;
+            let vector = self.read_selection(&Selection::of_range(&self.layout, rows.clone()))?;
             Ok(Vector { labels: self.own_labels()?, ..vector })
         };
         read().map_err(|error| self.locate_error(error))
@@ -277,8 +293,7 @@ impl Column {
 
     /// Decodes rows in any order. A categorical gives bare codes.
     pub(crate) fn read_rows(&self, rows: &[u64]) -> Result<Vector<'static>> {
-        let read =
-            Selection::of_rows(&self.layout, rows).and_then(|rows| rows.read(self.dtype(), &|group| self.piece(group)));
+        let read = Selection::of_rows(&self.layout, rows).and_then(|rows| self.read_selection(&rows));
         read.map_err(|error| self.locate_error(error))
     }
 

@@ -11,6 +11,7 @@ mod conform;
 mod decoded;
 mod descriptions;
 mod display;
+mod fetch;
 mod filter;
 mod group;
 mod group_bounds;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Indexes, Layout, Piece};
+use crate::cache::Held;
 use crate::chunk::CompressOptions;
 use crate::vector::Labels;
 use crate::{Error, Result, Schema};
@@ -28,6 +29,21 @@ pub(crate) trait PieceSource: Send + Sync {
     /// columns of an index. The hashes ascend. `None` if the group has no such index, or it cannot be read.
     fn candidates(&self, _columns: &[usize], _group: usize, _hashes: &[u32]) -> Option<Vec<u32>> {
         None
+    }
+
+    /// Whether the pieces lie in a remote file, from which a read fetches all that it needs at once.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// For a remote file, reads the indexes and the labels of these columns together.
+    fn open_columns(&self, _columns: &[usize]) -> Result<()> {
+        Ok(())
+    }
+
+    /// For a remote file, fetches what [`PieceSource::candidates`] reads for these groups.
+    fn fetch_candidates(&self, _columns: &[usize], _groups: &[usize], _hashes: &[u32]) -> Result<Option<Held>> {
+        Ok(None)
     }
 
     /// How to compress what is derived from this table.

@@ -53,6 +53,10 @@ impl PieceSource for OwnedFrame {
         self.columns[column].label_set()
     }
 
+    fn is_remote(&self) -> bool {
+        self.columns.first().is_some_and(Column::is_remote)
+    }
+
     fn options(&self) -> CompressOptions {
         self.columns.first().map(Column::table_options).unwrap_or_default()
     }
@@ -172,6 +176,9 @@ impl Frame {
     /// The value of each column in a row.
     pub fn row(&self, row: u64) -> Result<Vec<Value>> {
         self.layout().locate(row).map_err(|error| self.as_source().locate_error(error))?;
+        if self.as_source().is_remote() {
+            return self.scan().take([row]).iter_rows().next().unwrap_or_else(|| Ok(Vec::new()));
+        }
         (0..self.schema().len()).map(|index| self.column_at(index).value(row)).collect()
     }
 

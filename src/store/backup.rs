@@ -13,7 +13,9 @@ impl Store {
     /// Copies this handle's snapshot to a new file, as [`StoreOptions::backup`] does with the handle's options. An
     /// existing file is [`Error::AlreadyExists`].
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<Store> {
-        self.0.options.clone().read_only(false).overwrite(false).backup(&self.snapshot(), path)
+        let options = self.0.options.clone().read_only(false).overwrite(false);
+        let options = if self.0.location.is_absolute() { options } else { options.on_disk() };
+        options.backup(&self.snapshot(), path)
     }
 }
 
@@ -27,9 +29,9 @@ impl StoreOptions {
         let (path, mut state) = (path.as_ref(), snapshot.state().clone());
         let source = state.file().clone();
         let identity = |location: &Path| self.file_system.identity(location).ok();
-        if identity(path)
-            .is_some_and(|target| target == source.identity() || Some(target) == identity(&source.location))
-        {
+        if identity(path).is_some_and(|target| {
+            target == source.identity() || Some(target) == source.path_on_disk().and_then(identity)
+        }) {
             return Err(Error::invalid("a copy cannot take the place of the store itself").in_file(path));
         }
         if snapshot.id().is_of_version() {
@@ -41,7 +43,7 @@ impl StoreOptions {
         let header = Header { file_id: random_id(), store_id: random_id(), ..source.header };
         let copy = || {
             let (store, mut transaction) =
-                Store::draft_file(path, &self.of_whole_file(), header, Some(&source.location))?;
+                Store::draft_file(path, &self.of_whole_file(), header, source.path_on_disk())?;
             store.publish(transaction.copy_store(&snapshot, &kept, &CompactOptions::new())?);
             Ok(store)
         };

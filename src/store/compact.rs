@@ -118,8 +118,23 @@ impl Store {
         })
     }
 
+    /// Does the compaction that a commit would go on to, if one is due, and returns whether it was.
+    ///
+    /// With [`auto_compact`](super::StoreOptions::auto_compact) off, call it from a thread or a time of your choice.
+    /// Until one is due it takes no lock. Writers wait while it compacts.
+    pub fn compact_if_due(&self) -> Result<bool> {
+        self.locating_errors(|| {
+            if self.kept_if_due(&self.latest()?)?.is_none() {
+                return Ok(false);
+            }
+            let (_lock, latest) = self.lock()?;
+            let Some(kept) = self.kept_if_due(&latest)? else { return Ok(false) };
+            self.rewrite(&latest, &kept, &CompactOptions::new()).map(|_| true)
+        })
+    }
+
     /// Follows a commit, under its lock. The commit stands whatever happens here.
-    pub(super) fn compact_if_due(&self, snapshot: Snapshot) -> Snapshot {
+    pub(super) fn compact_after_commit(&self, snapshot: Snapshot) -> Snapshot {
         let (len, retry_at) = (snapshot.file_len(), &self.0.retry_compaction_at);
         if !self.0.options.auto_compact || len < retry_at.load(Ordering::Relaxed) {
             return snapshot;

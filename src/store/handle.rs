@@ -4,7 +4,8 @@ use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 
@@ -12,13 +13,14 @@ use super::compact::KeptBytes;
 use super::file::{Existing, Head, Header, Lock, StoreFile, Tip, Writer, random_id};
 use super::fs::FileIdentity;
 use super::state::{FIRST_TABLE, State};
+use super::turns::Turns;
 use super::{Snapshot, SnapshotId, StoreOptions, Transaction};
 use crate::chunk::References;
 use crate::{Error, Place, Result, Schema};
 
 /// Tables and named tensors in one file. Any number of threads and processes read it while one at a time writes.
 ///
-/// Clones are the same handle, and share its snapshot.
+/// Clones are the same handle, and share its snapshot. Threads that commit through it at once share their syncs.
 ///
 /// ```
 /// # use newchunk::{DType, Field, Schema, Store, Value};
@@ -44,6 +46,8 @@ pub(super) struct Handle {
     pub options: StoreOptions,
     /// Not behind a lock, which a fork could leave held.
     snapshot: ArcSwap<Snapshot>,
+    /// A forked child replaces them.
+    turns: ArcSwap<Turns>,
     /// After an automatic compaction has failed, the file size at which to try again.
     pub retry_compaction_at: AtomicU64,
     pub kept_bytes: ArcSwapOption<KeptBytes>,
@@ -65,8 +69,10 @@ impl Store {
         &self.0.path
     }
 
-    /// The store as of this handle's last open, refresh, commit or compaction. It does no I/O.
+    /// The store as of this handle's last open, refresh, commit or compaction. It does no I/O and never waits,
+    /// except that a thread with an open transaction first lets the commits before that one become durable.
     pub fn snapshot(&self) -> Snapshot {
+        self.0.turns.load().catch_up_follower();
         Snapshot::clone(&self.0.snapshot.load())
     }
 
@@ -86,13 +92,45 @@ impl Store {
         Ok(latest)
     }
 
-    /// Starts a transaction on the last commit, after waiting a bounded time for another writer.
+    /// Starts a transaction after all earlier ones, waiting a bounded time for another writer.
     pub fn begin(&self) -> Result<Transaction> {
         self.locating_errors(|| {
-            let (writer, latest) = self.lock()?;
-            let known = Some(self.snapshot()).filter(|known| known.id() != latest.id());
-            Ok(Transaction::new(self.clone(), writer, latest, known))
+            let (options, started) = (&self.0.options, Instant::now());
+            let (turn, group) = self.turns().take(options, started)?;
+            if let Some(group) = group {
+                let follower = group.changes.follower();
+                drop(group);
+                return follower.in_turn(turn);
+            }
+            let timeout = options.busy_timeout.saturating_sub(started.elapsed());
+            let (mut writer, latest) = self.lock_file_within(timeout, turn.turns.take_spare_lock())?;
+            let own = self.snapshot();
+            let latest = self.with_own_table(&own, latest)?;
+            // A slot names a commit of that format, or there could be no relaxed ones after it.
+            writer.is_relaxed = options.relaxed && latest.state().format >= 2;
+            let known = Some(own).filter(|known| known.id() != latest.id());
+            Transaction::new(self.clone(), writer, latest, known).in_turn(turn)
         })
+    }
+
+    /// Makes every commit so far durable, whichever handle made it. Only [relaxed](StoreOptions::relaxed) ones need it.
+    ///
+    /// It waits for other writers as [`begin`](Self::begin) does, and makes no version.
+    pub fn sync(&self) -> Result<()> {
+        self.locating_errors(|| {
+            let (writer, _) = self.lock_file()?;
+            writer.sync().map(|()| self.turns().has_unsynced.store(false, Ordering::Relaxed))
+        })
+    }
+
+    /// The handle's writing threads in this process.
+    fn turns(&self) -> Arc<Turns> {
+        let turns = self.0.turns.load_full();
+        if turns.is_ours() {
+            return turns;
+        }
+        self.0.turns.compare_and_swap(&turns, Arc::new(Turns::new()));
+        self.0.turns.load_full()
     }
 
     /// The last commit, with any table. The handle's own snapshot stays.
@@ -123,11 +161,18 @@ impl Store {
     }
 
     fn lock_file(&self) -> Result<(Writer, Snapshot)> {
+        // It would keep the file's space taken after a compaction.
+        drop(self.turns().take_spare_lock());
+        self.lock_file_within(self.0.options.busy_timeout, None)
+    }
+
+    fn lock_file_within(&self, timeout: Duration, spare: Option<Lock>) -> Result<(Writer, Snapshot)> {
         let Handle { location, options, .. } = &*self.0;
         if options.read_only {
             return Err(Error::ReadOnly { place: Place::default() });
         }
-        let lock = Lock::acquire(location, true, options)?;
+        let resumed = spare.map_or(Ok(None), |lock| lock.resume(&*options.file_system, location))?;
+        let lock = resumed.map_or_else(|| Lock::acquire(location, true, timeout, options), Ok)?;
         let (latest, tip) = self.catch_up(&self.snapshot(), lock.identity)?;
         Ok((Writer::resume(lock, latest.state().file().clone(), tip, location, options)?, latest))
     }
@@ -160,12 +205,13 @@ impl Store {
     fn new(path: &Path, location: PathBuf, options: &StoreOptions, snapshot: Snapshot) -> Self {
         let (path, options, snapshot) = (path.to_owned(), options.clone(), ArcSwap::from_pointee(snapshot));
         let (retry_compaction_at, kept_bytes) = Default::default();
-        Self(Arc::new(Handle { path, location, options, snapshot, retry_compaction_at, kept_bytes }))
+        let turns = ArcSwap::from_pointee(Turns::new());
+        Self(Arc::new(Handle { path, location, options, snapshot, turns, retry_compaction_at, kept_bytes }))
     }
 
     pub(super) fn open_at(path: &Path, options: &StoreOptions, id: Option<SnapshotId>) -> Result<Self> {
         let open = || {
-            let location = std::path::absolute(path)?;
+            let location = options.file_system.locate(path)?;
             let (file, Tip { head: last, .. }) = StoreFile::open(&location, path, options)?;
             let snapshot = match (id, &options.version) {
                 (Some(id), _) if id.is_of_version() => {
@@ -230,7 +276,7 @@ impl Store {
             return Err(Error::ReadOnly { place: Place::default() });
         }
         // Checked again by the rename, but a caller should not fill a store only to hear this.
-        let location = std::path::absolute(path)?;
+        let location = options.file_system.locate(path)?;
         match options.file_system.identity(&location) {
             Ok(_) if !options.overwrite => return Err(Error::AlreadyExists { place: Place::default() }),
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
@@ -243,6 +289,28 @@ impl Store {
         let empty = Snapshot::new(State::empty(writer.file.clone()), Head::ORIGIN);
         let store = Self::new(path, location, options, empty.clone());
         Ok((store.clone(), Transaction::new(store, writer, empty, None)))
+    }
+}
+
+impl Handle {
+    /// As [`Store::sync`], unless another writer is at work.
+    fn try_sync(&self, file: &Arc<StoreFile>) -> Result<()> {
+        let lock = Lock::acquire(&self.location, true, Duration::ZERO, &self.options)?;
+        let Some(tip) = file.tip(lock.identity)? else { return Ok(()) };
+        Writer::resume(lock, file.clone(), tip, &self.location, &self.options)?.sync()
+    }
+}
+
+impl Drop for Handle {
+    /// Nobody is left to hear of a failure, so a program that must know calls [`Store::sync`].
+    fn drop(&mut self) {
+        let (turns, snapshot) = (self.turns.load(), self.snapshot.load());
+        if turns.has_unsynced.load(Ordering::Relaxed) && turns.is_ours() {
+            let file = snapshot.state().file();
+            // Relaxed commits that are on the disk count without a slot.
+            let _ =
+                self.try_sync(file).or_else(|error| if let Error::Busy { .. } = error { file.sync() } else { Ok(()) });
+        }
     }
 }
 

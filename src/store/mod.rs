@@ -4,6 +4,7 @@
 //! records mean; and `write` turns a caller's changes into records. docs/format.md gives the bytes, and
 //! docs/durability.md the argument for them.
 
+mod anywhere;
 mod backup;
 mod compact;
 mod diff;
@@ -19,6 +20,7 @@ mod snapshot;
 mod sort;
 mod state;
 mod tensors;
+mod turns;
 mod verify;
 mod write;
 
@@ -26,6 +28,7 @@ pub use compact::CompactOptions;
 pub use diff::Diff;
 #[cfg(feature = "arrow-60")]
 pub(crate) use file::NewFile;
+pub use fs::RangeSource;
 pub use handle::Store;
 pub use history::{Commit, Version};
 pub use options::{Progress, StoreOptions};

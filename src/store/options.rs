@@ -57,6 +57,7 @@ pub struct StoreOptions {
     pub(super) cache_bytes: usize,
     pub(super) overwrite: bool,
     pub(super) auto_compact: bool,
+    pub(super) relaxed: bool,
     pub(super) busy_timeout: Duration,
     pub(super) sort_memory: usize,
     pub(super) preset: Option<Preset>,
@@ -80,6 +81,7 @@ impl Default for StoreOptions {
             cache_bytes: DEFAULT_CACHE_BYTES,
             overwrite: false,
             auto_compact: true,
+            relaxed: false,
             busy_timeout: Duration::from_secs(10),
             sort_memory: SORT_BYTES,
             preset: None,
@@ -172,6 +174,15 @@ impl StoreOptions {
         Self { auto_compact, ..self }
     }
 
+    /// Lets commits return before they are synced. They are atomic, visible, and safe from the death of the process, but
+    /// a power cut may lose the last ones, though never the store.
+    ///
+    /// They are synced by [`Store::sync`], once they take 1 MiB, and when the handle's last clone is dropped. The first
+    /// moves the file to format 2.
+    pub fn relaxed(self, relaxed: bool) -> Self {
+        Self { relaxed, ..self }
+    }
+
     /// How long to wait for another writer before [`Error::Busy`](crate::Error::Busy).
     pub fn busy_timeout(self, busy_timeout: Duration) -> Self {
         Self { busy_timeout, ..self }
@@ -257,6 +268,11 @@ impl StoreOptions {
         }
     }
 
+    /// These options for a file on disk, though their store may be in memory or lent.
+    pub(super) fn on_disk(self) -> Self {
+        self.file_system(Arc::new(Os))
+    }
+
     pub(super) fn report(&self, progress: Progress) -> Result<()> {
         self.progress.as_ref().map_or(Ok(()), |report| report(progress))
     }
@@ -269,6 +285,7 @@ impl fmt::Debug for StoreOptions {
             .field("mapped", &self.mapped)
             .field("overwrite", &self.overwrite)
             .field("auto_compact", &self.auto_compact)
+            .field("relaxed", &self.relaxed)
             .field("busy_timeout", &self.busy_timeout)
             .field("preset", &self.preset)
             .finish_non_exhaustive()

@@ -37,7 +37,8 @@ impl Partition {
     ///
     /// The scan must be one of a [`Snapshot`](super::Snapshot) itself: a frame in memory or in a transaction is refused.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let unnamed = || Error::invalid("only a partition of a store's snapshot can be read by another process");
+        let unnamed =
+            || Error::invalid("only a partition of a snapshot of a store on disk can be read by another process");
         let (location, snapshot, table) = self.source().snapshot().ok_or_else(unnamed)?;
         let (snapshot, table) = (snapshot.parse()?, table.map(str::to_owned));
         let message = Message { location: location.into(), snapshot, table, scan: self.spec() };

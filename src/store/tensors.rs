@@ -2,7 +2,7 @@
 
 use super::state::some_names;
 use super::{Snapshot, TileSet, TileSets, Transaction};
-use crate::cache::{Cache, Key};
+use crate::cache::{Cache, Held, Key};
 use crate::chunk::Buffer;
 use crate::tensor::{TileBody, TileSource};
 use crate::{CompressOptions, Error, Result, Tensor};
@@ -26,6 +26,14 @@ impl TileSource for NamedTiles {
 
     fn key(&self, tile: u64) -> Result<Option<Key>> {
         self.tiles.key(tile)
+    }
+
+    fn is_remote(&self) -> bool {
+        self.tiles.is_remote()
+    }
+
+    fn fetch(&self, tiles: &[u64]) -> Result<Held> {
+        self.tiles.fetch(tiles)
     }
 
     fn cache(&self) -> &Cache {

@@ -115,6 +115,7 @@ impl Tensor {
         }
         let mut slots = with_room(region.len())?;
         slots.resize(region.len() as usize, self.layout.fill_bytes());
+        let _held = self.tiles.fetch(&self.layout, region)?;
         let gathered = in_parallel(self.layout.grid.pieces(region)?, |piece| {
             let cells = self.tile(piece.tile)?.map(|tile| tile.gather(&self.layout, &piece)).transpose();
             Ok(cells.map_err(|error| self.tiles.blame(error))?.map(|cells| (piece, cells)))
@@ -137,6 +138,7 @@ impl Tensor {
         if out.is_empty() {
             return Ok(());
         }
+        let _held = self.tiles.fetch(&self.layout, region)?;
         let Some(axis) = self.band_axis(region) else { return self.read_band(region, 0, width, &mut [out]) };
         let mut sides = vec![u64::MAX; region.0.len()];
         sides[axis] = self.tile_shape()[axis];

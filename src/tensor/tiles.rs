@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::layout::TensorLayout;
+use super::region::Region;
 use super::tile::{Tile, element_count};
-use crate::cache::{Cache, Key};
+use crate::cache::{Cache, Held, Key};
 use crate::chunk::Buffer;
 use crate::{Error, Result};
 
@@ -19,6 +20,12 @@ pub(crate) trait TileSource: Send + Sync {
 
     /// What one tile is called in the cache, if it is stored.
     fn key(&self, tile: u64) -> Result<Option<Key>>;
+
+    /// Whether each read is slow, so that tiles should be fetched together.
+    fn is_remote(&self) -> bool;
+
+    /// Fetches tiles of a remote source in one call, for the reads that follow.
+    fn fetch(&self, tiles: &[u64]) -> Result<Held>;
 
     /// Where opened tiles are kept.
     fn cache(&self) -> &Cache;
@@ -68,6 +75,17 @@ impl Tiles {
     pub fn over(source: Box<dyn TileSource>, layout: &TensorLayout) -> Self {
         let stored = Stored { source, room: layout.grid.tile_count() };
         Self { stored: Some(Arc::new(stored)), ..Self::default() }
+    }
+
+    /// If the tiles lie in a remote file, fetches those that reading a region would.
+    pub fn fetch(&self, layout: &TensorLayout, region: &Region) -> Result<Option<Held>> {
+        let Some(Stored { source, .. }) = self.stored.as_deref().filter(|stored| stored.source.is_remote()) else {
+            return Ok(None);
+        };
+        let is_open =
+            |number| source.key(number).ok().flatten().and_then(|key| source.cache().get::<Tile>(key)).is_some();
+        let numbers = layout.grid.pieces(region)?.map(|piece| piece.tile).filter(|&number| !is_open(number));
+        source.fetch(&Vec::from_iter(numbers)).map(Some).map_err(|error| source.blame(error))
     }
 
     pub fn get(&self, layout: &TensorLayout, number: u64) -> Result<Option<Tile>> {

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use newchunk::StoreOptions;
 use newchunk::store_fs::{File, FileIdentity, FileSystem, Mapping};
@@ -70,6 +71,10 @@ pub struct State {
     pub has_mandatory_locks: bool,
     /// As on NFS, a file that has lost its name cannot be read.
     pub forgets_replaced_files: bool,
+    /// As on Linux, the writes that a failed sync was for stay readable, and no later sync stores them.
+    pub forgets_failed_syncs: bool,
+    /// Other threads go on meanwhile.
+    pub sync_takes: Duration,
     pub device: u64,
     seed: u64,
 }
@@ -139,6 +144,10 @@ impl Disk {
 
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap()
+    }
+
+    pub fn calls(&self) -> usize {
+        self.state().calls
     }
 
     fn call(&self) -> io::Result<MutexGuard<'_, State>> {
@@ -260,7 +269,15 @@ impl File for Descriptor {
     }
 
     fn sync(&self) -> io::Result<()> {
-        let mut state = self.disk.call()?;
+        let takes = self.disk.state().sync_takes;
+        std::thread::sleep(takes);
+        let mut state = self.disk.state();
+        if let Err(error) = state.call() {
+            if state.forgets_failed_syncs {
+                state.inodes[self.inode].unsynced.retain(|change| matches!(change, Change::Truncate(_)));
+            }
+            return Err(error);
+        }
         state.syncs += 1;
         let Inode { durable, unsynced, .. } = &mut state.inodes[self.inode];
         unsynced.drain(..).for_each(|change| change.apply(durable));

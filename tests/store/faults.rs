@@ -11,7 +11,7 @@ use crate::model::Model;
 use crate::support::{Contents, Rng, commit, frame, numbers, numbers_schema, refused};
 
 /// A model of a store's life.
-trait Life: Clone {
+pub trait Life: Clone {
     type Seen: Clone + PartialEq;
 
     fn start(seed: u64) -> Self;
@@ -22,10 +22,10 @@ trait Life: Clone {
 }
 
 /// What the disk may hold: a store with these contents, or `None` for no store.
-type Allowed<L> = Vec<Option<<L as Life>::Seen>>;
+pub type Allowed<L> = Vec<Option<<L as Life>::Seen>>;
 
 /// Checks that what a power cut left opens at an allowed commit, and takes another.
-fn check_image<L: Life>(image: Option<Vec<u8>>, allowed: &Allowed<L>, context: &str) {
+pub fn check_image<L: Life>(image: Option<Vec<u8>>, allowed: &Allowed<L>, context: &str) {
     let Some(bytes) = image else { return assert!(allowed.contains(&None), "{context}: the store is gone") };
     let options = Disk::holding(bytes).options();
     let read = || Contents::of(&options.open(PATH)?.snapshot());
@@ -152,7 +152,7 @@ fn run<L: Life>(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
     disk.state().calls
 }
 
-fn seeds(usual: u64) -> std::ops::Range<u64> {
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("NEWCHUNK_MODEL_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
 }
 

@@ -348,6 +348,26 @@ fn a_released_store_takes_a_tag_and_a_second_table_and_keeps_all_its_data() {
     assert_eq!((kept_versions(&store), store.snapshot().table_named("more").unwrap().len()), (vec![2, 9, 11], 3));
 }
 
+/// Relaxed commits of both kinds, with and without blobs, that no slot names.
+fn write_relaxed() {
+    let (_folder, scratch_path) = scratch();
+    let store = StoreOptions::new().relaxed(true).create(&scratch_path, numbers_schema()).unwrap();
+    commit(&store, |tx| tx.append(&numbers(0..1)));
+    commit(&store, |tx| tx.append(&numbers(1..2)));
+    commit(&store, |tx| tx.rename_column("x", "half"));
+    commit(&store, |tx| tx.rename_column("half", "x"));
+    commit(&store, |tx| tx.append(&numbers(2..40)));
+    std::fs::copy(scratch_path, path("relaxed.nck")).unwrap();
+}
+
+#[test]
+fn relaxed_commits_after_the_slots_are_read() {
+    let snapshot = open("relaxed.nck");
+    assert_eq!((snapshot.table(), snapshot.version()), (&numbers(0..40), 6));
+    let file = std::fs::read(path("relaxed.nck")).unwrap();
+    assert_eq!((file[448], file[512]), (2, 1));
+}
+
 /// The numbers that start the rows of the table under a heading of the format's page.
 fn documented(heading: &str) -> Vec<u8> {
     let section = include_str!("../../docs/format.md").split_once(&format!("# {heading}\n")).unwrap().1;
@@ -382,6 +402,7 @@ fn the_golden_files_have_every_tag_that_is_read_or_documented() {
         "codecs-2.nck",
         "references.nck",
         "keys.nck",
+        "relaxed.nck",
         "versions.nck",
     ]
     .map(|name| std::fs::read(path(name)).unwrap());
@@ -396,6 +417,7 @@ fn write_missing() {
         ("records.nck", write_records as fn()),
         ("kinds.nck", write_kinds),
         ("blobs.nck", write_blobs),
+        ("relaxed.nck", write_relaxed),
         ("codecs-2.nck", || write_codecs("codecs-2.nck", &["codecs.nck"])),
         ("references.nck", write_references),
         ("keys.nck", crate::golden_keys::write),

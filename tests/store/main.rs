@@ -1,5 +1,6 @@
 //! The store, through its public API.
 
+mod anywhere;
 mod backups;
 mod codecs;
 mod columns;
@@ -21,6 +22,8 @@ mod partitions;
 mod processes;
 mod records;
 mod references;
+mod relaxed;
+mod shared_commits;
 mod sharing;
 mod size;
 mod sorting;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use newchunk::{
-    Column, CompactOptions, DType, Field, Filter, Frame, Preset, Result, Schema, Tensor, TensorOptions, Transaction,
-    Update, Value, col,
+    Column, CompactOptions, DType, Field, Filter, Frame, Preset, Result, Schema, StoreOptions, Tensor, TensorOptions,
+    Transaction, Update, Value, col,
 };
 
 use crate::disk::{Disk, PATH};
@@ -350,10 +350,16 @@ impl Model {
     }
 }
 
-/// Takes a step for each of `steps`, which seeds it, and checks every reader against the model. Returns the disk.
+/// As [`run_in`], on a disk that it returns.
 pub fn run(seed: u64, scale: usize, steps: impl IntoIterator<Item = u64>) -> Disk {
-    let (disk, mut model) = (Disk::new(seed), Model::new(seed, scale));
-    let options = disk.options().mapped(seed.is_multiple_of(2));
+    let disk = Disk::new(seed);
+    run_in(disk.options().mapped(seed.is_multiple_of(2)).relaxed(seed % 5 == 4), seed, scale, steps);
+    disk
+}
+
+/// Takes a step for each of `steps`, which seeds it, and checks every reader against the model.
+pub fn run_in(options: StoreOptions, seed: u64, scale: usize, steps: impl IntoIterator<Item = u64>) {
+    let mut model = Model::new(seed, scale);
     let options = if seed % 4 < 2 { options.force_references() } else { options };
     let mut store = options.create(PATH, model.schema()).unwrap();
     let follower = options.open(PATH).unwrap();
@@ -393,7 +399,6 @@ pub fn run(seed: u64, scale: usize, steps: impl IntoIterator<Item = u64>) -> Dis
     }
     store.verify().unwrap();
     assert!(Contents::of(&follower.refresh().unwrap()).unwrap() == model.contents, "seed {seed}");
-    disk
 }
 
 #[test]

@@ -145,9 +145,11 @@ pub fn tags_in(file: &[u8]) -> Tags {
     let (mut commits, mut tags) = (Input { file, rest: &file[1024..] }, Tags::new());
     while !commits.rest.is_empty() {
         let blob_bytes = u64::from_le_bytes(commits.take(8).rest.try_into().unwrap());
-        commits.take(blob_bytes as usize);
+        let blobs = commits.take(blob_bytes as usize);
         let mut record = commits.bytes();
-        record.tag("record", &mut tags);
+        if record.tag("record", &mut tags) > 2 && blob_bytes > 0 {
+            assert_eq!(record.take(8).rest, XxHash3_64::oneshot(blobs.rest).to_le_bytes());
+        }
         while !record.rest.is_empty() {
             record.operation(&mut tags);
         }

@@ -30,6 +30,7 @@ fn waiting_writer(store: &Store, id: i64) -> (mpsc::Sender<()>, JoinHandle<()>) 
 fn writers_get_their_turns_in_order_also_across_a_compaction() {
     let (_folder, store) = numbers_store(200_000);
     let mut tx = store.begin().unwrap();
+    tx.set_retention(newchunk::Retention::new().with_versions(0)).unwrap();
     tx.set_values("x", &Vec::from_iter(0..200_000), &column("x", newchunk::DType::F64, noise(200_000))).unwrap();
     tx.delete(&Vec::from_iter(1..200_000)).unwrap();
     let writers = Vec::from_iter((1..6).map(|id| waiting_writer(&store, id).1));

@@ -35,7 +35,7 @@ enum Step {
 }
 
 /// The struct among `fields` whose name starts a dotted `path`, and the rest of the path. The longest name wins.
-fn struct_on_path<'a>(fields: &[Field], path: &'a str) -> Option<(usize, &'a str)> {
+pub(super) fn struct_on_path<'a>(fields: &[Field], path: &'a str) -> Option<(usize, &'a str)> {
     let structs = fields.iter().enumerate().filter(|(_, field)| matches!(field.dtype(), DType::Struct(_)));
     let on_path = structs.filter_map(|(at, field)| Some((at, path.strip_prefix(field.name())?.strip_prefix('.')?)));
     on_path.min_by_key(|(_, rest)| rest.len())

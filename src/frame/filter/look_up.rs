@@ -5,6 +5,8 @@ use half::{bf16, f16};
 use super::matcher::{Matcher, Set};
 use super::{Join, Predicate};
 use crate::DType;
+use crate::Result;
+use crate::cache::Held;
 use crate::frame::PieceSource;
 use crate::frame::index::{hash_part, short};
 
@@ -47,6 +49,21 @@ impl LookUp {
         });
         let mut choices = required.iter().filter(|part| matches!(part, Predicate::Join(Join::Or, _)));
         by_index.or_else(|| choices.find_map(|choice| Self::of(choice, source, is_hint)))
+    }
+
+    /// For a remote table, fetches what [`LookUp::candidates`] reads for these groups.
+    pub(in crate::frame) fn fetch(
+        &self,
+        source: &dyn PieceSource,
+        groups: &[usize],
+        held: &mut Vec<Held>,
+    ) -> Result<()> {
+        match self {
+            Self::Among { columns, hashes } => {
+                source.fetch_candidates(columns, groups, hashes).map(|new| held.extend(new))
+            }
+            Self::Any(parts) => parts.iter().try_for_each(|part| part.fetch(source, groups, held)),
+        }
     }
 
     /// Stored rows of a group, among which are all that meet the condition. `None` if any may.

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod assignment;
 mod bind;
+mod columns;
 mod compressed;
 mod computed;
 mod expr;

@@ -82,6 +82,10 @@ impl Leaf {
         self.slots.len()
     }
 
+    pub(in crate::frame) fn stored_chunks(&self) -> impl Iterator<Item = &StoredChunk> {
+        self.slots.iter().filter_map(|slot| if let Home::File(stored) = &slot.chunk { Some(&**stored) } else { None })
+    }
+
     pub(super) fn is_dependant(&self) -> bool {
         self.slots.iter().any(|slot| match &slot.chunk {
             Home::Memory(chunk) => chunk.reference().is_some(),

@@ -125,6 +125,11 @@ impl Piece {
         matches!(self.0.base, Base::Plain(_))
     }
 
+    /// The leaves of the base, unless it is plain.
+    pub(super) fn leaves(&self) -> &[Leaf] {
+        if let Base::Leaves(leaves) = &self.0.base { leaves } else { &[] }
+    }
+
     /// The leaf of a flat base that is one chunk.
     fn only_leaf(&self) -> Option<&Leaf> {
         match &self.0.base {

@@ -77,6 +77,19 @@ impl StoredChunk {
         self.reference.is_some()
     }
 
+    pub(in crate::frame) fn is_remote(&self) -> bool {
+        self.blobs.is_remote()
+    }
+
+    /// Lists the bodies that opening the chunk would read.
+    pub(in crate::frame) fn list_unopened(&self, access: Access<'_>, add: &mut dyn FnMut(&Arc<dyn Blobs>, Extent)) {
+        let key = self.body.extent.key();
+        if access.group.and_then(|group| group.get(key)).or_else(|| self.blobs.cache().get::<Chunk>(key)).is_none() {
+            add(&self.blobs, self.body.extent);
+            self.reference.iter().flat_map(|(_, bases)| bases).for_each(|(_, base)| base.list_unopened(access, add));
+        }
+    }
+
     #[inline]
     pub(super) fn open(&self, dtype: &DType, rows: usize, access: Access<'_>) -> Result<Arc<Chunk>> {
         let key = self.body.extent.key();

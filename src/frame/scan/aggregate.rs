@@ -82,7 +82,10 @@ impl Scan {
     /// # Ok::<(), newchunk::Error>(())
     /// ```
     pub fn aggregate(&self, column: &str, aggregate: Aggregate) -> Result<Value> {
-        let plan = ScanPlan::new(&self.clone().columns([column]))?;
+        let mut plan = ScanPlan::new(&self.clone().columns([column]))?;
+        if self.source.is_remote() {
+            plan.fetched_first.extend_from_slice(&plan.columns);
+        }
         let run = || {
             let task = Task::new(&plan, aggregate)?;
             let mut all = Partial::default();

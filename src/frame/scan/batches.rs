@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::plan::Cursor;
 use super::{Scan, ScanPlan};
 use crate::frame::Layout;
+use crate::frame::fetch::fetch_rows;
 use crate::frame::selection::Selection;
 use crate::threads::{Effort, groups_in_flight, thread_count, try_map_grid};
 use crate::vector::Vector;
@@ -104,11 +105,13 @@ struct Pending {
     cursor: Cursor,
     /// Rows that were too many to decode together with others, or at once, and now wait for their turn.
     deferred: VecDeque<Selection>,
+    /// Whether the batches' columns are read, and so worth fetching from a remote file.
+    fetches: bool,
 }
 
 impl ScanPlan {
     fn all_pending(&self) -> Pending {
-        Pending { cursor: self.start(), deferred: VecDeque::new() }
+        Pending { cursor: self.start(), deferred: VecDeque::new(), fetches: true }
     }
 
     /// The batches of up to `steps` more steps, or `None` at the end. Each column of each batch is one task.
@@ -123,6 +126,8 @@ impl ScanPlan {
             None if pending.cursor.is_at_end() => return Ok(None),
             None => self.map_next(&mut pending.cursor, steps, &|rows| rows)?,
         };
+        let fetched = if pending.fetches { &self.columns[..] } else { &[] };
+        let _held = fetch_rows(self.source(), fetched, &selections)?;
         let values = selections.iter().map(|rows| rows.len).sum::<usize>() * self.columns.len();
         let converted =
             try_map_grid((selections.len(), self.columns.len()), Effort::Values(values), &|batch, position| {
@@ -177,6 +182,14 @@ pub(crate) struct BatchStream<T> {
     /// Absent after the end.
     pending: Option<Pending>,
     ready: std::vec::IntoIter<Batch<T>>,
+}
+
+impl<T> BatchStream<T> {
+    /// For a conversion that reads no cells.
+    pub(super) fn without_fetching(mut self) -> Self {
+        self.pending.iter_mut().for_each(|pending| pending.fetches = false);
+        self
+    }
 }
 
 impl<T: Send> Iterator for BatchStream<T> {

@@ -39,7 +39,7 @@ impl Scan {
             let columns = columns.iter().map(|column| column.with_groups(layout.clone(), &[*group]));
             Ok(Frame::from_aligned(schema.clone(), layout.clone(), columns.collect::<Result<_>>()?))
         };
-        Ok(Box::new(self.batches(|_| Ok(()))?.map(frame)))
+        Ok(Box::new(self.batches(|_| Ok(()))?.without_fetching().map(frame)))
     }
 }
 

@@ -5,6 +5,8 @@ use std::ops::Range;
 use bitvec::prelude::*;
 
 use super::Scan;
+use crate::cache::Held;
+use crate::frame::fetch::{Wanted, fetch_rows};
 use crate::frame::filter::{LookUp, Predicate};
 use crate::frame::group::GroupRead;
 use crate::frame::piece::{Access, OpenChunks};
@@ -14,6 +16,9 @@ use crate::limits::{DEFAULT_CHUNK_ROWS, GROUP_BYTES};
 use crate::threads::{Effort, groups_in_flight, try_map};
 use crate::vector::{Rows, child_repeat, child_types};
 use crate::{DType, Result};
+
+/// How many row groups of a remote table are fetched in one call.
+const REMOTE_STEPS: usize = 16;
 
 /// A scan whose names and rows have been checked. Each step chooses the rows of one batch.
 pub(super) struct ScanPlan {
@@ -26,6 +31,8 @@ pub(super) struct ScanPlan {
     look_up: Option<LookUp>,
     looks_up_hint: bool,
     steps: Steps,
+    /// For a remote table, the columns that each step reads by itself, which are fetched for several steps at once.
+    pub(super) fetched_first: Vec<usize>,
 }
 
 enum Steps {
@@ -98,6 +105,13 @@ impl ScanPlan {
                 Steps::Take((GROUP_BYTES / size).max(1))
             }
         };
+        let mut fetched_first = Vec::new();
+        if source.is_remote() {
+            scan.spec.filter.iter().for_each(|filter| filter.list_columns(source.schema(), &mut fetched_first));
+            let mut indexed = fetched_first.clone();
+            scan.spec.hint.iter().for_each(|hint| hint.list_columns(source.schema(), &mut indexed));
+            source.open_columns(&indexed)?;
+        }
         let bind = |filter: &Option<Filter>| filter.as_ref().map(|filter| Predicate::bind(filter, source)).transpose();
         let (filter, hint) = (bind(&scan.spec.filter)?, bind(&scan.spec.hint)?);
         let look_up = |predicate: &Option<Predicate>, is_hint| {
@@ -105,7 +119,7 @@ impl ScanPlan {
         };
         let of_filter = look_up(&filter, false);
         let (looks_up_hint, look_up) = (of_filter.is_none(), of_filter.or_else(|| look_up(&hint, true)));
-        Ok(Self { scan: scan.clone(), columns, filter, hint, look_up, looks_up_hint, steps })
+        Ok(Self { scan: scan.clone(), columns, filter, hint, look_up, looks_up_hint, steps, fetched_first })
     }
 
     pub(super) fn source(&self) -> &dyn PieceSource {
@@ -152,8 +166,12 @@ impl ScanPlan {
         if cursor.remaining.is_some() {
             most = most.min(cursor.cautious_steps()).min(groups_in_flight(1));
         }
+        if self.source().is_remote() {
+            most = most.min(REMOTE_STEPS);
+        }
         let steps = cursor.steps.start..cursor.steps.start + most.min(cursor.steps.len());
         cursor.steps.start = steps.end;
+        let _held = self.fetch_for(steps.clone())?;
         let effort = match (&self.look_up, &self.filter) {
             (Some(_), _) => Effort::Unknown,
             (None, Some(_)) => Effort::Values(steps.len() * DEFAULT_CHUNK_ROWS / 8),
@@ -179,6 +197,25 @@ impl ScanPlan {
             }
         }
         try_map(kept.into_iter(), Effort::Unknown, &|rows| Ok(map(rows)))
+    }
+
+    /// Fetches the chunks that these steps will test, in the row groups that statistics and indexes do not rule out.
+    fn fetch_for(&self, steps: Range<usize>) -> Result<Vec<Held>> {
+        let (Steps::Groups(groups), true) = (&self.steps, self.source().is_remote()) else { return Ok(Vec::new()) };
+        let in_direction = |step| if self.scan.spec.is_reversed { groups.len() - 1 - step } else { step };
+        let groups = steps.map(|step| groups[in_direction(step)].0);
+        let mut groups = Vec::from_iter(groups.filter(|&group| matches!(self.cannot_match(group), Ok(false))));
+        let (mut held, mut wanted) = (Vec::new(), Wanted::default());
+        if let Some(look_up) = &self.look_up {
+            look_up.fetch(self.source(), &groups, &mut held)?;
+            groups.retain(|&group| look_up.candidates(self.source(), group).is_none_or(|rows| !rows.is_empty()));
+        }
+        for group in groups {
+            let pieces = self.fetched_first.iter().map(|&column| self.source().piece(column, group));
+            pieces.for_each(|piece| wanted.add_piece(piece, usize::MAX, Access::PASS));
+        }
+        held.append(&mut wanted.fetch()?);
+        Ok(held)
     }
 
     /// The rows of a step, in the scan's direction.
@@ -227,7 +264,9 @@ impl ScanPlan {
         let in_range = |row: &u64| self.scan.spec.rows.as_ref().is_none_or(|range| range.contains(row));
         let mut rows: Vec<u64> = rows.iter().copied().filter(in_range).collect();
         let mut groups = Vec::new();
-        for (index, stored) in Selection::of_rows(layout, &rows)?.groups {
+        let selection = Selection::of_rows(layout, &rows)?;
+        let _held = fetch_rows(self.source(), &self.fetched_first, std::slice::from_ref(&selection))?;
+        for (index, stored) in selection.groups {
             if !self.rules_out(index)? {
                 let mut candidates = bitvec![u64, Lsb0; 0; layout.groups()[index].stored() as usize];
                 stored.iter().for_each(|row| candidates.set(row as usize, true));
@@ -265,8 +304,15 @@ impl ScanPlan {
         })
     }
 
-    /// Whether statistics show that no row of a group is wanted.
+    /// As [`ScanPlan::cannot_match`], and counts the group if so.
     fn rules_out(&self, group: usize) -> Result<bool> {
+        let is_ruled_out = self.cannot_match(group)?;
+        self.scan.counter.iter().filter(|_| is_ruled_out).for_each(|counter| counter.add_skipped_group());
+        Ok(is_ruled_out)
+    }
+
+    /// Whether statistics show that no row of a group is wanted.
+    fn cannot_match(&self, group: usize) -> Result<bool> {
         if !self.scan.spec.skipping {
             return Ok(false);
         }
@@ -274,9 +320,6 @@ impl ScanPlan {
             if let Some(predicate) = predicate
                 && !predicate.may_match(&self.group_read(group, Access::PASS), is_hint)?
             {
-                if let Some(counter) = &self.scan.counter {
-                    counter.add_skipped_group();
-                }
                 return Ok(true);
             }
         }

@@ -14,7 +14,7 @@ pub const HEADER_LEN: u64 = 1024;
 
 /// Where the slots lie: in separate 512-byte sectors.
 pub(super) const SLOTS: [usize; 2] = [448, 512];
-const SLOT_LEN: usize = 40;
+pub(super) const SLOT_LEN: usize = 40;
 
 const MAGIC: [u8; 8] = *b"\x89NCK\r\n\x1a\n";
 const VERSION: u32 = 1;

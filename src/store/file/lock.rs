@@ -17,6 +17,10 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 /// A writer that leaves its turn unused for this long, as one that was stopped by Ctrl-Z does, is passed over.
 const TURN_LASTS: Duration = Duration::from_millis(100);
 
+/// For this long after its turn in the queue, a writer of relaxed commits may take the lock again without queueing, which
+/// costs more than such a commit.
+const RELAXED_TURN_LASTS: Duration = Duration::from_millis(10);
+
 /// A file, and the descriptor through which this process has locked it.
 type Held = (FileIdentity, Arc<dyn File>);
 
@@ -28,15 +32,16 @@ pub struct Lock {
     pub identity: FileIdentity,
     /// A forked child inherits the descriptor, but not the right.
     process: u32,
+    taken: Instant,
 }
 
 impl Lock {
     /// Waits, behind the writers that came earlier, for the lock of whichever file is at `location` by then.
-    pub fn acquire(location: &Path, writable: bool, options: &StoreOptions) -> Result<Self> {
+    pub fn acquire(location: &Path, writable: bool, timeout: Duration, options: &StoreOptions) -> Result<Self> {
         let (file_system, started) = (&*options.file_system, Instant::now());
         // Where there can be no queue, writers take their chances.
         let ticket = file_system.join_queue(location).ok();
-        let mut next_look = TURN_LASTS.min(options.busy_timeout);
+        let mut next_look = TURN_LASTS.min(timeout);
         // The writer ahead who had left the store free at the last look.
         let mut idle = None;
         loop {
@@ -49,7 +54,7 @@ impl Lock {
                 };
                 next_look = waited + TURN_LASTS;
             }
-            if waited >= options.busy_timeout && idle.is_none() {
+            if waited >= timeout && idle.is_none() {
                 return Err(Error::Busy { place: Place::default() });
             }
             options.report(Progress::WAITING)?;
@@ -63,19 +68,15 @@ impl Lock {
         file: Box<dyn File>,
         location: &Path,
     ) -> Result<Option<Self>> {
-        let Some(lock) = Self::try_take(file.into())? else { return Ok(None) };
-        match file_system.identity(location) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            identity => Ok((identity? == lock.identity).then_some(lock)),
-        }
+        Self::try_take(file.into())?.map_or(Ok(None), |lock| lock.if_named(file_system, location))
     }
 
     /// Waits for the lock of a file that is to be replaced, if there is one.
     pub(super) fn acquire_to_replace(location: &Path, options: &StoreOptions) -> Result<Option<Self>> {
         // NFS locks only a file that is open for writing, but replacing one needs no such permission.
-        let lock = match Self::acquire(location, true, options) {
+        let lock = match Self::acquire(location, true, options.busy_timeout, options) {
             Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::PermissionDenied => {
-                Self::acquire(location, false, options)
+                Self::acquire(location, false, options.busy_timeout, options)
             }
             lock => lock,
         };
@@ -91,7 +92,33 @@ impl Lock {
             return Ok(None);
         }
         change_held(|held| held.push((identity, file.clone())));
-        Ok(Some(Self { file, identity, process: std::process::id() }))
+        Ok(Some(Self { file, identity, process: std::process::id(), taken: Instant::now() }))
+    }
+
+    /// Releases the lock, and keeps its descriptor for [`Lock::resume`].
+    pub fn pause(self) -> Option<Self> {
+        self.forget_held();
+        self.file.pause_lock().is_ok().then_some(self)
+    }
+
+    /// Takes a paused lock again, if its turn lasts, nobody else has the file, and that is still the store.
+    pub fn resume(self, file_system: &dyn FileSystem, location: &Path) -> Result<Option<Self>> {
+        if self.taken.elapsed() > RELAXED_TURN_LASTS || !self.file.try_lock()? {
+            return Ok(None);
+        }
+        change_held(|held| held.push((self.identity, self.file.clone())));
+        self.if_named(file_system, location)
+    }
+
+    fn if_named(self, file_system: &dyn FileSystem, location: &Path) -> Result<Option<Self>> {
+        match file_system.identity(location) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            identity => Ok((identity? == self.identity).then_some(self)),
+        }
+    }
+
+    fn forget_held(&self) {
+        change_held(|held| held.retain(|(_, file)| !Arc::ptr_eq(file, &self.file)));
     }
 
     pub(super) fn is_ours(&self) -> bool {
@@ -101,7 +128,7 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        change_held(|held| held.retain(|(_, file)| !Arc::ptr_eq(file, &self.file)));
+        self.forget_held();
         if self.is_ours() {
             // If this fails, closing the descriptor releases the lock.
             let _ = self.file.unlock();

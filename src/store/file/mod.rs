@@ -3,20 +3,24 @@
 mod checksum;
 mod commits;
 mod draft;
+mod fetched;
 mod header;
 mod lock;
 #[cfg(feature = "arrow-60")]
 mod new_file;
 mod reader;
+mod relaxed;
+mod tip;
 mod writer;
 
 pub(super) use checksum::short_hash;
-pub(super) use commits::{Commits, Head, RecordKind, Tip};
+pub(super) use commits::{Commits, Head, RecordKind};
 pub(super) use header::{HEADER_LEN, Header, random_id};
 pub(super) use lock::Lock;
 #[cfg(feature = "arrow-60")]
 pub(crate) use new_file::NewFile;
 pub(super) use reader::StoreFile;
+pub(super) use tip::Tip;
 
 pub(super) use crate::frame::{Blob, Extent};
 pub(super) use writer::{Existing, Writer};

@@ -9,11 +9,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arc_swap::ArcSwapOption;
 
 use super::checksum::{agrees, short_hash};
-use super::{HEADER_LEN, Header};
-use crate::cache::Cache;
+use super::fetched::{AtHand, Fetched};
+use super::{HEADER_LEN, Head, Header};
+use crate::cache::{Cache, Held};
 use crate::chunk::Buffer;
 use crate::frame::{Blob, Blobs, Extent};
-use crate::limits::MAX_RECORD_BYTES;
+use crate::limits::{MAX_FETCH_BYTES, MAX_RECORD_BYTES};
 use crate::store::StoreOptions;
 use crate::store::fs::{File, FileIdentity, Mapping};
 use crate::{CompressOptions, Error, Result};
@@ -21,6 +22,12 @@ use crate::{CompressOptions, Error, Result};
 /// Committed bytes past the map's end are read into buffers until there are this many, so that small commits do not
 /// each cost a new map.
 const MIN_REMAP_BYTES: u64 = 1 << 20;
+
+const COPIED_AT_ONCE: u64 = 1 << 24;
+
+pub(super) fn ends_before(end: u64) -> Error {
+    Error::corrupt(format_args!("the file ends before byte {end}"))
+}
 
 /// One open file, shared by every snapshot that was read from it. It stays readable after it has been replaced.
 pub struct StoreFile {
@@ -30,8 +37,7 @@ pub struct StoreFile {
     pub(super) file: Arc<dyn File>,
     pub(super) identity: FileIdentity,
     path: PathBuf,
-    /// The absolute path, by which another process finds the store.
-    pub location: PathBuf,
+    location: PathBuf,
     may_map: bool,
     cache: Cache,
     map: ArcSwapOption<Mapping>,
@@ -39,6 +45,10 @@ pub struct StoreFile {
     committed: AtomicU64,
     /// Bytes before this exist: those, and the ones of this process's transaction.
     written: AtomicU64,
+    /// A commit that a slot named, and the last relaxed commit that was found after it.
+    pub(super) followed: ArcSwapOption<(Head, Head)>,
+    /// Only for a remote file.
+    pub(super) at_hand: Option<AtHand>,
 }
 
 impl StoreFile {
@@ -53,6 +63,7 @@ impl StoreFile {
         Arc::new(Self {
             header,
             compression: options.compression_for(header.preset, header.references),
+            at_hand: file.is_remote().then(AtHand::default),
             file,
             identity,
             path: path.to_owned(),
@@ -62,12 +73,18 @@ impl StoreFile {
             map: ArcSwapOption::empty(),
             committed: AtomicU64::new(0),
             written: AtomicU64::new(0),
+            followed: ArcSwapOption::empty(),
         })
     }
 
     /// The name by which the caller knows the store.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The absolute path, by which another process finds the store, unless it is in memory or lent.
+    pub fn path_on_disk(&self) -> Option<&Path> {
+        self.location.is_absolute().then_some(&self.location)
     }
 
     pub(super) fn note_committed(&self, end: u64) {
@@ -86,20 +103,38 @@ impl StoreFile {
 
     /// Bytes that the caller knows to exist, and will check.
     pub(super) fn unchecked(&self, range: Range<u64>) -> Result<Buffer> {
+        let end = range.end;
+        self.unchecked_if_there(range)?.ok_or_else(|| ends_before(end))
+    }
+
+    /// As [`Self::unchecked`], for bytes that may have been cut off.
+    pub(super) fn unchecked_if_there(&self, range: Range<u64>) -> Result<Option<Buffer>> {
         Error::check_limit("the size of a stored record", range.end - range.start, MAX_RECORD_BYTES)?;
         if let Some(start) = range.start.checked_sub(HEADER_LEN)
             && let Some(owner) = self.map_through(range.end)
         {
-            return Ok(Buffer::shared(owner, start as usize..(range.end - HEADER_LEN) as usize));
+            return Ok(Some(Buffer::shared(owner, start as usize..(range.end - HEADER_LEN) as usize)));
+        }
+        if let Some(bytes) = self.at_hand.as_ref().and_then(|at_hand| at_hand.copy(&range)) {
+            return Ok(Some(bytes.into()));
         }
         let mut bytes = vec![0; (range.end - range.start) as usize];
         match super::lock::read_at(&*self.file, &mut bytes, range.start) {
-            Ok(()) => Ok(bytes.into()),
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                Err(Error::corrupt(format_args!("the file ends before byte {}", range.end)))
-            }
+            Ok(()) => Ok(Some(bytes.into())),
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(None),
             Err(error) => Err(Error::reading_store(error)),
         }
+    }
+
+    /// The bytes of a file whose last commit is `head`.
+    pub fn copy_through(&self, head: Head) -> Result<Vec<u8>> {
+        let (mut bytes, len) = (self.header.to_bytes(head).to_vec(), usize::try_from(head.end).unwrap_or(usize::MAX));
+        bytes.try_reserve_exact(len.saturating_sub(bytes.len())).map_err(std::io::Error::from)?;
+        while (bytes.len() as u64) < head.end {
+            let start = bytes.len() as u64;
+            bytes.extend_from_slice(&self.unchecked(start..head.end.min(start + COPIED_AT_ONCE))?);
+        }
+        Ok(bytes)
     }
 
     /// A map from the header's end that reaches `end`, if there is one or it is time for a new one.
@@ -146,6 +181,22 @@ impl Blobs for StoreFile {
             blob.checked.fetch_or(bytes.is_lent(), Ordering::Relaxed);
         }
         Ok(bytes)
+    }
+
+    fn is_remote(&self) -> bool {
+        self.at_hand.is_some()
+    }
+
+    fn fetch(&self, extents: &[Extent]) -> Result<Held> {
+        let Some(at_hand) = &self.at_hand else { return Ok(Arc::new(())) };
+        let (ends, written, mut bytes) = (at_hand.ends.load(), self.written.load(Ordering::Acquire), 0);
+        let ranges = extents.iter().map(|extent| extent.offset..extent.offset.saturating_add(extent.len.into()));
+        // What is left out is read by itself, or fails then.
+        let lacking = ranges.filter(|range| range.end <= written && ends.get(range).is_none()).take_while(|range| {
+            bytes += range.end - range.start;
+            bytes <= MAX_FETCH_BYTES as u64
+        });
+        Ok(at_hand.hold(Fetched::from(&*self.file, lacking.collect())?))
     }
 
     fn cache(&self) -> &Cache {

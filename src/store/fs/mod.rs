@@ -1,6 +1,8 @@
 //! The seam through which a store touches the disk, so that tests can fail or tear any call.
 
 mod fork;
+mod lent;
+mod memory;
 mod os;
 mod permissions;
 #[cfg(all(any(target_os = "linux", target_os = "macos"), target_pointer_width = "64"))]
@@ -11,7 +13,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(super) use lent::Lent;
+pub use lent::RangeSource;
+pub(super) use memory::Memory;
 pub(super) use os::Os;
+
+/// The location of a store that has no path. It is not absolute, as all others are.
+const UNNAMED: &str = "store";
 
 /// What tells one file from another, whatever its name: a device and an inode.
 pub type FileIdentity = (u64, u64);
@@ -21,6 +29,10 @@ pub type Mapping = Arc<dyn AsRef<[u8]> + Send + Sync>;
 
 /// The operations on names.
 pub trait FileSystem: Send + Sync {
+    /// The path made absolute, so that a change of the working directory does not lose the file.
+    fn locate(&self, path: &Path) -> io::Result<PathBuf> {
+        std::path::absolute(path)
+    }
     /// Opens an existing file.
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>>;
     /// Creates a file that must not exist, with the permissions and attributes of `like` if that exists.
@@ -58,6 +70,14 @@ pub trait File: Send + Sync {
     fn status(&self) -> io::Result<(FileIdentity, u64)>;
     /// Fills `buffer`, or fails with `UnexpectedEof`.
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
+    /// Whether each call is slow, so that reads should go together through [`read_ranges`](Self::read_ranges).
+    fn is_remote(&self) -> bool {
+        false
+    }
+    /// As [`RangeSource::read_ranges`], for a remote file.
+    fn read_ranges(&self, _ranges: &[Range<u64>]) -> io::Result<Vec<Vec<u8>>> {
+        Err(ErrorKind::Unsupported.into())
+    }
     /// Maps committed bytes, which the store never changes.
     fn map(&self, range: Range<usize>) -> io::Result<Mapping>;
     /// Writes all of `parts`, one after the other.
@@ -80,4 +100,15 @@ pub trait File: Send + Sync {
     fn try_lock(&self) -> io::Result<bool>;
     /// Releases the lock, even if a forked child shares the descriptor.
     fn unlock(&self) -> io::Result<()>;
+    /// Releases a lock that the descriptor may take again. [`unlock`](Self::unlock) still follows before it is closed.
+    fn pause_lock(&self) -> io::Result<()> {
+        self.unlock()
+    }
+}
+
+/// [`File::read_at`], for a file that is in memory.
+fn copy_from(file: &[u8], buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    let rest = usize::try_from(offset).ok().and_then(|offset| file.get(offset..));
+    buffer.copy_from_slice(rest.and_then(|rest| rest.get(..buffer.len())).ok_or(ErrorKind::UnexpectedEof)?);
+    Ok(())
 }

@@ -212,6 +212,11 @@ impl File for fs::File {
         fork::forget(self);
         unlocked
     }
+
+    /// A child that is forked meanwhile must still not share the descriptor.
+    fn pause_lock(&self) -> io::Result<()> {
+        fs::File::unlock(self)
+    }
 }
 
 #[cfg(test)]

@@ -141,6 +141,10 @@ impl StoredLabels {
         })
     }
 
+    pub fn unread_chunks(&self) -> impl Iterator<Item = Extent> {
+        self.chunks.iter().filter(|_| self.opened.get().is_none()).map(|&(_, extent)| extent)
+    }
+
     /// Saves reading back the labels that were just written.
     pub fn remember(&self, labels: Labels) {
         self.opened.offer(labels);
@@ -256,6 +260,10 @@ impl StoredColumn {
         let has_same_edits =
             !(self.is_edited || other.is_edited) || (self.waiting.is_some() && self.waiting == other.waiting);
         is_shared(self.index.get(), other.index.get()) || (self.extent == other.extent && has_same_edits)
+    }
+
+    pub fn unread_index(&self) -> Option<Extent> {
+        self.index.get().is_none().then_some(self.extent)
     }
 
     pub fn apply(&mut self, edit: &Edit<'_>) -> Result<()> {

@@ -125,11 +125,29 @@ impl HashIndex {
         Self { record, pages: RaceCell::new() }
     }
 
+    fn directory(&self, geometry: Geometry) -> Extent {
+        let (offset, len) = (self.record.blob.offset, geometry.directory_len() as u32);
+        Extent { offset, len, checksum: self.record.directory_checksum }
+    }
+
+    pub fn unread_directory(&self, rows: u32) -> Option<Extent> {
+        self.pages.get().is_none().then(|| self.directory(Geometry::of(rows)))
+    }
+
+    /// The pages that [`HashIndex::rows_with`] reads, or none if the directory is damaged.
+    pub fn pages_with(&self, file: &StoreFile, rows: u32, hashes: &[u32]) -> Vec<Extent> {
+        let geometry = Geometry::of(rows);
+        let pages = self.pages(file, geometry).unwrap_or_default();
+        let page = |&hash: &u32| Some(pages.get((geometry.slot(hash) >> SLOT_BITS) as usize)?.extent);
+        let mut extents = Vec::from_iter(hashes.iter().filter_map(page));
+        extents.dedup();
+        extents
+    }
+
     fn pages(&self, file: &StoreFile, geometry: Geometry) -> Result<&[Blob]> {
         let pages = self.pages.get_or_try_init(|| -> Result<_> {
-            let (offset, len) = (self.record.blob.offset, geometry.directory_len() as u32);
-            let directory = file.read(Extent { offset, len, checksum: self.record.directory_checksum })?;
-            let mut end = offset + u64::from(len);
+            let extent = self.directory(geometry);
+            let (directory, mut end) = (file.read(extent)?, extent.offset + u64::from(extent.len));
             let page = |listing: &[u8]| {
                 let [len, checksum]: Listing = pod_read_unaligned(listing);
                 end += u64::from(len);

@@ -8,7 +8,8 @@ use bitvec::vec::BitVec;
 use super::cells::take_raw_cell;
 use super::column::{Edit, Index, StoredColumn};
 use super::tables::{DEFAULT_TABLE_NAME, FIRST_TABLE};
-use crate::frame::{Indexes, Layout, Piece, PieceSource};
+use crate::cache::Held;
+use crate::frame::{Blobs, Indexes, Layout, Piece, PieceSource};
 use crate::limits::{MAX_CHUNK_ROWS, MAX_DELETE_MASK_BYTES};
 use crate::store::file::{Extent, StoreFile};
 use crate::vector::Labels;
@@ -123,6 +124,10 @@ impl StoredTable {
         })
     }
 
+    fn fetch(&self, extents: impl Iterator<Item = Extent>) -> Result<Held> {
+        self.file.fetch(&Vec::from_iter(extents)).map_err(|error| self.locate_error(error))
+    }
+
     pub fn index(&self, column: usize) -> Result<&Index> {
         self.columns[column].index(&self.file).map_err(self.blame(column))
     }
@@ -224,6 +229,29 @@ impl PieceSource for StoredTable {
         self.look_up(columns, group, hashes).ok().flatten()
     }
 
+    fn is_remote(&self) -> bool {
+        self.file.is_remote()
+    }
+
+    fn open_columns(&self, columns: &[usize]) -> Result<()> {
+        let _indexes = self.fetch(columns.iter().filter_map(|&column| self.columns[column].unread_index()))?;
+        // What is damaged fails when it is used.
+        let labels = Vec::from_iter(columns.iter().filter_map(|&column| Some(&self.index(column).ok()?.labels)));
+        let _labels = self.fetch(labels.iter().flat_map(|labels| labels.unread_chunks()))?;
+        labels.iter().filter(|labels| !labels.chunks.is_empty()).for_each(|labels| drop(labels.get(&self.file)));
+        Ok(())
+    }
+
+    fn fetch_candidates(&self, columns: &[usize], groups: &[usize], hashes: &[u32]) -> Result<Option<Held>> {
+        let of_group = |&group: &usize| {
+            let index = self.hash_index(columns, group).ok()?.filter(|index| index.record.blob.len > 0)?;
+            Some((index, self.layout.groups()[group].stored()))
+        };
+        let indexes = Vec::from_iter(groups.iter().filter_map(of_group));
+        let _directories = self.fetch(indexes.iter().filter_map(|(index, rows)| index.unread_directory(*rows)))?;
+        self.fetch(indexes.iter().flat_map(|(index, rows)| index.pages_with(&self.file, *rows, hashes))).map(Some)
+    }
+
     fn options(&self) -> CompressOptions {
         self.file.compression.clone()
     }
@@ -239,7 +267,11 @@ impl PieceSource for StoredTable {
     }
 
     fn snapshot(&self) -> Option<(&std::path::Path, String, Option<&str>)> {
-        Some((&self.file.location, self.snapshot?.to_string(), self.name.as_deref().filter(|_| self.id != FIRST_TABLE)))
+        Some((
+            self.file.path_on_disk()?,
+            self.snapshot?.to_string(),
+            self.name.as_deref().filter(|_| self.id != FIRST_TABLE),
+        ))
     }
 
     fn locate_error(&self, error: Error) -> Error {

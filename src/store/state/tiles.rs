@@ -6,7 +6,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use newchunk_codecs::internal::RaceCell;
 
-use crate::cache::{Cache, Key};
+use crate::cache::{Cache, Held, Key};
 use crate::chunk::Buffer;
 use crate::frame::Blobs;
 use crate::store::file::{Blob, Extent, StoreFile};
@@ -102,6 +102,19 @@ impl TileSet {
 
     pub(crate) fn key(&self, tile: u64) -> Result<Option<Key>> {
         Ok(self.index()?.get(&tile).map(|blob| self.extensions_of(tile).last().unwrap_or(&blob.extent).key()))
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.0.file.is_remote()
+    }
+
+    pub(crate) fn fetch(&self, tiles: &[u64]) -> Result<Held> {
+        let (index, mut bodies) = (self.index()?, Vec::new());
+        for tile in tiles {
+            bodies.extend(index.get(tile).map(|first| first.extent));
+            bodies.extend_from_slice(self.extensions_of(*tile));
+        }
+        self.0.file.fetch(&bodies)
     }
 
     pub(crate) fn cache(&self) -> &Cache {

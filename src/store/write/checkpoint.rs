@@ -88,16 +88,21 @@ impl Transaction {
         if self.needs_checkpoint {
             return self.checkpoint().map(Some);
         }
-        let log = self.state.log;
-        let credit = log.commits * CREDIT_PER_COMMIT + (log.bytes + self.log.len() as u64) / 2;
-        // The whole cost takes a pass over every column and tensor, so its known part is tried first.
-        if credit < MIN_CREDIT.max(log.checkpoint_bytes) || credit < self.state.checkpoint_cost() {
+        if !self.is_due_for_checkpoint() {
             return Ok(None);
         }
         match self.atomically(Self::checkpoint) {
             Err(error) if is_unreadable_data(&error) => Ok(None),
             ops => ops.map(Some),
         }
+    }
+
+    pub(super) fn is_due_for_checkpoint(&self) -> bool {
+        let log = self.state.log;
+        let credit = log.commits * CREDIT_PER_COMMIT + (log.bytes + self.log.len() as u64) / 2;
+        // The whole cost takes a pass over every column and tensor, so its known part is tried first.
+        self.needs_checkpoint
+            || (credit >= MIN_CREDIT.max(log.checkpoint_bytes) && credit >= self.state.checkpoint_cost())
     }
 
     fn checkpoint(&mut self) -> Result<Vec<u8>> {

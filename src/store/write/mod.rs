@@ -10,6 +10,7 @@ mod groups;
 mod indexes;
 mod patches;
 mod rows;
+mod sharing;
 mod space;
 mod split;
 mod summary;
@@ -23,6 +24,7 @@ mod versions;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use copy::SharedChunks;
 use summary::Summary;
@@ -32,6 +34,7 @@ pub use upsert::{UpsertOptions, Upserted, When};
 
 use super::file::{Head, RecordKind, Writer};
 use super::state::{Edit, FIRST_TABLE, Op, Stamp, State, StoredTable, now_millis, put_cell};
+use super::turns::Turn;
 use super::{Progress, Snapshot, Store};
 use crate::frame::{PieceSource, cell_value};
 use crate::limits::{MAX_CHUNK_BYTES, MAX_MESSAGE_BYTES};
@@ -47,8 +50,7 @@ const MAX_LOG_BYTES: usize = 1 << 20;
 /// Its calls go to its handle's table, and [`table_named`](Self::table_named) reaches the others.
 #[must_use = "a transaction is rolled back unless it is committed"]
 pub struct Transaction {
-    pub(super) store: Store,
-    writer: Writer,
+    writer: Arc<Writer>,
     base: Snapshot,
     pub(super) state: State,
     log: Vec<u8>,
@@ -62,14 +64,17 @@ pub struct Transaction {
     message: String,
     /// Only while several versions are copied into a new file.
     shared: Option<SharedChunks>,
+    /// This and the handle are dropped after the writer, whose lock the next turn and a last sync need.
+    turn: Option<Turn>,
+    pub(super) store: Store,
 }
 
 impl Transaction {
-    pub(super) fn new(store: Store, writer: Writer, base: Snapshot, known: Option<Snapshot>) -> Self {
+    pub(super) fn new(store: Store, writer: impl Into<Arc<Writer>>, base: Snapshot, known: Option<Snapshot>) -> Self {
         let (state, needs_checkpoint) = (base.state().clone(), base.head().sequence == 0);
         let (log, logged_table, message) = (Vec::new(), FIRST_TABLE, store.0.options.message.clone());
-        let (summary, shared) = Default::default();
-        Self { store, writer, base, state, log, logged_table, needs_checkpoint, known, summary, message, shared }
+        let (writer, (summary, shared, turn)) = (writer.into(), Default::default());
+        Self { store, writer, base, state, log, logged_table, needs_checkpoint, known, summary, message, shared, turn }
     }
 
     /// The table, with this transaction's changes so far. After a rollback, reading those is an error.
@@ -99,10 +104,12 @@ impl Transaction {
 
     /// Makes the changes durable and visible, all or none, and returns the new snapshot.
     ///
+    /// Transactions that other threads commit through the handle at the same time may share its commit, and so its
+    /// version and its snapshot. On a [relaxed](super::StoreOptions::relaxed) handle it becomes durable later.
+    ///
     /// After [`Error::CommitUnknown`] the commit may have happened. After any other error it has not.
-    pub fn commit(mut self) -> Result<Snapshot> {
-        let snapshot = self.write_commit()?;
-        Ok(self.store.compact_if_due(snapshot))
+    pub fn commit(self) -> Result<Snapshot> {
+        self.commit_in_turn()
     }
 
     /// Commits, and keeps the lock until the transaction is dropped.
@@ -141,14 +148,7 @@ impl Transaction {
 
     /// The commit's record: its stamp, and then the log or a checkpoint.
     fn end_record(&mut self, stamp: Stamp) -> Result<(RecordKind, Vec<u8>)> {
-        let is_unchanged = |table: &StoredTable| {
-            let old = self.base.state().table_with_id(table.id);
-            old.is_some_and(|old| std::sync::Arc::ptr_eq(&old.columns, &table.columns) && old.indexes == table.indexes)
-        };
-        let indexed = self.state.tables().filter(|table| !table.indexes.is_empty() && !is_unchanged(table));
-        for id in Vec::from_iter(indexed.map(|table| table.id)) {
-            self.table_with_id(id).complete_indexes()?;
-        }
+        self.complete_all_indexes()?;
         let mut ops = Vec::new();
         stamp.write(&mut ops);
         let (kind, changes) = match self.checkpoint_if_due()? {
@@ -160,6 +160,18 @@ impl Transaction {
         self.state.log.add(kind, &ops);
         self.state.stamp = stamp.into();
         Ok((kind, ops))
+    }
+
+    fn complete_all_indexes(&mut self) -> Result<()> {
+        let is_unchanged = |table: &StoredTable| {
+            let old = self.base.state().table_with_id(table.id);
+            old.is_some_and(|old| Arc::ptr_eq(&old.columns, &table.columns) && old.indexes == table.indexes)
+        };
+        let indexed = self.state.tables().filter(|table| !table.indexes.is_empty() && !is_unchanged(table));
+        for id in Vec::from_iter(indexed.map(|table| table.id)) {
+            self.table_with_id(id).complete_indexes()?;
+        }
+        Ok(())
     }
 
     fn take_log(&mut self) -> Vec<u8> {
@@ -195,7 +207,7 @@ impl Transaction {
         error.in_file(self.store.path())
     }
 
-    fn source(&self) -> std::sync::Arc<StoredTable> {
+    fn source(&self) -> Arc<StoredTable> {
         self.state.table.clone().into()
     }
 

@@ -63,6 +63,19 @@ impl Summary {
         }
     }
 
+    /// Of two transactions that share a commit. Neither has replaced a table.
+    pub fn then(&self, later: &Self) -> Self {
+        let mut both = self.clone();
+        for tally in &later.tallies {
+            let sum = both.tally(tally.table);
+            (sum.deleted_rows, sum.set_cells) =
+                (sum.deleted_rows + tally.deleted_rows, sum.set_cells + tally.set_cells);
+        }
+        both.changes_tensors |= later.changes_tensors;
+        later.settings.iter().for_each(|words| both.note_setting(words.clone()));
+        both
+    }
+
     pub fn note_tensors(&mut self) {
         self.changes_tensors = true;
     }

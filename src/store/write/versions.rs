@@ -99,12 +99,12 @@ impl Transaction {
         if self.base.version() == 0 {
             return Err(Error::unknown_version("a store has no version until its first commit"));
         }
-        self.base.find(version)
+        self.last_commit().find(version)
     }
 
     fn earlier_state(&self, version: &Version) -> Result<(State, u64)> {
         let head = self.find(version)?;
-        Ok((self.base.state_at(head)?, head.sequence))
+        Ok((self.last_commit().state_at(head)?, head.sequence))
     }
 
     /// Makes the current table a copy of an earlier one of this file.
