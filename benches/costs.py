@@ -106,8 +106,36 @@ def tensor_appends(path: Path) -> Iterator[Row]:
     yield "2,000 one-row appends to a tensor; their size", written_mb() - start, rows.nbytes / MB, "MiB"
 
 
+def history(path: Path) -> Iterator[Row]:
+    rows, commits = 2 * MB, 20_000
+    values = {name: RANDOM.integers(0, 1 << 40, rows) for name in "abcd"}
+
+    def open_ms(version: str | None = None) -> float:
+        return best_ms(lambda: newchunk.open(path, version=version).take([7]), 200)
+
+    newchunk.write(values, path)
+    table, fresh, size = newchunk.open(path), open_ms(), path.stat().st_size
+    table.tag("start")
+    table.set_retention(versions=commits)
+    opens = []
+    for commit, row in enumerate(RANDOM.integers(0, rows, commits), 1):
+        table.set("a", int(row), commit)
+        if commit % 100 == 0 and (commit <= 1000 or commit > commits - 1000):
+            opens.append(open_ms())
+    yield "one committed cell, on average; the most allowed", (table.file_len - size) / commits, 512, "B"
+    yield "open and read a row after 20,000 commits; after 1,000", sum(opens[10:]) / 10, sum(opens[:10]) / 10, "ms"
+    yield "the same at a tag; before any commit", open_ms("start"), fresh, "ms"
+    before = table.file_len
+    table.compact()
+    yield "compacted with all those versions; before", table.file_len / MB, before / MB, "MiB"
+    table.set_retention()
+    table.delete(range(0, rows, 1000))
+    table.compact()
+    yield "compacted with one tag and scattered edits; one version", table.file_len / MB, size / MB, "MiB"
+
+
 def main(word: str = "") -> None:
-    for case in (embeddings, rollups, sorting, noise, tensor_mask, tensor_appends):
+    for case in (embeddings, rollups, sorting, noise, tensor_mask, tensor_appends, history):
         if word in case.__name__:
             with tempfile.TemporaryDirectory() as folder:
                 for name, ours, reference, unit in case(Path(folder) / "costs.nck"):

@@ -62,6 +62,8 @@ mod manual {
     struct Embedding;
     #[doc = include_str!("../docs/tensors.md")]
     struct Tensors;
+    #[doc = include_str!("../docs/versions.md")]
+    struct Versions;
     #[cfg(all(feature = "parquet", feature = "text-files"))]
     #[doc = include_str!("../docs/arrow.md")]
     struct Arrow;

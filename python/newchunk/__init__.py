@@ -24,6 +24,7 @@ from ._keys import Upserted
 from ._native import __version__
 from ._reading import Rollups, ScanCounts
 from ._table import Table, Transaction, open, write
+from ._versions import Commit, Diff, Retention, salvage
 
 if TYPE_CHECKING:
     from ._chunks import Chunk, NewChunk
@@ -44,14 +45,17 @@ else:
 __all__ = [
     "BusyError",
     "Chunk",
+    "Commit",
     "CommitUnknownError",
     "ConflictError",
     "CorruptError",
+    "Diff",
     "Error",
     "InternalError",
     "NewChunk",
     "NotAStoreError",
     "ReadOnlyError",
+    "Retention",
     "Rollups",
     "ScanCounts",
     "SnapshotExpiredError",
@@ -66,6 +70,7 @@ __all__ = [
     "__version__",
     "open",
     "open_tensors",
+    "salvage",
     "write",
     "write_tensors",
 ]

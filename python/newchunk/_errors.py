@@ -6,7 +6,7 @@ class Error(Exception):
 
 
 class UnknownNameError(Error, KeyError):
-    """No column or tensor has this name."""
+    """No column, table, tensor or tag has this name, or no version this number."""
 
     def __str__(self) -> str:
         # KeyError would quote the whole message.

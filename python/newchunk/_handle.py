@@ -1,16 +1,20 @@
-"""What handles on tables and on tensors share: opening, pickling, upkeep, and the life of a transaction."""
+"""What handles on tables and on tensors share: opening, pickling, versions, upkeep, and the life of a transaction."""
 
 from __future__ import annotations
 
 import os
 import threading
 import weakref
+from datetime import timedelta
 from types import TracebackType
 from typing import Any, NamedTuple, Self
 
 from . import _native
 from ._errors import BusyError
 from ._inputs import Names, Presets, StrPath, names, split_presets
+from ._versions import Commit, Retention, Version, history_of
+
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 class Options(NamedTuple):
@@ -19,6 +23,8 @@ class Options(NamedTuple):
     auto_compact: bool
     busy_timeout: float
     cache_bytes: int | None = None
+    table: str | None = None
+    version: Version | None = None
 
 
 class Handle:
@@ -34,6 +40,12 @@ class Handle:
         self._path = self._opened.path
         self._options = options
 
+    @classmethod
+    def _around(cls, store: _native.Store, options: Options) -> Self:
+        handle = cls.__new__(cls)
+        handle._opened, handle._path, handle._options = store, store.path, options
+        return handle
+
     @property
     def _store(self) -> _native.Store:
         store = self._opened
@@ -45,7 +57,14 @@ class Handle:
         return store
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_path": self._path, "_options": self._options, "_pending_snapshot": self.snapshot_id}
+        options = self._options._replace(table=self._named_table())
+        return {"_path": self._path, "_options": options, "_pending_snapshot": self.snapshot_id}
+
+    def _named_table(self) -> str | None:
+        """The name that the handle's table has in its snapshot, unless it was opened as the first."""
+        if self._options.table is None or self._opened is None:
+            return self._options.table
+        return self._opened.table_name()
 
     @property
     def path(self) -> str:
@@ -58,6 +77,66 @@ class Handle:
         if self._opened is None and self._pending_snapshot is not None:
             return self._pending_snapshot
         return self._store.snapshot_id()
+
+    @property
+    def version(self) -> int:
+        """The number of the commit that this handle reads. The first is 1, and a compaction changes none."""
+        return self._store.version()
+
+    @property
+    def table_names(self) -> list[str]:
+        """The names of the store's tables, oldest first. One that was given no name is `"main"`."""
+        return self._store.table_names()
+
+    @property
+    def tags(self) -> dict[str, int]:
+        """The version that each tag names. In a handle on an earlier version, ask `history` instead."""
+        return self._store.tags()
+
+    @property
+    def retention(self) -> Retention:
+        """What `set_retention` has set."""
+        versions, millis = self._store.retention()
+        most = timedelta.max // _MILLISECOND
+        return Retention(versions, None if millis is None else min(millis, most) * _MILLISECOND)
+
+    def history(self) -> list[Commit]:
+        """Every version that the file holds now, oldest first: those since the last compaction, and those it kept."""
+        return history_of(self._store)
+
+    def tag(self, name: str, version: Version | None = None) -> None:
+        """Name a version, by default this handle's, which every compaction then keeps. A tag is not all digits."""
+        with TransactionBase._begin(self) as transaction:
+            transaction._native.tag(name, self.version if version is None else version)
+
+    def drop_tag(self, name: str) -> None:
+        """Remove a tag. Its version stays until a compaction."""
+        with TransactionBase._begin(self) as transaction:
+            transaction._native.drop_tag(name)
+
+    def set_retention(self, *, versions: int | None = None, age: timedelta | None = None) -> None:
+        """Set which earlier versions a compaction keeps, by whichever handle. It keeps those that either names.
+
+        Whatever is set, it keeps the tagged versions, and an automatic one that before the last change of data.
+
+        Args:
+            versions: How many before the current one. With 0, that of the last change is not kept either.
+            age: Those that were the current one at some time within this long.
+        """
+        if age is not None and not isinstance(age, timedelta):
+            raise TypeError(f"age must be a datetime.timedelta, not {type(age).__name__}")
+        if (versions or 0) < 0 or (age is not None and age < timedelta()):
+            raise ValueError("versions and age cannot be negative")
+        with TransactionBase._begin(self) as transaction:
+            transaction._native.set_retention(versions, None if age is None else age // _MILLISECOND)
+
+    def backup(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Copy this handle's version of the whole store to a new file, while others go on writing.
+
+        The copy has the tags, and the earlier versions that `compact` would keep. If the handle was opened with a
+        `version`, it has that one alone.
+        """
+        self._store.backup(path, overwrite)
 
     @property
     def file_len(self) -> int:
@@ -75,8 +154,8 @@ class Handle:
         return self._store.metadata()
 
     def refresh(self) -> None:
-        """Catch up with the commits of other handles and processes."""
-        if self._opened is None and self._pending_snapshot is not None:
+        """Catch up with the commits of other handles and processes. One that was opened with a `version` stays."""
+        if self._opened is None and self._pending_snapshot is not None and self._options.version is None:
             self._opened = _native.Store(self._path, None, *self._options)
         self._store.refresh()
 
@@ -92,7 +171,8 @@ class Handle:
 
         A key such as `"price desc"` sorts downwards. `prune_labels` drops the categorical labels that no row has.
         `preset` and `references` are as in `write`: the table is compressed again, and the store keeps them.
-        Open handles keep their snapshots, but those of pickled handles expire.
+        Of the earlier versions it keeps only the tagged ones and those that `set_retention` names, and a sort makes a
+        new one. Open handles keep their snapshots, but pickled ones expire unless they are of a kept `version`.
         """
         self._check_not_writing()
         own, of_columns = split_presets(preset)
@@ -127,21 +207,37 @@ def _this_thread() -> tuple[int, int]:
 class TransactionBase:
     """Changes that are committed together when a `with` block ends, or rolled back if it raises."""
 
-    def __init__(self, native: _native.Transaction) -> None:
+    def __init__(self, native: _native.Transaction, outer: TransactionBase | None = None) -> None:
+        """With `outer`, it is that transaction, for another table or for the tensors."""
         self._native = native
+        self._outer: TransactionBase | None = None if outer is None else outer._outermost
         self._is_open = True
 
+    @property
+    def _outermost(self) -> TransactionBase:
+        return self if self._outer is None else self._outer
+
     @classmethod
-    def _begin(cls, handle: Handle) -> Self:
+    def _begin(cls, handle: Handle, message: str | None = None) -> Self:
         handle._check_not_writing()
         transaction = cls(handle._store.begin())
         handle._writer = _this_thread(), weakref.ref(transaction)
+        if message is not None:
+            try:
+                transaction.set_message(message)
+            except BaseException:
+                transaction.rollback()
+                raise
         return transaction
 
     @property
     def is_open(self) -> bool:
         """Whether it has been neither committed nor rolled back."""
-        return self._is_open
+        return self._outermost._is_open
+
+    def set_message(self, message: str) -> None:
+        """Give the commit a message, which `history` shows."""
+        self._native.set_message(message)
 
     def set_metadata(self, key: str, value: str | None) -> None:
         """Set a key of the store's metadata, or remove it if `value` is None."""
@@ -149,12 +245,12 @@ class TransactionBase:
 
     def commit(self) -> None:
         """Make the changes durable and visible, all or none."""
-        self._is_open = False
+        self._outermost._is_open = False
         self._native.commit()
 
     def rollback(self) -> None:
         """Drop the changes. It does nothing once the transaction has ended."""
-        self._is_open = False
+        self._outermost._is_open = False
         self._native.rollback()
 
     def __enter__(self) -> Self:
@@ -163,6 +259,8 @@ class TransactionBase:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        if self._outer is not None:
+            return
         try:
             if kind is None and self._is_open:
                 self.commit()
@@ -170,4 +268,4 @@ class TransactionBase:
             self.rollback()
 
     def __repr__(self) -> str:
-        return f"<newchunk.{type(self).__name__}, {'open' if self._is_open else 'ended'}>"
+        return f"<newchunk.{type(self).__name__}, {'open' if self.is_open else 'ended'}>"

@@ -150,9 +150,9 @@ def _translate_tree(tree: Any, schema: pl.Schema) -> Translation:
             return _translate_tree(left, schema) & _translate_tree(right, schema)
         case {"BinaryExpr": {"op": "Or" | "LogicalOr", "left": left, "right": right}}:
             return _translate_tree(left, schema) | _translate_tree(right, schema)
-        case {"Function": {"input": [column, low, high], "function": {"Boolean": {"IsBetween": {"closed": closed}}}}} if (
-            closed in _BOUNDS
-        ):
+        case {
+            "Function": {"input": [column, low, high], "function": {"Boolean": {"IsBetween": {"closed": closed}}}}
+        } if closed in _BOUNDS:
             above, below = _BOUNDS[closed]
             first, second = _comparison(above, column, low, schema), _comparison(below, column, high, schema)
             return Translation.of(first) & Translation.of(second)

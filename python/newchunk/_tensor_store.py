@@ -16,6 +16,7 @@ from ._errors import UnknownNameError
 from ._handle import Handle, Options, TransactionBase
 from ._inputs import Preset, StrPath
 from ._tensor import Tensor, in_memory, write
+from ._versions import Version
 
 _TENSORS_IN_REPR = 30
 
@@ -39,18 +40,24 @@ def write_tensors(
     """
     if not isinstance(tensors, Mapping):
         raise TypeError(f"expected a dict of arrays by name, not {type(tensors).__name__}")
-    with TensorTransaction(_native.Transaction.create(path, None, preset, overwrite)) as transaction:
+    with TensorTransaction(_native.Transaction.create(path, None, preset, overwrite, None)) as transaction:
         for name, values in tensors.items():
             transaction.put(name, values, tile_shape=tile_shape)
 
 
 def open_tensors(
-    path: StrPath, *, read_only: bool = False, mapped: bool = True, auto_compact: bool = True, busy_timeout: float = 10
+    path: StrPath,
+    *,
+    version: Version | None = None,
+    read_only: bool = False,
+    mapped: bool = True,
+    auto_compact: bool = True,
+    busy_timeout: float = 10,
 ) -> TensorStore:
-    """Open the tensors of a store at its last commit. The options are those of `newchunk.open`."""
-    store = TensorStore(path, Options(read_only, mapped, auto_compact, busy_timeout))
-    if not store and store._store.view().types():
-        raise ValueError(f"{store.path} holds a table: open it with newchunk.open")
+    """Open the tensors of a store. The options are those of `newchunk.open`."""
+    store = TensorStore(path, Options(read_only, mapped, auto_compact, busy_timeout, version=version))
+    if not store and store.table_names:
+        raise ValueError(f"{store.path} holds a table: open it with newchunk.open, and add tensors to its `tensors`")
     return store
 
 
@@ -162,9 +169,14 @@ class TensorStore(Handle, TensorMapping):
         with self.transaction() as transaction:
             yield transaction._native
 
-    def transaction(self) -> TensorTransaction:
+    def transaction(self, message: str | None = None) -> TensorTransaction:
         """Begin many changes that make one commit: `with store.transaction() as tx: tx["x"][0] = 1`."""
-        return TensorTransaction._begin(self)
+        return TensorTransaction._begin(self, message)
+
+    def restore(self, version: Version, *, message: str | None = None) -> None:
+        """Make the store's tensors, all of them, those of an earlier version, as a new commit that copies nothing."""
+        with self.transaction(message) as transaction:
+            transaction._native.restore_tensors(version)
 
     def __repr__(self) -> str:
         if self._opened is None:

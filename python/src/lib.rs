@@ -13,6 +13,7 @@ mod store;
 mod tensor;
 mod transaction;
 mod value;
+mod versions;
 mod view;
 mod work;
 
@@ -54,6 +55,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(filter::ordered_metadata, module)?)?;
     module.add_function(wrap_pyfunction!(view::open_partition, module)?)?;
     module.add_function(wrap_pyfunction!(store::write, module)?)?;
+    module.add_function(wrap_pyfunction!(versions::salvage, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)?;
     module.add_function(wrap_pyfunction!(provoke_panic, module)?)
 }

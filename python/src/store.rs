@@ -17,7 +17,7 @@ use crate::keys::{self, Source};
 use crate::tensor::Tensor;
 use crate::transaction::Transaction;
 use crate::view::View;
-use crate::{arguments, work};
+use crate::{arguments, versions, work};
 
 /// Options under which Ctrl-C stops long work.
 pub fn interruptible() -> StoreOptions {
@@ -30,15 +30,19 @@ pub fn interruptible() -> StoreOptions {
 pub fn write(
     source: &Bound<'_, PyAny>,
     path: PathBuf,
-    preset: &str,
+    preset: Option<&str>,
     column_presets: Vec<(String, String)>,
-    references: bool,
+    references: Option<bool>,
     overwrite: bool,
     sort_by: Vec<String>,
     key: Vec<String>,
+    table: Option<String>,
+    message: Option<String>,
 ) -> PyResult<u64> {
     let mut options = keys::import_options();
-    options.store = interruptible().preset(arguments::preset(preset)?).references(references);
+    options.store = preset.map(arguments::preset).transpose()?.into_iter().fold(interruptible(), StoreOptions::preset);
+    options.store = references.into_iter().fold(options.store, StoreOptions::references);
+    options.store = table.into_iter().fold(options.store, StoreOptions::table).message(message.unwrap_or_default());
     for (column, preset) in column_presets {
         options.store = options.store.column_preset(column, arguments::preset(&preset)?);
     }
@@ -74,12 +78,16 @@ impl Store {
         auto_compact: bool,
         busy_timeout: f64,
         cache_bytes: Option<usize>,
+        table: Option<String>,
+        version: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let timeout = Duration::try_from_secs_f64(busy_timeout.clamp(f64::MIN, u32::MAX.into()))
             .map_err(|_| PyValueError::new_err(format!("busy_timeout cannot be {busy_timeout} seconds")))?;
         let options =
             interruptible().read_only(read_only).mapped(mapped).auto_compact(auto_compact).busy_timeout(timeout);
         let options = cache_bytes.into_iter().fold(options, StoreOptions::cache_bytes);
+        let options = table.into_iter().fold(options, StoreOptions::table);
+        let options = version.map(versions::version).transpose()?.into_iter().fold(options, StoreOptions::version);
         work::run(py, || {
             let store = match snapshot {
                 Some(id) => options.open_snapshot(&path, id.parse()?)?,
@@ -96,6 +104,7 @@ impl Store {
         if let Some((_, view)) = last().as_ref().filter(|(id, _)| *id == snapshot.id()) {
             return Ok(view.clone_ref(py));
         }
+        snapshot.table_name().or_raise()?;
         let view = Py::new(py, View::new(snapshot.table().clone(), self.counter.clone()))?;
         let _dropped_outside_the_lock = last().replace((snapshot.id(), view.clone_ref(py)));
         Ok(view)
@@ -103,6 +112,46 @@ impl Store {
 
     fn snapshot_id(&self) -> String {
         self.store.snapshot().id().to_string()
+    }
+
+    fn version(&self) -> u64 {
+        self.store.snapshot().version()
+    }
+
+    fn table_name(&self) -> PyResult<String> {
+        self.store.snapshot().table_name().map(String::from).or_raise()
+    }
+
+    fn table_names(&self) -> Vec<String> {
+        self.store.snapshot().table_names().map(String::from).collect()
+    }
+
+    fn table(&self, name: &str) -> PyResult<Self> {
+        let store = self.store.table_named(name).or_raise()?;
+        Ok(Self { store, path: self.path.clone(), counter: ScanCounter::default(), view: Mutex::new(None) })
+    }
+
+    fn tags(&self) -> BTreeMap<String, u64> {
+        self.store.snapshot().tags().map(|(name, version)| (name.to_owned(), version)).collect()
+    }
+
+    /// The count, and the age in milliseconds.
+    fn retention(&self) -> (Option<u64>, Option<u128>) {
+        let retention = self.store.snapshot().retention();
+        (retention.versions(), retention.age().map(|age| age.as_millis()))
+    }
+
+    fn history(&self, py: Python<'_>) -> PyResult<Vec<versions::CommitFields>> {
+        work::run(py, || Ok(self.store.history()?.iter().map(versions::commit_fields).collect()))
+    }
+
+    fn diff(&self, version: &Bound<'_, PyAny>) -> PyResult<versions::DiffFields> {
+        let (py, version) = (version.py(), versions::version(version)?);
+        Ok(versions::diff_fields(&work::run(py, || self.store.diff(version))?))
+    }
+
+    fn backup(&self, py: Python<'_>, path: PathBuf, overwrite: bool) -> PyResult<()> {
+        work::run(py, || interruptible().overwrite(overwrite).backup(&self.store.snapshot(), &path).map(drop))
     }
 
     fn file_len(&self) -> u64 {

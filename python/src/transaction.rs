@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use newchunk::interop::ImportMode;
 use newchunk::interop::arrow::{save_numbered_index, schema_from_arrow};
-use newchunk::{Column, ColumnBuilder, Error, Field, Result, ScanCounter, Schema, Value};
+use newchunk::{Column, ColumnBuilder, Error, Field, Result, Retention, ScanCounter, Schema, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
@@ -17,10 +18,17 @@ use crate::filter::Filter;
 use crate::keys::{self, Source, Update};
 use crate::tensor::{Span, Tensor, slices};
 use crate::view::View;
-use crate::{arguments, arrow_in, store, value, work};
+use crate::{arguments, arrow_in, store, value, versions, work};
 
 #[pyclass(frozen, module = "newchunk._native")]
 pub struct Transaction {
+    shared: Arc<Shared>,
+    /// The table that its calls go to, if not the handle's.
+    table: Option<String>,
+}
+
+/// What is the same for all the tables of a transaction.
+struct Shared {
     /// Absent once it has ended, and while a call is using it.
     inner: Mutex<Option<newchunk::Transaction>>,
     /// A forked child inherits the transaction, but the uncommitted bytes in the file are its parent's.
@@ -31,15 +39,27 @@ pub struct Transaction {
 
 impl Transaction {
     pub fn new(inner: newchunk::Transaction, counter: ScanCounter) -> Self {
-        Self { inner: Mutex::new(Some(inner)), process: std::process::id(), counter, changes: AtomicU64::new(0) }
+        let (inner, process) = (Mutex::new(Some(inner)), std::process::id());
+        Self { shared: Arc::new(Shared { inner, process, counter, changes: AtomicU64::new(0) }), table: None }
+    }
+
+    fn on_table<T>(
+        &self,
+        inner: &mut newchunk::Transaction,
+        work: impl FnOnce(&mut newchunk::Transaction) -> Result<T>,
+    ) -> Result<T> {
+        match &self.table {
+            Some(name) => work(&mut *inner.table_named(name)?),
+            None => work(inner),
+        }
     }
 
     fn replace(&self, inner: Option<newchunk::Transaction>) -> Option<newchunk::Transaction> {
-        std::mem::replace(&mut self.inner.lock().unwrap_or_else(PoisonError::into_inner), inner)
+        std::mem::replace(&mut self.shared.inner.lock().unwrap_or_else(PoisonError::into_inner), inner)
     }
 
     fn take(&self) -> PyResult<newchunk::Transaction> {
-        if self.process != std::process::id() {
+        if self.shared.process != std::process::id() {
             return Err(Error::invalid("the transaction belongs to the process that began it")).or_raise();
         }
         self.replace(None)
@@ -55,9 +75,9 @@ impl Transaction {
     ) -> PyResult<T> {
         let mut inner = self.take()?;
         work::run(py, || {
-            let outcome = change(&mut inner);
+            let outcome = self.on_table(&mut inner, change);
             self.replace(Some(inner));
-            self.changes.fetch_add(outcome.is_ok().into(), Relaxed);
+            self.shared.changes.fetch_add(outcome.is_ok().into(), Relaxed);
             outcome
         })
     }
@@ -74,8 +94,8 @@ impl Transaction {
 
     /// Looks at the transaction, for less than it would cost to give up the GIL.
     fn peek<T>(&self, look: impl FnOnce(&newchunk::Transaction) -> Result<T>) -> PyResult<T> {
-        let inner = self.take()?;
-        let outcome = look(&inner);
+        let mut inner = self.take()?;
+        let outcome = self.on_table(&mut inner, |inner| look(inner));
         self.replace(Some(inner));
         outcome.or_raise()
     }
@@ -110,10 +130,10 @@ impl Transaction {
     }
 }
 
-impl Drop for Transaction {
+impl Drop for Shared {
     fn drop(&mut self) {
         if self.process != std::process::id() {
-            std::mem::forget(self.replace(None));
+            std::mem::forget(self.inner.get_mut().unwrap_or_else(PoisonError::into_inner).take());
         }
     }
 }
@@ -128,8 +148,10 @@ impl Transaction {
         schema: Option<&Bound<'_, PyAny>>,
         preset: &str,
         overwrite: bool,
+        table: Option<String>,
     ) -> PyResult<Self> {
         let options = store::interruptible().preset(arguments::preset(preset)?).overwrite(overwrite);
+        let options = table.into_iter().fold(options, newchunk::StoreOptions::table);
         let schema = match schema {
             Some(schema) => schema_from_arrow(&arrow_in::schema(schema)?).or_raise()?,
             None => Schema::default(),
@@ -149,11 +171,62 @@ impl Transaction {
 
     /// How many calls have changed something.
     fn change_count(&self) -> u64 {
-        self.changes.load(Relaxed)
+        self.shared.changes.load(Relaxed)
     }
 
     fn view(&self) -> PyResult<View> {
-        Ok(View::new(self.peek(newchunk::Transaction::table)?, self.counter.clone()))
+        Ok(View::new(self.peek(newchunk::Transaction::table)?, self.shared.counter.clone()))
+    }
+
+    /// The same transaction, for another table.
+    fn table(&self, name: String) -> PyResult<Self> {
+        let named = Self { shared: self.shared.clone(), table: Some(name) };
+        named.peek(|_| Ok(())).map(|()| named)
+    }
+
+    fn create_table(&self, name: &str, schema: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, schema) = (schema.py(), schema_from_arrow(&arrow_in::schema(schema)?).or_raise()?);
+        self.change(py, |inner| inner.create_table(name, schema))
+    }
+
+    fn rename_table(&self, py: Python<'_>, name: &str, new_name: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.rename_table(name, new_name))
+    }
+
+    fn drop_table(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.drop_table(name))
+    }
+
+    fn set_message(&self, py: Python<'_>, message: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.set_message(message))
+    }
+
+    fn tag(&self, name: &str, version: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, version) = (version.py(), versions::version(version)?);
+        self.change(py, |inner| inner.tag(name, version))
+    }
+
+    fn drop_tag(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        self.change(py, |inner| inner.drop_tag(name))
+    }
+
+    fn set_retention(&self, py: Python<'_>, count: Option<u64>, millis: Option<u64>) -> PyResult<()> {
+        let retention = count.into_iter().fold(Retention::new(), Retention::with_versions);
+        let retention = millis.map(Duration::from_millis).into_iter().fold(retention, Retention::with_age);
+        self.change(py, |inner| inner.set_retention(retention))
+    }
+
+    fn restore(&self, version: &Bound<'_, PyAny>, table: Option<&str>) -> PyResult<()> {
+        let (py, version) = (version.py(), versions::version(version)?);
+        self.change(py, |inner| match table {
+            Some(name) => inner.restore_table(name, version),
+            None => inner.restore(version),
+        })
+    }
+
+    fn restore_tensors(&self, version: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, version) = (version.py(), versions::version(version)?);
+        self.change(py, |inner| inner.restore_tensors(version))
     }
 
     fn set_metadata(&self, py: Python<'_>, key: &str, value: Option<&str>) -> PyResult<()> {

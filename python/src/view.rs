@@ -245,6 +245,10 @@ pub struct Scan {
 }
 
 impl Scan {
+    pub fn of(scan: newchunk::Scan) -> Self {
+        Self { scan, parts: None, options: ArrowOptions::default(), reads_ahead: false }
+    }
+
     fn start(&self, py: Python<'_>) -> PyResult<(SchemaRef, BatchStream)> {
         work::run(py, || {
             let reader = self.reader(&self.scan)?;
@@ -272,7 +276,7 @@ pub fn open_partition(
     if let Some(hint) = filter::pushdown(&scan, condition, NanOrder::Unordered)?.and_then(|pushdown| pushdown.skip_by) {
         scan = scan.skip_by(hint);
     }
-    Ok(Scan { scan, parts: None, options: ArrowOptions::default(), reads_ahead: false })
+    Ok(Scan::of(scan))
 }
 
 #[pymethods]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Console, Failure, Outcome, flags};
-use crate::terminal::size;
+use crate::terminal::{counted, size};
 use crate::{CompactOptions, Preset};
 
 const EXAMPLES: &str = "\
@@ -13,7 +13,8 @@ Examples:
 
 /// Rewrite a store with its edits folded in and its dead space freed
 ///
-/// The new file replaces the old one in one step, and readers that have the store open keep their snapshot.
+/// The new file replaces the old one in one step, and readers that have the store open keep their snapshot. Of the
+/// earlier versions it keeps only the tagged ones and those that `newchunk retention` names.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -49,6 +50,10 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     }
     store.compact_with(&options).map_err(Failure::of_arguments)?;
     let after = size(store.snapshot().file_len());
-    progress.finish(format_args!("Compacted {} from {before} to {after}.", args.store.display()));
+    let kept = match store.history()?.len() as u64 - 1 {
+        0 => String::new(),
+        earlier => format!(" It keeps {}.", counted(earlier, "earlier version")),
+    };
+    progress.finish(format_args!("Compacted {} from {before} to {after}.{kept}", args.store.display()));
     Ok(())
 }

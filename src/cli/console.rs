@@ -18,11 +18,22 @@ pub(super) struct Console {
     quiet: bool,
     mapped: bool,
     registry: Registry,
+    table: Option<String>,
+    message: Option<String>,
 }
 
 impl Console {
     pub fn new(quiet: bool, mapped: bool, registry: Registry) -> Self {
-        Self { quiet, mapped, registry }
+        Self { quiet, mapped, registry, table: None, message: None }
+    }
+
+    /// Adds the table that the command is for, and the message for its commit.
+    pub fn with_target(self, table: Option<String>, message: Option<String>) -> Self {
+        Self { table, message, ..self }
+    }
+
+    pub fn table(&self) -> Option<&str> {
+        self.table.as_deref()
     }
 
     /// The codecs of the program that runs the command.
@@ -32,7 +43,8 @@ impl Console {
 
     /// What the flags of every command say about opening a store.
     pub fn store_options(&self) -> StoreOptions {
-        StoreOptions::new().mapped(self.mapped).registry(self.registry.clone())
+        let options = StoreOptions::new().mapped(self.mapped).registry(self.registry.clone());
+        self.table.iter().fold(self.message.iter().fold(options, StoreOptions::message), StoreOptions::table)
     }
 
     pub fn print(&self, data: impl Display) -> Outcome {

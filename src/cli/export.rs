@@ -82,7 +82,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     if args.microseconds && format != Format::Parquet {
         return Err(Failure::usage(format_args!("--microseconds is for Parquet, not {format}")));
     }
-    let snapshot = console.store_options().open(&args.store)?.snapshot();
+    let snapshot = args.select.at.open(console.store_options(), &args.store)?;
     if format.is_tensor() || tensor::is_selected(&snapshot, &args.select) {
         if args.compression.is_some_and(|compression| compression != Compression::None) {
             return Err(Failure::usage("--compression is for tables; tensors are exported without any"));

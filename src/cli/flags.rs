@@ -9,7 +9,7 @@ use super::console::Progress;
 use super::{Failure, Outcome};
 use crate::interop::output::refuse_source;
 use crate::interop::{DateOrder, Format, Input, Quoting, TextOptions};
-use crate::{DType, Preset, Transaction};
+use crate::{DType, Preset, Snapshot, StoreOptions, Transaction, Version};
 
 /// How to read input files.
 #[derive(clap::Args)]
@@ -98,6 +98,20 @@ impl Reading {
             comment: flags.comment,
             ..TextOptions::default()
         }
+    }
+}
+
+/// Which version of a store to read.
+#[derive(clap::Args)]
+pub(super) struct At {
+    /// An earlier version: a number from `newchunk log`, or a tag
+    #[arg(long)]
+    version: Option<Version>,
+}
+
+impl At {
+    pub fn open(&self, options: StoreOptions, store: &Path) -> Outcome<Snapshot> {
+        Ok(self.version.iter().cloned().fold(options, StoreOptions::version).open(store)?.snapshot())
     }
 }
 

@@ -59,7 +59,7 @@ pub(super) struct Args {
     /// Add the columns that the store lacks, and widen types where no value is lost
     #[arg(long)]
     pub evolve: bool,
-    /// Replace the store if it exists
+    /// Replace the store if it exists; with --table, only that table
     #[arg(short, long, group = "mode")]
     pub force: bool,
     /// The name for a .npy array, or the one tensor to take from another file; several inputs are then joined
@@ -68,6 +68,9 @@ pub(super) struct Args {
     /// The shape of a new tensor's tiles [default: about 65,536 elements]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub tile_shape: Vec<u64>,
+    /// With --append: add tensors to a store that has only tables so far
+    #[arg(long, requires = "append")]
+    pub beside_tables: bool,
     #[command(flatten)]
     pub reading: Reading,
 }
@@ -139,7 +142,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         Error::Invalid { message, .. } if message.contains("to upsert have the same key") => {
             Failure::Fault(format!("{error}; --duplicates first or last takes one of them"))
         }
-        Error::AlreadyExists { .. } => {
+        Error::AlreadyExists { .. } | Error::TableExists { .. } => {
             Failure::usage(format_args!("{error}; --append adds to it, and --force replaces it"))
         }
         _ => error.into(),

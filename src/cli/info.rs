@@ -34,6 +34,8 @@ pub(super) struct Args {
     /// Print JSON, with every rollup, every codec tree and the metadata
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    at: flags::At,
 }
 
 /// What reading a whole column tells.
@@ -48,7 +50,7 @@ struct Facts {
 type Entry<'a> = (&'a Column, Result<Facts>);
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
-    let snapshot = console.store_options().open(&args.store)?.snapshot();
+    let snapshot = args.at.open(console.store_options(), &args.store)?;
     if snapshot.holds_tensors() {
         return tensor::info(&snapshot, args, console);
     }
@@ -66,24 +68,42 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let entries = try_map(columns.iter(), Effort::Large, &read)?;
     let mut dependences = snapshot.dependences()?;
     dependences.retain(|dependence| columns.iter().any(|column| column.name() == dependence.column));
+    let (tensors, tensors_json) = tensor::listing(&snapshot);
     progress.clear();
 
     if args.json {
-        console.print(format_args!("{:#}\n", json(&snapshot, &entries, &dependences)))?;
+        let mut json = json(&snapshot, &entries, &dependences);
+        json["tensors"] = tensors_json;
+        console.print(format_args!("{json:#}\n"))?;
     } else {
         let (rows, columns) = (counted(snapshot.len(), "row"), counted(snapshot.schema().len() as u64, "column"));
         let (path, bytes, preset) = (args.store.to_string_lossy(), size(snapshot.file_len()), snapshot.preset());
         console.print(format_args!(
-            "{}: {rows}, {columns}, {bytes}, preset {preset}\n{}\n{}",
+            "{}: {rows}, {columns}, {bytes}, preset {preset}\n{}{}\n{}",
             escape(&path),
+            versions_and_tables(&snapshot),
             index::listing(&snapshot),
             grid(&entries)
         ))?;
         if !dependences.is_empty() {
             console.print(format_args!("\n{}", dependences::grid(&dependences)))?;
         }
+        if snapshot.tensor_names().next().is_some() {
+            console.print(format_args!("\n{tensors}"))?;
+        }
     }
     Ok(entries.into_iter().try_for_each(|(_, facts)| facts.map(drop))?)
+}
+
+/// A line for the version, unless it is the first, and one for the tables, unless this is the only one.
+fn versions_and_tables(snapshot: &Snapshot) -> String {
+    let (own, names) = (snapshot.table_name().ok(), Vec::from_iter(snapshot.table_names()));
+    let marked =
+        names.iter().map(|&name| format!("{}{}", escape(name), if Some(name) == own { " (this one)" } else { "" }));
+    let version = (snapshot.version() > 1).then(|| format!("version: {}\n", snapshot.version()));
+    let tables =
+        (names.len() > usize::from(own.is_some())).then(|| format!("tables: {}\n", Vec::from_iter(marked).join(", ")));
+    version.into_iter().chain(tables).collect()
 }
 
 fn facts(column: &Column) -> Result<Facts> {
@@ -149,6 +169,9 @@ fn json(snapshot: &Snapshot, entries: &[Entry<'_>], dependences: &[Dependence]) 
         "references": snapshot.references(),
         "format": snapshot.format_version(),
         "snapshot_id": snapshot.id().to_string(),
+        "version": snapshot.version(),
+        "table": snapshot.table_name().ok(),
+        "tables": Vec::from_iter(snapshot.table_names()),
         "key": snapshot.key(),
         "indexes": snapshot.indexes(),
         "metadata": snapshot.metadata(),

@@ -1,5 +1,6 @@
 //! The `newchunk` command, as a function.
 
+mod backup;
 mod bench;
 mod column;
 mod compact;
@@ -7,6 +8,7 @@ mod completions;
 mod condition;
 mod console;
 mod delete;
+mod diff;
 mod export;
 mod failure;
 mod flags;
@@ -14,9 +16,14 @@ mod import;
 mod index;
 mod info;
 mod interrupt;
+mod log;
+mod restore;
+mod retention;
 mod select;
 mod set;
 mod show;
+mod table;
+mod tag;
 mod tensor;
 mod update;
 mod verify;
@@ -50,6 +57,12 @@ struct Cli {
     /// Copy a store's bytes instead of mapping them, as a network file system needs
     #[arg(long, global = true, display_order = 101)]
     no_map: bool,
+    /// The table to read, change or import into [default: the store's first]
+    #[arg(long, global = true, value_name = "NAME", display_order = 98)]
+    table: Option<String>,
+    /// A message for the commit, which `log` shows
+    #[arg(short, long, global = true, value_name = "TEXT", display_order = 99)]
+    message: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -64,6 +77,13 @@ enum Command {
     Delete(delete::Args),
     Column(column::Args),
     Index(index::Args),
+    Table(table::Args),
+    Log(log::Args),
+    Tag(tag::Args),
+    Diff(diff::Args),
+    Restore(restore::Args),
+    Retention(retention::Args),
+    Backup(backup::Args),
     Verify(verify::Args),
     Compact(compact::Args),
     Completions(completions::Args),
@@ -91,7 +111,10 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
 pub fn run_with(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Registry) -> u8 {
     crate::interop::arrow::hide_guarded_panics();
     let outcome = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
-        Ok(cli) => dispatch(&cli.command, &Console::new(cli.quiet, !cli.no_map, registry.clone())),
+        Ok(cli) => dispatch(
+            &cli.command,
+            &Console::new(cli.quiet, !cli.no_map, registry.clone()).with_target(cli.table, cli.message),
+        ),
         Err(error) => Err(Failure::Arguments(error)),
     };
     interrupt::obey();
@@ -99,6 +122,12 @@ pub fn run_with(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &
 }
 
 fn dispatch(command: &Command, console: &Console) -> Outcome {
+    use Command::{Backup, Bench, Log, Retention, Table, Tag, Verify};
+    if console.table().is_some()
+        && matches!(command, Backup(_) | Bench(_) | Log(_) | Retention(_) | Table(_) | Tag(_) | Verify(_))
+    {
+        return Err(Failure::usage("--table does not go with this command, which is about a whole file"));
+    }
     match command {
         Command::Bench(args) => bench::run(args, console),
         Command::Import(args) => import::run(args, console),
@@ -110,6 +139,13 @@ fn dispatch(command: &Command, console: &Console) -> Outcome {
         Command::Delete(args) => delete::run(args, console),
         Command::Column(args) => column::run(args, console),
         Command::Index(args) => index::run(args, console),
+        Command::Table(args) => table::run(args, console),
+        Command::Log(args) => log::run(args, console),
+        Command::Tag(args) => tag::run(args, console),
+        Command::Diff(args) => diff::run(args, console),
+        Command::Restore(args) => restore::run(args, console),
+        Command::Retention(args) => retention::run(args, console),
+        Command::Backup(args) => backup::run(args, console),
         Command::Verify(args) => verify::run(args, console),
         Command::Compact(args) => compact::run(args, console),
         Command::Completions(args) => completions::run(args, console),

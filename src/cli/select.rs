@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::condition::Condition;
 use super::{Failure, Outcome, flags};
 use crate::terminal::counted;
-use crate::{Frame, Scan};
+use crate::{Frame, Scan, Snapshot};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
@@ -24,6 +24,8 @@ pub(super) struct Select {
     /// Only this part of a tensor, as NumPy writes it: 10:20,:,3
     #[arg(long, allow_hyphen_values = true)]
     pub slice: Option<String>,
+    #[command(flatten)]
+    pub at: flags::At,
 }
 
 impl Select {
@@ -32,7 +34,8 @@ impl Select {
         if self.columns.is_empty() { table.scan() } else { table.scan().columns(flags::names(&self.columns)) }
     }
 
-    pub fn scan(&self, table: &Frame) -> Outcome<Scan> {
+    pub fn scan(&self, table: &Snapshot) -> Outcome<Scan> {
+        table.table_name()?;
         let scan = self.condition.filter()?.into_iter().fold(self.project(table), Scan::filter);
         // A scan of no rows finds what is wrong with the call before any output is made.
         scan.schema().and_then(|_| scan.clone().rows(0..0).count()).map_err(Failure::of_arguments)?;

@@ -57,9 +57,12 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Setting");
     let store = progress.store_options().open(&args.store)?;
     let mut tx = store.begin()?;
-    if store.snapshot().holds_tensors() {
+    let is_tensor =
+        tx.has_tensor(&args.column) && tx.schema().position(&args.column).is_none() && console.table().is_none();
+    if is_tensor || store.snapshot().holds_tensors() {
         return tensor::set(tx, args, &progress);
     }
+    store.snapshot().table_name()?;
     let means_na = value.is_some_and(|text| ["", "na", "null", "none"].contains(&&*text.to_lowercase()));
     let value = parse_value(value, tx.schema().field(&args.column)?).map_err(|error| {
         Failure::usage(format_args!("{error}{}", if means_na { "; --na makes a cell missing" } else { "" }))

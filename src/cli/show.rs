@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::select::Select;
 use super::{Console, Failure, Outcome, tensor};
-use crate::Frame;
+use crate::Snapshot;
 pub(super) use crate::frame::{CELL_WIDTH, cell_text as cell};
 use crate::terminal::{count, counted};
 
@@ -42,7 +42,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
-    let snapshot = console.store_options().open(&args.store)?.snapshot();
+    let snapshot = args.select.at.open(console.store_options(), &args.store)?;
     if tensor::is_selected(&snapshot, &args.select) {
         if args.reverse {
             return Err(Failure::usage("--reverse is for a table; for a tensor, give --slice a negative step"));
@@ -74,7 +74,7 @@ pub(super) fn terminal_width() -> Option<usize> {
 }
 
 /// The rows to print and, if the selection has more, how many these are.
-fn choose_rows(args: &Args, table: &Frame) -> Outcome<(Vec<u64>, Option<String>)> {
+fn choose_rows(args: &Args, table: &Snapshot) -> Outcome<(Vec<u64>, Option<String>)> {
     let scan = args.select.scan(table)?.reverse(args.reverse);
     let limit = args.limit.unwrap_or(if args.select.rows.is_some() { u64::MAX } else { DEFAULT_ROWS });
     let mut rows = scan.clone().limit(limit.saturating_add(1)).row_numbers()?;

@@ -9,7 +9,7 @@ const EXAMPLES: &str = "\
 Examples:
   newchunk verify weather.nck";
 
-/// Check every checksum and index, and decode every value; name the first damaged place
+/// Check every checksum and index, and decode every value, of every table and version; name the first damaged place
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

@@ -69,6 +69,12 @@ impl Store {
         &self.0.path
     }
 
+    /// Another handle, on the table of this name, which starts from this handle's snapshot.
+    pub fn table_named(&self, name: &str) -> Result<Self> {
+        let snapshot = self.snapshot().table_named(name)?;
+        Ok(Self::new(self.path(), self.0.location.clone(), &self.0.options.clone().table(name), snapshot))
+    }
+
     /// The store as of this handle's last open, refresh, commit or compaction. It does no I/O and never waits,
     /// except that a thread with an open transaction first lets the commits before that one become durable.
     pub fn snapshot(&self) -> Snapshot {

@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Snapshot;
-use super::file::{Commits, HEADER_LEN, Head};
+use super::file::{HEADER_LEN, Head};
 use super::history::{Commit, commits};
-use super::state::{State, now_millis};
+use super::state::{State, StoredTable, now_millis};
 use crate::{Result, Retention};
+
+/// A smaller commit is taken to need all its bytes, since finding out means reading the indexes of its version.
+const MIN_WEIGHED_COMMIT_BYTES: u64 = 256 << 10;
 
 /// Why a file is copied.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,9 +29,11 @@ impl State {
 
     /// About the bytes that this state needs of those from `offset` on.
     fn bytes_from(&self, offset: u64) -> u64 {
-        let tables: u64 = self.tables().map(|table| table.bytes_from(offset)).sum();
+        let first_needed =
+            |table: &StoredTable| if table.is_mostly_deleted_with(table.layout.len()) { 0 } else { offset };
+        let tables: u64 = self.tables().map(|table| table.bytes_from(first_needed(table))).sum();
         let tensors: u64 = self.tile_sets.iter().map(|(_, set)| set.bytes_from(offset)).sum();
-        tables + tensors + self.log.checkpoint_bytes
+        tables + tensors + self.log.checkpoint_bytes + self.log.bytes
     }
 }
 
@@ -70,24 +75,20 @@ impl Snapshot {
         Ok(by_number.into_values().filter(|head| head.sequence < current).collect())
     }
 
-    /// About the size of a file with these earlier commits and this one. Commits that follow each other count whole,
-    /// so straight after a compaction this is the size of the file.
+    /// About the size of a file with these earlier commits and this one. Straight after a compaction it is about
+    /// the size of the file.
     pub(super) fn len_keeping(&self, kept: &[Head]) -> Result<u64> {
         let (mut len, mut before) = (0u64, None::<Head>);
         for head in kept.iter().copied().chain([self.head()]) {
             len = len.saturating_add(match before {
                 None => self.state_at(head)?.compacted_len(),
-                Some(before) if self.follows(head, before)? => head.end - before.end,
-                Some(before) => self.state_at(head)?.bytes_from(before.end),
+                Some(before) => match head.end.saturating_sub(before.end) {
+                    between if between < MIN_WEIGHED_COMMIT_BYTES && head.sequence == before.sequence + 1 => between,
+                    between => between.min(self.state_at(head)?.bytes_from(before.end)),
+                },
             });
             before = Some(head);
         }
         Ok(len)
-    }
-
-    /// Whether no commit lies between two in the file.
-    fn follows(&self, head: Head, before: Head) -> Result<bool> {
-        let mut walk = Commits::after(self.state().file(), before, head.end);
-        Ok(walk.next_record()?.is_some() && walk.last().end == head.end)
     }
 }

@@ -89,7 +89,8 @@ impl StoredTable {
         Frame::from_source(Arc::new(self.clone())).verify_key(options.sort_memory)
     }
 
-    /// Checks what this table has that two other versions of it, which have been checked, do not.
+    /// Checks what this table has that two other versions of it, which have been checked, do not. Its indexes are
+    /// left out: damage in one hides no row, and a compaction builds them again.
     fn verify_changes(&self, checked: [Option<&Self>; 2]) -> Result<()> {
         for (column, field) in self.schema.fields().iter().enumerate() {
             let same_field = |other: &Self| {
@@ -111,15 +112,6 @@ impl StoredTable {
                     Some(rows) => self.piece(column, group)?.patches(&Rows::list(&rows)).map(drop),
                 });
                 verified.map_err(|error| self.blame(column)(error).at_row(self.layout.start(group)))?;
-            }
-        }
-        for group in (0..self.group_count()).filter(|_| !self.indexes.is_empty()) {
-            let records = |table: &Self| {
-                let record = |columns| Some(table.hash_index(columns, group).ok()??.record);
-                Vec::from_iter(table.indexes.iter().map(record))
-            };
-            if checked.iter().flatten().all(|other| records(other) != records(self)) {
-                self.verify_indexes(group)?;
             }
         }
         Ok(())

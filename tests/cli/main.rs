@@ -14,3 +14,4 @@ mod process;
 mod references;
 mod sandbox;
 mod several_inputs;
+mod versions;

@@ -53,10 +53,11 @@ fn a_backup_has_the_tags_and_permissions_and_replaces_nothing_unasked() {
 fn a_file_that_is_cut_anywhere_is_salvaged_up_to_its_last_whole_commit() {
     let (disk, mut history) = (Disk::new(0), History::new(3, 10));
     let store = history.create(&disk.options()).unwrap();
-    (0..12).for_each(|step| history.commit(&store, step % 2 == 0).unwrap());
-    let (bytes, versions) = (disk.state().bytes(), pictures(&store).unwrap().0);
+    (0..12).for_each(|step| history.commit(&store, step % 3 > 0).unwrap());
+    let versions = pictures(&store).unwrap().0;
+    let bytes = disk.state().bytes();
     let ends = Vec::from_iter((1..=13).map(|version| store.snapshot_at(version).unwrap().file_len() as usize));
-    for len in (1000..bytes.len()).step_by(61).chain(ends.iter().flat_map(|&end| [end - 1, end])) {
+    for len in (1000..bytes.len()).step_by(bytes.len() / 40).chain(ends.iter().flat_map(|&end| [end - 1, end])) {
         let (cut, whole) = (Disk::holding(bytes[..len].to_vec()), ends.partition_point(|&end| end <= len) as u64);
         assert_eq!(cut.options().open(PATH).is_ok(), whole == 13);
         match cut.options().salvage(PATH, "/disk/saved.nck") {

@@ -158,6 +158,21 @@ fn kept_bytes_count_as_live_so_compaction_does_not_loop() {
 }
 
 #[test]
+fn nor_does_it_loop_when_pieces_that_are_mostly_deleted_are_encoded_again() {
+    for every in [5, 20] {
+        let disk = Disk::new(0);
+        let store = store_of(disk.options(), &frame([noise("c0", 0, 600_000)]));
+        let gone = Vec::from_iter((0..600_000).filter(|row| row % every > 0));
+        commit(&store, |tx| tx.tag("all", 1).and_then(|()| tx.delete(&gone)));
+        commit(&store, |tx| tx.set_range_values("c0", 0..600_000 / every, &noise("c0", 1, 600_000 / every as usize)));
+        store.compact().unwrap();
+        let compacted = store.snapshot().id();
+        (0..3).for_each(|step| commit(&disk.options().open(PATH).unwrap(), |tx| tx.set("c0", 0, step)));
+        assert!(disk.options().open_snapshot(PATH, compacted).is_ok());
+    }
+}
+
+#[test]
 fn dead_bytes_beside_a_tag_are_still_freed() {
     let store = store_of(Disk::new(0).options(), &noise_table(0, 40_000));
     let len = store.snapshot().file_len();

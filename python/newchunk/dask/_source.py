@@ -13,14 +13,15 @@ class Source:
     path: str
     snapshot_id: str
     mapped: bool
+    table: str | None
 
     @staticmethod
     def of(handle: Handle) -> Source:
-        return Source(handle.path, handle.snapshot_id, handle._options.mapped)
+        return Source(handle.path, handle.snapshot_id, handle._options.mapped, handle._named_table())
 
     def open(self) -> _native.Store:
         """Raises `SnapshotExpiredError` if the store has been compacted or replaced since."""
-        return _native.Store(self.path, self.snapshot_id, True, self.mapped, False, 0, None)
+        return _native.Store(self.path, self.snapshot_id, True, self.mapped, False, 0, None, self.table, None)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +16,11 @@ import pyarrow as pa
 from .. import _native, _table
 from .._filters import Params, parse_optional
 from .._from_pandas import frame_table
+from .._handle import Handle, Options
 from .._inputs import Names, Preset, StrPath, optional_names
 from .._pushdown import Condition
 from .._to_pandas import frame_of
+from .._versions import Version
 from ._expression import frame_of_tasks
 from ._parts import check_absent, new_part, parts_folder
 from ._source import Partition, Source
@@ -33,11 +36,14 @@ def read_table(
     *,
     params: Params = None,
     partition_rows: int | None = None,
+    table: str | None = None,
+    version: Version | None = None,
 ) -> dd.DataFrame:
     """A Dask DataFrame of one snapshot of a table. Its index is the row number.
 
     Tasks read only the columns that the computation uses, and skip the row groups that its simple filters rule out.
-    Computing it raises `SnapshotExpiredError` if the store has been compacted or replaced since this call.
+    Computing it raises `SnapshotExpiredError` if the store has been compacted or replaced since this call, unless it
+    is of a `version` that the store still keeps.
 
     Args:
         source: A path, or an open table, whose snapshot and `mapped` option are used.
@@ -45,8 +51,19 @@ def read_table(
         where: A filter such as `"delay > 60"`, which the workers apply as they scan.
         params: The value of each `?` in the filter.
         partition_rows: The least number of rows in a partition, which is always whole row groups.
+        table: With a path, the table's name. By default, the store's first.
+        version: With a path, a number or a tag. By default, the last commit.
     """
-    table = source if isinstance(source, _table.Table) else _table.open(source, read_only=True)
+    if not isinstance(source, _table.Table):
+        source = _table.open(source, table, version, read_only=True)
+    elif table is not None or version is not None:
+        raise TypeError("an open table has its own table and version")
+    return _read(source, columns, where, params, partition_rows)
+
+
+def _read(
+    table: _table.Table, columns: Names | None, where: str | None, params: Params, partition_rows: int | None
+) -> dd.DataFrame:
     view, chosen = table._view(), optional_names(columns)
     chosen = table.column_names if chosen is None else chosen
     if partition_rows is None:
@@ -109,6 +126,7 @@ def write_table(
     path: StrPath,
     preset: Preset | None = None,
     *,
+    table: str | None = None,
     overwrite: bool = False,
     append: bool = False,
     write_index: bool = False,
@@ -123,7 +141,8 @@ def write_table(
         frame: The rows.
         path: The file.
         preset: By default `"fast"`, or when appending the store's own.
-        overwrite: Whether to replace an existing file, rather than raise `FileExistsError`.
+        table: The table to write or append to. The store's others then stay as they are.
+        overwrite: Whether to replace an existing file, or that table, rather than raise `FileExistsError`.
         append: Whether to add the rows to an existing store.
         write_index: Whether to keep the index, as the first columns.
         schema: The columns and their types, where those of objects cannot be inferred, as for maps.
@@ -133,23 +152,28 @@ def write_table(
         raise ValueError("overwrite and append exclude each other")
     if not isinstance(frame, dd.DataFrame):
         raise TypeError(f"expected a Dask DataFrame, not {type(frame).__name__}")
-    target = _table.open(path, mapped=False) if append else None
-    if target is None and not overwrite:
-        check_absent(path)
-    chosen = preset or ("fast" if target is None else target.preset)
+    target = _table.open(path, table, mapped=False) if append else None
+    is_added = table is not None and os.path.lexists(path)
+    store = Handle(path, Options(True, False, False, 0)) if is_added else target
+    if not append and not overwrite:
+        if store is None:
+            check_absent(path)
+        elif table in store.table_names:
+            raise FileExistsError(f"{store.path} has a table named {table!r}, and overwrite=True was not given")
+    chosen = preset or ("fast" if store is None else store.preset)
     with parts_folder(path) as folder:
         write_part = dask.delayed(_write_part, pure=False)
         tasks = [write_part(partition, folder, chosen, write_index, schema) for partition in frame.to_delayed()]
         parts = dask.compute(*tasks, **compute_options)
         if target is None:
-            native = _native.Transaction.create(path, _common_schema(parts), chosen, overwrite)
+            native = _native.Transaction.create(path, _common_schema(parts), chosen, overwrite, table)
             transaction = _table.Transaction(native)
         else:
             transaction = target.transaction()
         with transaction:
             for part in parts:
-                if len(table := _table.open(part, mapped=False)):
-                    transaction._native.join(table._view())
+                if len(rows := _table.open(part, mapped=False)):
+                    transaction._native.join(rows._view())
 
 
 def _write_part(

@@ -14,6 +14,7 @@ from dask.base import tokenize
 
 from .. import _native
 from .._arrays import Array, type_of
+from .._handle import Options
 from .._indexing import select, spans
 from .._inputs import Preset, StrPath
 from .._tensor import read_block, write
@@ -96,7 +97,7 @@ def write_tensor(
         raise TypeError(f"expected a Dask array, not {type(array).__name__}")
     if np.isnan(array.size):
         raise ValueError("the array's shape is unknown: call compute_chunk_sizes first")
-    target = open_tensors(path, mapped=False) if os.path.lexists(path) else None
+    target = TensorStore(path, Options(False, False, True, 10)) if os.path.lexists(path) else None
     if target is not None and not overwrite:
         _check_new(target, name)
     chosen = preset or ("fast" if target is None else target.preset)
@@ -108,7 +109,7 @@ def write_tensor(
         tasks = [write_part(block, folder, chosen, array.dtype, empty.tile_shape) for block in blocks]
         parts = dask.compute(*tasks, **compute_options)
         if target is None:
-            transaction = TensorTransaction(_native.Transaction.create(path, None, chosen, False))
+            transaction = TensorTransaction(_native.Transaction.create(path, None, chosen, False, None))
         else:
             transaction = target.transaction()
         with transaction:
@@ -127,7 +128,7 @@ def _check_new(store: TensorStore | TensorTransaction, name: str) -> None:
 
 def _write_part(block: Array, folder: str, preset: Preset, dtype: np.dtype[Any], tile_shape: list[int]) -> str:
     block, part = np.asarray(block), new_part(folder)
-    with TensorTransaction(_native.Transaction.create(part, None, preset, False)) as transaction:
+    with TensorTransaction(_native.Transaction.create(part, None, preset, False, None)) as transaction:
         transaction._native.put_tensor("part", _native.Tensor.filled(type_of(dtype), block.shape, tile_shape, None))
         write(transaction._native, "part", [range(length) for length in block.shape], block)
     return part

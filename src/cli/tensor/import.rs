@@ -33,7 +33,9 @@ pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
             other.metadata().map_err(|error| Error::from(error).in_file(other))?;
         }
         let other = other.display();
-        return Err(Failure::usage(format_args!("{other} holds no tensors; a store takes either a table or tensors")));
+        return Err(Failure::usage(format_args!(
+            "{other} holds no tensors; one import takes either a table or tensors"
+        )));
     }
     if !args.sort_by.is_empty() || !args.upsert_on.is_empty() {
         return Err(Failure::usage("--sort-by and --upsert-on are for tables, not tensors"));
@@ -43,6 +45,9 @@ pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
     }
     if !args.coding.column_preset.is_empty() || args.coding.references.is_some() {
         return Err(Failure::usage("--column-preset and --references are for tables, not tensors"));
+    }
+    if console.table().is_some() {
+        return Err(Failure::usage("--table is for tables; tensors are named by --tensor"));
     }
     let progress = console.progress("Importing");
     let mut options = progress.store_options().overwrite(args.force);
@@ -55,8 +60,12 @@ pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
     };
     if args.append && args.store.exists() {
         let mut tx = options.open(&args.store)?.begin()?;
-        if !tx.schema().is_empty() {
-            return Err(Failure::usage(format_args!("{} holds a table, not tensors", args.store.display())));
+        let is_meant = args.beside_tables || args.tensor.is_some() || tx.tensor_names().next().is_some();
+        if !is_meant && tx.table_names().next().is_some() {
+            return Err(Failure::usage(format_args!(
+                "{} holds a table, not tensors; --beside-tables adds them to it",
+                args.store.display()
+            )));
         }
         add_all(&mut tx)?;
         tx.commit()?;

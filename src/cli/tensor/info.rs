@@ -18,6 +18,12 @@ struct Facts {
     codecs: Vec<(String, u64)>,
 }
 
+/// The tensors of a store that has tables too, as text and as JSON.
+pub(in crate::cli) fn listing(snapshot: &Snapshot) -> (Grid, Json) {
+    let entries: Vec<_> = snapshot.tensor_names().map(|name| (name, snapshot.tensor(name).and_then(facts))).collect();
+    (grid(&entries), entries.iter().map(tensor_json).collect())
+}
+
 pub(in crate::cli) fn info(snapshot: &Snapshot, args: &Args, console: &Console) -> Outcome {
     if !args.columns.is_empty() {
         return Err(Failure::usage("--columns is for tables, and this store holds tensors"));
@@ -31,6 +37,7 @@ pub(in crate::cli) fn info(snapshot: &Snapshot, args: &Args, console: &Console) 
             "bytes": snapshot.file_len(),
             "preset": snapshot.preset().to_string(),
             "snapshot_id": snapshot.id().to_string(),
+            "version": snapshot.version(),
             "metadata": snapshot.metadata(),
             "tensors": Json::from_iter(entries.iter().map(tensor_json)),
         });

@@ -8,7 +8,7 @@ mod show;
 
 pub(super) use export::export;
 pub(super) use import::{import, is_tensor_input};
-pub(super) use info::info;
+pub(super) use info::{info, listing};
 pub(super) use set::set;
 pub(super) use show::show;
 
@@ -20,12 +20,12 @@ use crate::{Error, Slice, Snapshot, Tensor};
 
 type Named = (String, Tensor);
 
-/// Refuses what only a table can do.
+/// Refuses what only a table can do, if the store has tensors instead or has lost its first table.
 pub(super) fn refuse_if_tensors(snapshot: &Snapshot, what: &str) -> Outcome {
     if snapshot.holds_tensors() {
         return Err(Failure::usage(format_args!("{what} is for tables, and this store holds tensors")));
     }
-    Ok(())
+    Ok(snapshot.table_name().map(drop)?)
 }
 
 /// Whether the selection is of tensors.

@@ -120,6 +120,9 @@ impl ImportOptions {
             Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => {
                 self.notify(Event::Notice(&format!("{} does not exist, and is created", path.display()))).map(|()| None)
             }
+            Err(Error::UnknownTable { .. }) => {
+                self.notify(Event::Notice("the table does not exist, and is created")).map(|()| None)
+            }
             store => store?.begin().map(Some),
         }
     }
@@ -234,7 +237,7 @@ pub(crate) fn import_counting(inputs: &[Input], path: &Path, options: &ImportOpt
         Some(transaction) => transaction,
         None => match create_from(&mut files, path, options) {
             // Another import of the same loop came first.
-            Err(Error::AlreadyExists { .. }) if !options.creates() => {
+            Err(Error::AlreadyExists { .. } | Error::TableExists { .. }) if !options.creates() => {
                 files.iter_mut().for_each(|file| file.constants.clear());
                 options.store.open(path)?.begin()?
             }

@@ -74,7 +74,12 @@ impl<'a> Section<'a> {
     /// Opens one file, or several of text. `store` gives the types in which to read text.
     pub(super) fn open(files: &'a [InputFile], store: Option<&Schema>, options: &ImportOptions) -> Result<Self> {
         let (schema, origin) = open_origin(files, store, options).map_err(|error| error.in_file(&files[0].name))?;
-        Ok(Self { origin, schema, files, first_row: None, notices: Vec::new() })
+        let has_more =
+            matches!(&origin, Origin::Store(store) if store.table_names().count() + store.tensor_names().count() > 1);
+        let notice = has_more.then(|| {
+            format!("{} holds more, and only its first table is read; a backup copies it all", files[0].name.display())
+        });
+        Ok(Self { origin, schema, files, first_row: None, notices: Vec::from_iter(notice) })
     }
 
     pub(super) fn of_reader(reader: &'a mut dyn RecordBatchReader, options: &ImportOptions) -> Result<Self> {
@@ -198,7 +203,8 @@ fn open_origin<'a>(
     Ok(match file.format {
         Format::Store => {
             let snapshot = options.store.of_whole_file().read_only(true).open(file.path())?.snapshot();
-            if snapshot.tile_sets().iter().next().is_some() {
+            snapshot.table_name()?;
+            if snapshot.holds_tensors() {
                 return Err(Error::unsupported("this store holds tensors, which a table cannot take in"));
             }
             let (schema, is_unmoved) = (snapshot.schema().clone(), snapshot.scan().has_unmoved_rows());

@@ -66,16 +66,24 @@ impl StoredTable {
         self.name.as_deref().filter(|_| !self.schema.is_empty())
     }
 
+    /// Whether, with only so many rows left, a copy of those is better than pieces that an earlier version shares.
+    pub fn is_mostly_deleted_with(&self, rows: u64) -> bool {
+        8 * rows < self.layout.groups().iter().map(|group| u64::from(group.stored())).sum()
+    }
+
     pub fn has_unmoved_rows(&self) -> bool {
         self.moves as u32 == 0
     }
 
-    /// About the bytes that a column needs of those from `offset` on. What cannot be read counts as nothing.
+    /// About the bytes that a column needs of those from `offset` on. What cannot be read counts as nothing, and
+    /// so do deleted rows if `offset` is 0: a whole copy leaves them out.
     pub fn column_bytes_from(&self, column: usize, offset: u64) -> u64 {
         let index_len = u64::from(self.columns[column].extent.len);
         let Ok(index) = self.index(column) else { return index_len };
-        let pieces =
-            index.pieces.iter().enumerate().map(|(group, state)| self.live_share(group, state.bytes_from(offset)));
+        let pieces = index.pieces.iter().enumerate().map(|(group, state)| match offset {
+            0 => self.live_share(group, state.byte_len()),
+            _ => state.bytes_from(offset),
+        });
         let labels = index.labels.chunks.iter().map(|&(_, chunk)| chunk).filter(|chunk| chunk.offset >= offset);
         index_len + pieces.sum::<u64>() + labels.map(|chunk| u64::from(chunk.len)).sum::<u64>()
     }

@@ -21,7 +21,7 @@ fn moved(indexes: &Indexes, place: impl Fn(usize) -> Option<usize>) -> Indexes {
 }
 
 impl Transaction {
-    /// Returns false, and changes nothing, if the two versions have no row in common.
+    /// Returns false, and changes nothing, if the source is better copied whole.
     pub(super) fn follow(&mut self, before: &StoredTable, source: &Source<'_>) -> Result<bool> {
         let comparison = Comparison::new(before, source.table)?;
         let mut columns = Vec::new();
@@ -31,7 +31,9 @@ impl Transaction {
                 columns.push((old, new));
             }
         }
-        if columns.is_empty() || (comparison.new_rows == 0 && before.layout.len() > 0) {
+        // A new column would keep the chunks that it has.
+        let lacks_preset = source.recompress && columns.len() < source.schema.len();
+        if columns.is_empty() || lacks_preset || self.state.table.is_mostly_deleted_with(comparison.new_rows) {
             return Ok(false);
         }
         self.cut_off(comparison.old_rows)?;

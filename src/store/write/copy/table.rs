@@ -18,7 +18,7 @@ pub(super) struct Source<'a> {
     pub values: Arc<dyn PieceSource>,
     pub is_pruned: bool,
     pub may_merge: bool,
-    recompress: bool,
+    pub recompress: bool,
     sort_by: &'a [String],
 }
 
