@@ -13,7 +13,7 @@ use super::compact::KeptBytes;
 use super::file::{Existing, Head, Header, Lock, StoreFile, Tip, Writer, random_id};
 use super::fs::FileIdentity;
 use super::state::{FIRST_TABLE, State};
-use super::turns::Turns;
+use super::turns::{Turns, write_followed_groups};
 use super::{Snapshot, SnapshotId, StoreOptions, Transaction};
 use crate::chunk::References;
 use crate::{Error, Place, Result, Schema};
@@ -78,7 +78,7 @@ impl Store {
     /// The store as of this handle's last open, refresh, commit or compaction. It does no I/O and never waits,
     /// except that a thread with an open transaction first lets the commits before that one become durable.
     pub fn snapshot(&self) -> Snapshot {
-        self.0.turns.load().catch_up_follower();
+        write_followed_groups();
         Snapshot::clone(&self.0.snapshot.load())
     }
 
@@ -216,6 +216,7 @@ impl Store {
     }
 
     pub(super) fn open_at(path: &Path, options: &StoreOptions, id: Option<SnapshotId>) -> Result<Self> {
+        write_followed_groups();
         let open = || {
             let location = options.file_system.locate(path)?;
             let (file, Tip { head: last, .. }) = StoreFile::open(&location, path, options)?;

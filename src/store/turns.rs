@@ -4,10 +4,11 @@
 //! transaction starts from the group's state, and joins the group at its own commit. Whoever completes the group writes
 //! it. If nobody does soon, its first member does, so that no commit waits for another thread's transaction.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -32,8 +33,6 @@ pub(super) struct Turns {
     state: Mutex<State>,
     /// Signals that the group is no longer claimed.
     unclaimed: Condvar,
-    /// The thread whose open transaction starts from the group, or 0.
-    follower: AtomicUsize,
     /// Whether there may be relaxed commits of this handle that are not synced.
     pub has_unsynced: AtomicBool,
 }
@@ -43,7 +42,7 @@ struct State {
     /// The threads that wait for a turn, in the order in which they came.
     queue: VecDeque<Thread>,
     is_taken: bool,
-    group: Option<Group>,
+    group: Option<CommitGroup>,
     /// Whether some thread is adding to the group or writing it.
     is_claimed: bool,
     /// Whether another waits for that to end.
@@ -57,7 +56,7 @@ struct State {
 
 /// Transactions that wait to be written as one commit.
 #[derive(Clone)]
-pub(super) struct Group {
+pub(super) struct CommitGroup {
     /// All their changes.
     pub changes: Arc<Transaction>,
     pub outcome: Arc<Outcome>,
@@ -65,10 +64,22 @@ pub(super) struct Group {
     last_joined: Instant,
 }
 
-/// A number that no other living thread has, and that is not 0.
-fn this_thread() -> usize {
-    thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(|mark| std::ptr::from_ref(mark).addr())
+thread_local! {
+    /// The groups from which this thread's open transactions started.
+    static FOLLOWED: RefCell<Vec<(Weak<Turns>, Weak<Outcome>)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Writes the groups from which this thread's open transactions started.
+///
+/// A thread may read the store inside its transaction, by any handle, and write what follows from that. It must then see
+/// every transaction before its own, and a reader sees only what is durable.
+#[inline]
+pub(super) fn write_followed_groups() {
+    for (turns, outcome) in FOLLOWED.try_with(RefCell::take).unwrap_or_default() {
+        if let Some((turns, outcome)) = turns.upgrade().filter(|turns| turns.is_ours()).zip(outcome.upgrade()) {
+            turns.write_group(&outcome, false);
+        }
+    }
 }
 
 impl State {
@@ -86,8 +97,8 @@ fn pass_on(state: MutexGuard<'_, State>) {
 
 impl Turns {
     pub fn new() -> Self {
-        let (state, unclaimed, follower, has_unsynced) = Default::default();
-        Self { process: std::process::id(), state, unclaimed, follower, has_unsynced }
+        let (state, unclaimed, has_unsynced) = Default::default();
+        Self { process: std::process::id(), state, unclaimed, has_unsynced }
     }
 
     pub fn is_ours(&self) -> bool {
@@ -99,7 +110,7 @@ impl Turns {
     }
 
     /// Waits behind the threads that came earlier. Returns the group too, if there is one.
-    pub fn take(self: Arc<Self>, options: &StoreOptions, started: Instant) -> Result<(Turn, Option<Group>)> {
+    pub fn take(self: Arc<Self>, options: &StoreOptions, started: Instant) -> Result<(Turn, Option<CommitGroup>)> {
         let mut state = self.state();
         if !state.is_free() || !state.queue.is_empty() {
             state.queue.push_back(thread::current());
@@ -109,8 +120,10 @@ impl Turns {
         state.is_taken = true;
         let group = state.group.clone();
         drop(state);
-        self.follower.store(if group.is_some() { this_thread() } else { 0 }, Relaxed);
         let follows = group.as_ref().map(|group| group.outcome.clone());
+        if let Some(outcome) = &follows {
+            let _ = FOLLOWED.try_with(|all| all.borrow_mut().push((Arc::downgrade(&self), Arc::downgrade(outcome))));
+        }
         Ok((Turn { turns: self, follows, written_from: None, lock: None }, group))
     }
 
@@ -174,19 +187,6 @@ impl Turns {
         }
     }
 
-    /// If this thread's open transaction starts from a group, writes that.
-    ///
-    /// A thread may read the store inside its transaction and write what follows from that. It must then see every
-    /// transaction before its own, and a reader sees only what is durable.
-    #[inline]
-    pub fn catch_up_follower(&self) {
-        let follower = self.follower.load(Relaxed);
-        if follower != 0 && follower == this_thread() && self.is_ours() {
-            let outcome = self.state().group.as_ref().map(|group| group.outcome.clone());
-            outcome.inspect(|outcome| self.write_group(outcome, false));
-        }
-    }
-
     /// Whether a group of so many members does well to wait for more.
     pub fn expects_more_than(&self, members: usize) -> bool {
         let state = self.state();
@@ -203,7 +203,8 @@ impl Turns {
         let earlier = claim.as_ref().map(Claim::group);
         let outcome = earlier.map(|group| group.outcome.clone()).unwrap_or_default();
         let members = 1 + earlier.map_or(0, |group| group.members);
-        let group = Group { changes: changes.into(), outcome: outcome.clone(), members, last_joined: Instant::now() };
+        let group =
+            CommitGroup { changes: changes.into(), outcome: outcome.clone(), members, last_joined: Instant::now() };
         let _earlier = self.state().group.replace(group);
         outcome
     }
@@ -217,11 +218,11 @@ impl Turns {
 pub(super) struct Claim<'a> {
     turns: &'a Turns,
     /// Absent once it is settled.
-    group: Option<Group>,
+    group: Option<CommitGroup>,
 }
 
 impl Claim<'_> {
-    pub fn group(&self) -> &Group {
+    pub fn group(&self) -> &CommitGroup {
         self.group.as_ref().expect("settling consumes the claim")
     }
 
@@ -235,7 +236,7 @@ impl Claim<'_> {
     }
 
     fn end_group(&mut self, written: Result<Snapshot>) {
-        let Some(Group { changes, outcome, .. }) = self.group.take() else { return };
+        let Some(CommitGroup { changes, outcome, .. }) = self.group.take() else { return };
         let mut state = self.turns.state();
         // These may hold the file's lock, which a member that goes on to another handle must find free.
         drop((changes, state.group.take()));
@@ -272,9 +273,11 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    /// From now on the thread's reads need not see the group.
+    /// From now on the thread's reads need not see the group. If the transaction has moved to another thread, the first
+    /// one's next read does no more harm than to write that group early.
     pub fn end_reads(&self) {
-        self.turns.follower.store(0, Relaxed);
+        let is_other = |(turns, _): &(Weak<Turns>, _)| turns.as_ptr() != Arc::as_ptr(&self.turns);
+        let _ = FOLLOWED.try_with(|all| all.borrow_mut().retain(is_other));
     }
 }
 

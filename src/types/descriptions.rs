@@ -57,7 +57,12 @@ impl Field {
         None
     }
 
+    #[inline]
     pub(crate) fn subtype(&self) -> Option<Subtype> {
+        if self.note().is_empty() { None } else { self.noted_subtype() }
+    }
+
+    fn noted_subtype(&self) -> Option<Subtype> {
         if self.note_item(FORM) == Some(&[DATE64_FORM]) {
             return Some(Subtype::Date64);
         }

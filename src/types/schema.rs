@@ -48,11 +48,13 @@ impl Field {
     }
 
     /// The name.
+    #[inline]
     pub fn name(&self) -> &str {
         self.name.as_str()
     }
 
     /// The type.
+    #[inline]
     pub fn dtype(&self) -> &DType {
         &self.dtype
     }
@@ -83,6 +85,7 @@ impl Field {
     }
 
     /// Opaque bytes by which interop restores the exact type that the data came with.
+    #[inline]
     pub(crate) fn note(&self) -> &[u8] {
         &self.extras().note
     }
@@ -142,6 +145,7 @@ impl Field {
         self.preset.is_some() || (self.dtype.is_nested() && self.dtype.children().into_iter().any(Self::has_any_preset))
     }
 
+    #[inline]
     fn extras(&self) -> &Extras {
         self.extras.as_deref().unwrap_or(&NO_EXTRAS)
     }
@@ -179,6 +183,7 @@ impl Schema {
     }
 
     /// The fields, in order.
+    #[inline]
     pub fn fields(&self) -> &[Field] {
         &self.fields
     }

@@ -9,6 +9,9 @@ use crate::limits::MAX_BATCH_BYTES;
 use crate::types::positions::Positions;
 use crate::{DType, Error, Result};
 
+/// So few labels are quicker to compare one by one than to look up by a hash.
+const MAX_UNHASHED_LABELS: usize = 8;
+
 /// A list of labels that only grows. A label's code is its position.
 ///
 /// Every snapshot holds a clone, so the list is kept in runs that clones share. A run that is shared is left as it is,
@@ -44,6 +47,9 @@ impl Run {
 
     fn code(&self, label: &str) -> Option<u32> {
         let item = |at| bytes_at(&self.text, &self.offsets, at);
+        if self.len() <= MAX_UNHASHED_LABELS {
+            return (0..self.len() as u32).find(|&at| item(at) == label.as_bytes()).map(|at| self.first + at);
+        }
         let positions = self.positions.get_or_init(|| {
             let mut positions = Positions::with_capacity(self.len());
             (0..self.len() as u32).for_each(|at| _ = positions.insert(at, item));

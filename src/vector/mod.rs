@@ -219,8 +219,10 @@ impl<'a> Vector<'a> {
     }
 
     /// The size of the values, with 4 bytes for each offset.
+    #[inline]
     pub(crate) fn byte_len(&self) -> usize {
-        self.byte_len_of(0..self.len)
+        // A builder asks after every row.
+        if let Data::Fixed(_) = self.data { self.len * self.width() } else { self.byte_len_of(0..self.len) }
     }
 
     pub(crate) fn byte_len_of(&self, rows: Range<usize>) -> usize {

@@ -208,16 +208,19 @@ fn a_commit_does_not_wait_for_the_next_transaction_to_end() {
 
 #[test]
 fn a_thread_that_reads_the_store_inside_its_transaction_sees_every_one_before() {
-    let pair = Pair::new();
-    let (first, seen) = pair.run(
-        |tx| add(tx, 1, 1),
-        |mut tx, _| {
-            let seen = pair.store.snapshot();
-            assert_eq!(ids_after_power_cut(&pair.disk), [1]);
-            tx.tag("seen", seen.version()).and_then(|()| tx.commit()).map(|_| seen).unwrap()
-        },
-    );
-    assert_eq!(seen.id(), first.unwrap().id());
+    let ways: [fn(&Pair) -> Snapshot; 2] = [|pair| pair.store.snapshot(), Pair::reopened];
+    for read in ways {
+        let pair = Pair::new();
+        let (first, seen) = pair.run(
+            |tx| add(tx, 1, 1),
+            |mut tx, _| {
+                let seen = read(&pair);
+                assert_eq!(ids_after_power_cut(&pair.disk), [1]);
+                tx.tag("seen", seen.version()).and_then(|()| tx.commit()).map(|_| seen).unwrap()
+            },
+        );
+        assert_eq!(seen.id(), first.unwrap().id());
+    }
 }
 
 #[test]

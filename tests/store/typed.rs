@@ -257,6 +257,20 @@ fn errors_name_the_field_and_change_nothing() {
 }
 
 #[test]
+fn a_row_keeps_nothing_of_the_one_before_also_when_the_columns_change() {
+    let (_folder, store) = numbers_store(0);
+    commit(&store, |tx| {
+        tx.push(&(1, 0.5))?;
+        tx.push(&BTreeMap::from([("id", 2)]))?;
+        tx.drop_column("x")?;
+        tx.add_filled_column(Field::new("x", DType::Utf8), "old")?;
+        tx.push(&(3, "new"))?;
+        tx.push(&BTreeMap::from([("id", 4)]))
+    });
+    assert_eq!(values(&reopened(&store), "x"), ["old".into(), "old".into(), "new".into(), Value::Na]);
+}
+
+#[test]
 fn a_struct_of_some_columns_reads_and_upserts_only_those() {
     #[derive(Debug, PartialEq, Serialize, Deserialize)]
     struct Note {

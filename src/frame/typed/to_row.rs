@@ -28,6 +28,10 @@ impl RowCells {
         Self { schema: schema.clone(), cells: vec![Value::Na; schema.len()], given: vec![false; schema.len()], next: 0 }
     }
 
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
     /// The cells of a row, with NA in the nullable columns that it lacks.
     pub(crate) fn of(&mut self, row: &(impl Serialize + ?Sized)) -> crate::Result<&[Value]> {
         self.of_part(row)?;
@@ -66,6 +70,7 @@ impl RowCells {
         written.map_err(|failure| failure.in_field(self.schema.fields()[column].name()))
     }
 
+    #[inline]
     fn cast(&mut self, column: usize) -> Result {
         let (field, cell) = (&self.schema.fields()[column], &mut self.cells[column]);
         if replace(&mut self.given[column], true) {

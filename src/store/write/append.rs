@@ -65,14 +65,21 @@ impl Transaction {
             return Err(self.in_file(Error::invalid(message)));
         }
         let values = row.iter().enumerate().map(|(column, value)| self.cast(column, value.clone()));
-        let values = values.collect::<Result<Vec<_>>>()?;
-        self.admit_row(&values)?;
+        self.push_cast_row(&values.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// Appends a value for each column that has that column's type. A categorical's is its label.
+    pub(super) fn push_cast_row(&mut self, values: &[Value]) -> Result<()> {
+        self.admit_row(values)?;
         if self.state.table.tail_is_full() {
             self.atomically(Self::seal_tail)?;
         }
         let mut cells = Vec::with_capacity(10 * values.len());
-        for (column, value) in values.into_iter().enumerate() {
-            self.put_value(column, value, &mut cells)?;
+        for (column, value) in values.iter().enumerate() {
+            match self.state.table.is_categorical(column) {
+                true => self.put_value(column, value.clone(), &mut cells)?,
+                false => self.put_stored(column, value, &mut cells)?,
+            }
         }
         self.record(&Op::Row(&cells))
     }
@@ -114,7 +121,7 @@ impl Transaction {
         })
     }
 
-    fn check_has_columns(&self) -> Result<()> {
+    pub(super) fn check_has_columns(&self) -> Result<()> {
         self.state.check_table()?;
         if self.schema().is_empty() { Err(self.in_file(Error::invalid("the store has no columns"))) } else { Ok(()) }
     }

@@ -36,7 +36,7 @@ use super::file::{Head, RecordKind, Writer};
 use super::state::{Edit, FIRST_TABLE, Op, Stamp, State, StoredTable, now_millis, put_cell};
 use super::turns::Turn;
 use super::{Progress, Snapshot, Store};
-use crate::frame::{PieceSource, cell_value};
+use crate::frame::{PieceSource, RowCells, cell_value};
 use crate::limits::{MAX_CHUNK_BYTES, MAX_MESSAGE_BYTES};
 use crate::{CompressOptions, DType, Error, Frame, Place, Result, Schema, Value};
 
@@ -64,6 +64,10 @@ pub struct Transaction {
     message: String,
     /// Only while several versions are copied into a new file.
     shared: Option<SharedChunks>,
+    /// The memory of the last typed row, for the next.
+    row_cells: Option<RowCells>,
+    /// Set once the commit has begun and nothing is left to index.
+    has_complete_indexes: bool,
     /// This and the handle are dropped after the writer, whose lock the next turn and a last sync need.
     turn: Option<Turn>,
     pub(super) store: Store,
@@ -73,8 +77,23 @@ impl Transaction {
     pub(super) fn new(store: Store, writer: impl Into<Arc<Writer>>, base: Snapshot, known: Option<Snapshot>) -> Self {
         let (state, needs_checkpoint) = (base.state().clone(), base.head().sequence == 0);
         let (log, logged_table, message) = (Vec::new(), FIRST_TABLE, store.0.options.message.clone());
-        let (writer, (summary, shared, turn)) = (writer.into(), Default::default());
-        Self { store, writer, base, state, log, logged_table, needs_checkpoint, known, summary, message, shared, turn }
+        let (writer, (summary, shared, row_cells, has_complete_indexes, turn)) = (writer.into(), Default::default());
+        Self {
+            store,
+            writer,
+            base,
+            state,
+            log,
+            logged_table,
+            needs_checkpoint,
+            known,
+            summary,
+            message,
+            shared,
+            row_cells,
+            has_complete_indexes,
+            turn,
+        }
     }
 
     /// The table, with this transaction's changes so far. After a rollback, reading those is an error.
@@ -148,7 +167,9 @@ impl Transaction {
 
     /// The commit's record: its stamp, and then the log or a checkpoint.
     fn end_record(&mut self, stamp: Stamp) -> Result<(RecordKind, Vec<u8>)> {
-        self.complete_all_indexes()?;
+        if !self.has_complete_indexes {
+            self.complete_all_indexes()?;
+        }
         let mut ops = Vec::new();
         stamp.write(&mut ops);
         let (kind, changes) = match self.checkpoint_if_due()? {
@@ -284,8 +305,13 @@ impl Transaction {
 
     /// Appends the stored form of a value that [`Self::cast`] gave.
     fn put_value(&mut self, column: usize, value: Value, out: &mut Vec<u8>) -> Result<()> {
+        self.encode_label(column, value).and_then(|value| self.put_stored(column, &value, out))
+    }
+
+    /// As [`Self::put_value`], where a categorical's value is its code.
+    fn put_stored(&self, column: usize, value: &Value, out: &mut Vec<u8>) -> Result<()> {
         let before = out.len();
-        put_cell(out, &self.encode_label(column, value)?);
+        put_cell(out, value);
         let checked = Error::check_limit("the size of a value", out.len() - before, MAX_CHUNK_BYTES);
         checked.map_err(self.state.table.blame(column))
     }

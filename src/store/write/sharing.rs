@@ -45,6 +45,7 @@ impl Transaction {
     pub(in crate::store) fn write_copy(&self) -> Result<Snapshot> {
         let mut copy = self.follower();
         copy.message.clone_from(&self.message);
+        copy.has_complete_indexes = true;
         copy.take_in(self);
         copy.write_commit()
     }
@@ -103,6 +104,7 @@ impl Transaction {
         }
         // Writing a group must not change its state, since the next transaction may have started from that.
         self.complete_all_indexes().map_err(|error| self.in_file(error))?;
+        self.has_complete_indexes = true;
         let members = 1 + claim.as_ref().map_or(0, Claim::members);
         // One that missed its group starts no other, or the handle might never let go of the file's lock.
         let may_wait = (claim.is_some() || follows.is_none()) && self.log.len() <= MAX_GROUP_LOG_BYTES;

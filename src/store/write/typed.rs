@@ -10,7 +10,7 @@ impl Transaction {
     /// Appends a struct or a map, whose fields match columns by name, or a tuple, whose values match them in order.
     ///
     /// Values are cast without loss, and a nullable column that the row lacks is NA. An error names the field.
-    /// [`append_rows`](Self::append_rows) is quicker for many rows.
+    /// [`append_rows`](Self::append_rows) is several times quicker for many rows.
     ///
     /// ```
     /// # use newchunk::{Schema, Store};
@@ -29,8 +29,12 @@ impl Transaction {
     /// # Ok::<(), newchunk::Error>(())
     /// ```
     pub fn push(&mut self, row: &(impl Serialize + ?Sized)) -> Result<()> {
-        let mut cells = RowCells::new(self.schema());
-        self.push_row(cells.of(row).map_err(|error| self.in_file(error))?)
+        self.check_has_columns()?;
+        let kept = self.row_cells.take().filter(|cells| cells.schema() == self.schema());
+        let mut cells = kept.unwrap_or_else(|| RowCells::new(self.schema()));
+        self.push_cast_row(cells.of(row).map_err(|error| self.in_file(error))?)?;
+        self.row_cells = Some(cells);
+        Ok(())
     }
 
     /// As [`push`](Self::push) for each of the rows, all or none, in bounded memory. An error counts rows from the
