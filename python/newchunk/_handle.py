@@ -25,6 +25,7 @@ class Options(NamedTuple):
     cache_bytes: int | None = None
     table: str | None = None
     version: Version | None = None
+    relaxed: bool = False
 
 
 class Handle:
@@ -177,6 +178,16 @@ class Handle:
         self._check_not_writing()
         own, of_columns = split_presets(preset)
         self._store.compact(own, of_columns, references, names(sort_by), prune_labels)
+
+    def compact_if_due(self) -> bool:
+        """Compact the file if a commit with `auto_compact` would go on to, and return whether it did."""
+        self._check_not_writing()
+        return self._store.compact_if_due()
+
+    def sync(self) -> None:
+        """Make every commit so far durable. Only those of a handle that was opened with `relaxed` need it."""
+        self._check_not_writing()
+        self._store.sync()
 
     def verify(self) -> None:
         """Check every byte and decode every value. Raises `CorruptError`, which names the first damaged place."""

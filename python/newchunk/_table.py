@@ -77,6 +77,7 @@ def open(
     auto_compact: bool = True,
     busy_timeout: float = 10,
     cache_bytes: int | None = None,
+    relaxed: bool = False,
 ) -> Table:
     """Open a table of a store.
 
@@ -90,8 +91,10 @@ def open(
             live ones plus 512 KiB.
         busy_timeout: The seconds to wait for another writer before raising `BusyError`.
         cache_bytes: The memory in which opened chunks are kept for later reads. By default 128 MiB.
+        relaxed: Whether commits return before they are synced. A power cut may then lose those since the last `sync`
+            or `close`, but never the store.
     """
-    opened = Table(path, Options(read_only, mapped, auto_compact, busy_timeout, cache_bytes, table, version))
+    opened = Table(path, Options(read_only, mapped, auto_compact, busy_timeout, cache_bytes, table, version, relaxed))
     if not opened.table_names and opened._store.tensor_names():
         raise ValueError(f"{opened.path} holds tensors: open it with newchunk.open_tensors")
     opened._store.table_name()

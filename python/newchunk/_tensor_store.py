@@ -53,9 +53,10 @@ def open_tensors(
     mapped: bool = True,
     auto_compact: bool = True,
     busy_timeout: float = 10,
+    relaxed: bool = False,
 ) -> TensorStore:
     """Open the tensors of a store. The options are those of `newchunk.open`."""
-    store = TensorStore(path, Options(read_only, mapped, auto_compact, busy_timeout, version=version))
+    store = TensorStore(path, Options(read_only, mapped, auto_compact, busy_timeout, version=version, relaxed=relaxed))
     if not store and store.table_names:
         raise ValueError(f"{store.path} holds a table: open it with newchunk.open, and add tensors to its `tensors`")
     return store

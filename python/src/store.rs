@@ -80,12 +80,13 @@ impl Store {
         cache_bytes: Option<usize>,
         table: Option<String>,
         version: Option<&Bound<'_, PyAny>>,
+        relaxed: bool,
     ) -> PyResult<Self> {
         let timeout = Duration::try_from_secs_f64(busy_timeout.clamp(f64::MIN, u32::MAX.into()))
             .map_err(|_| PyValueError::new_err(format!("busy_timeout cannot be {busy_timeout} seconds")))?;
         let options =
             interruptible().read_only(read_only).mapped(mapped).auto_compact(auto_compact).busy_timeout(timeout);
-        let options = cache_bytes.into_iter().fold(options, StoreOptions::cache_bytes);
+        let options = cache_bytes.into_iter().fold(options.relaxed(relaxed), StoreOptions::cache_bytes);
         let options = table.into_iter().fold(options, StoreOptions::table);
         let options = version.map(versions::version).transpose()?.into_iter().fold(options, StoreOptions::version);
         work::run(py, || {
@@ -215,6 +216,14 @@ impl Store {
             options = options.column_preset(column, arguments::preset(&preset)?);
         }
         work::run(py, || self.store.compact_with(&options))
+    }
+
+    fn compact_if_due(&self, py: Python<'_>) -> PyResult<bool> {
+        work::run(py, || self.store.compact_if_due())
+    }
+
+    fn sync(&self, py: Python<'_>) -> PyResult<()> {
+        work::run(py, || self.store.sync())
     }
 
     fn verify(&self, py: Python<'_>) -> PyResult<()> {

@@ -21,7 +21,7 @@ class Source:
 
     def open(self) -> _native.Store:
         """Raises `SnapshotExpiredError` if the store has been compacted or replaced since."""
-        return _native.Store(self.path, self.snapshot_id, True, self.mapped, False, 0, None, self.table, None)
+        return _native.Store(self.path, self.snapshot_id, True, self.mapped, False, 0, None, self.table, None, False)
 
 
 @dataclass(frozen=True)
