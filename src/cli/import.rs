@@ -139,9 +139,6 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
             "{error}; `newchunk column {} cast COLUMN TYPE` or --evolve widens it",
             args.store.display()
         )),
-        Error::Invalid { message, .. } if message.contains("to upsert have the same key") => {
-            Failure::Fault(format!("{error}; --duplicates first or last takes one of them"))
-        }
         Error::AlreadyExists { .. } | Error::TableExists { .. } => {
             Failure::usage(format_args!("{error}; --append adds to it, and --force replaces it"))
         }

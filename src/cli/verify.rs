@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Console, Failure, Outcome};
+use super::{Console, Outcome};
 use crate::terminal::size;
 
 const EXAMPLES: &str = "\
@@ -21,10 +21,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Verifying");
     // Through a map, a bad sector would kill the process instead of giving an error.
     let store = progress.store_options().read_only(true).mapped(false).open(&args.store)?;
-    store.verify().map_err(|error| {
-        let is_of_index = error.to_string().contains("rebuilding the indexes");
-        Failure::from(error).with_advice(if is_of_index { " (`newchunk index STORE rebuild`)" } else { "" })
-    })?;
+    store.verify()?;
     progress.finish(format_args!("{} is sound ({}).", args.store.display(), size(store.snapshot().file_len())));
     Ok(())
 }

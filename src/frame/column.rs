@@ -156,9 +156,9 @@ impl Column {
         Ok(!self.layout.groups().is_empty() && self.piece(0)?.is_plain())
     }
 
-    /// Whether the last row group is. Those of a builder are then all uncompressed.
-    pub(crate) fn ends_plain(&self) -> Result<bool> {
-        self.layout.groups().len().checked_sub(1).map_or(Ok(false), |last| Ok(self.piece(last)?.is_plain()))
+    /// Whether all of them are.
+    pub(crate) fn is_plain(&self) -> bool {
+        (0..self.layout.groups().len()).all(|group| self.piece(group).is_ok_and(|piece| piece.is_plain()))
     }
 
     pub(super) fn pieces(&self) -> Result<Vec<Piece>> {

@@ -65,7 +65,7 @@ fn a_repeated_key_is_refused_by_its_value_and_place() {
     assert_eq!(sandbox.json("info t.nck --json")["key"], serde_json::json!(["id"]));
 
     sandbox.refuses("import t.csv t.nck --append", 1, &["t.csv, row 0", "id = 1 is repeated: the table has it"]);
-    sandbox.refuses("import twice.csv t.nck --upsert", 1, &["same key, id = 8", "--duplicates"]);
+    sandbox.refuses("import twice.csv t.nck --upsert", 1, &["same key, id = 8", "`duplicates`"]);
     sandbox.refuses("import twice.csv t.nck --upsert --key city", 1, &["the table's key is [\"id\"]"]);
     sandbox.refuses("set t.nck id 0 2", 2, &["id = 2 is repeated, in rows 0 and 1"]);
     sandbox.refuses("column t.nck drop id", 2, &["key"]);

@@ -83,6 +83,7 @@ fn no_edit_makes_a_key_repeated_or_missing() {
             let refusals = [
                 tx.push_row(&[(&*taken).into(), 0.into()]),
                 tx.append(&rows(2)),
+                tx.append(&rows(12)),
                 tx.append(&rows(40)),
                 tx.append_groups(&rows(40)),
                 tx.set("name", 0, &*taken),
@@ -204,6 +205,14 @@ fn many_keys_are_found_in_a_large_group() {
     let keys = Vec::from_iter((2000..8000).map(|n| [Value::from(name_of(n))]));
     let expected = (2000..8000).map(|n| (n < 5000).then_some(n));
     assert!(reopened(&store).rows_by_key(&keys).unwrap().into_iter().eq(expected));
+
+    // Ascending numbers have no index. One group is edited out of order, and another loses a row.
+    let (_folder, store) = keyed(&people((0..5000).map(|n| n * 2)).rebalance(4).unwrap(), &["n"]);
+    commit(&store, |tx| tx.set("n", 0, 9901).and_then(|()| tx.delete(&[4950])));
+    let (keys, stored) = (Vec::from_iter((-1..300).chain(9800..10_001)), integers(&reopened(&store), "n"));
+    let expected = keys.iter().map(|key| stored.iter().position(|n| n == key).map(|row| row as u64));
+    let found = reopened(&store).rows_by_key(&Vec::from_iter(keys.iter().map(|&key| [Value::from(key)]))).unwrap();
+    assert!(found.into_iter().eq(expected));
 }
 
 #[test]
@@ -361,6 +370,9 @@ fn evolving_widens_only_as_far_as_it_must_and_loses_nothing() {
     assert!(!reopened(&store).schema().fields()[1].is_nullable());
     let fraction = frame([column("id", DType::F64, [2.5])]);
     assert!(refused!(store.begin().unwrap().evolve(&fraction), Invalid).contains("cannot be in a key"));
+    let shouted = frame([column("id", DType::I64, [2]), column("Note ", DType::Utf8, ["the same column"])]);
+    assert!(refused!(store.begin().unwrap().evolve(&shouted), Invalid).contains("\"note\""));
+    assert!(refused!(store.begin().unwrap().upsert(&more.select(["note"]).unwrap(), &[]), Invalid).contains("lack"));
     let short = frame([column("id", DType::I64, [2])]);
     commit(&store, |tx| tx.evolve(&short).and_then(|()| tx.append(&short)));
     assert_eq!(values(&reopened(&store), "n"), [Value::I32(1), Value::Na]);

@@ -10,7 +10,7 @@ use hashbrown::hash_table::Entry;
 use super::hashes_of;
 use crate::frame::group::GroupRead;
 use crate::frame::stats::Bounds;
-use crate::frame::{Access, Filter, Frame, Stats, col};
+use crate::frame::{Access, Filter, Frame, Piece, Stats, col};
 use crate::threads::{Effort, groups_in_flight, try_map};
 use crate::vector::keys::Keys;
 use crate::vector::{Rows, Vector};
@@ -18,6 +18,9 @@ use crate::{DType, Error, Field, Result};
 
 /// Up to this many keys also make a filter, which finds the candidates without decoding the other rows.
 const MAX_FILTERED_KEYS: u64 = 1024;
+
+/// With fewer keys, the filter is quicker than decoding a piece to search it by halving.
+const MIN_BISECTED_KEYS: u64 = 16;
 
 /// Keys are sorted, so that statistics can rule out row groups, if the table has this many rows for each.
 const ROWS_PER_SORTED_KEY: u64 = 8;
@@ -237,7 +240,15 @@ impl KeySet {
             .filter(&table.schema().fields()[columns[0]])?
             .into_iter()
             .fold(scan, |scan, filter| scan.filter(filter));
+        let numbers = self.numbers_to_bisect(table, columns)?;
         let search = |&group: &usize| {
+            if let Some(numbers) = &numbers
+                && let Some(rows) = bisect(&table.as_source().piece(columns[0], group)?, numbers)
+            {
+                return self
+                    .find_among(table, columns, group, rows)
+                    .map(|found| (!found.stored.is_empty()).then_some(found));
+            }
             let (mut stored, mut keys, start) = (Vec::new(), Vec::new(), layout.start(group));
             for batch in scan.clone().rows(layout.rows(group)).all_batches(|cells| cells.read())? {
                 let found = self.find(&batch.columns);
@@ -254,6 +265,17 @@ impl KeySet {
             all.extend(try_map(wave.iter(), Effort::Unknown, &search)?.into_iter().flatten());
         }
         Ok(all)
+    }
+
+    /// The keys, sorted, if they are whole numbers of an indexed column. Its groups that have no index tend to ascend.
+    fn numbers_to_bisect(&self, table: &Frame, columns: &[usize]) -> Result<Option<Vec<i128>>> {
+        let is_indexed = columns.len() == 1 && table.as_source().indexes().iter().any(|indexed| indexed == columns);
+        if !is_indexed || !(MIN_BISECTED_KEYS..=table.len() / ROWS_PER_SORTED_KEY).contains(&(self.places.len() as u64))
+        {
+            return Ok(None);
+        }
+        let keys = SortedKeys::of(self.column(0))?;
+        Ok((keys.strings.is_empty() && !keys.has_na && !keys.has_others).then_some(keys.integers))
     }
 
     /// Those of some row groups whose statistics allow a match.
@@ -295,6 +317,19 @@ impl KeySet {
         };
         self.hashes(columns).into_iter().enumerate().filter_map(find).collect()
     }
+}
+
+/// The rows of a piece that have one of `sought`, if its values are whole numbers that ascend and can be read.
+fn bisect(piece: &Piece, sought: &[i128]) -> Option<Vec<u32>> {
+    let values = piece.read_all().ok().filter(|values| values.na_count() == 0)?;
+    let Ok(Some(Keys::Narrow(numbers))) = Keys::of(&values) else { return None };
+    let (least, greatest) = (i128::from(*numbers.first()?), i128::from(*numbers.last()?));
+    let within = sought[sought.partition_point(|&key| key < least)..].iter().take_while(|&&key| key <= greatest);
+    let rows_with = |&key: &i128| {
+        let first = numbers.partition_point(|&number| i128::from(number) < key);
+        first as u32..(first + numbers[first..].iter().take_while(|&&number| i128::from(number) == key).count()) as u32
+    };
+    numbers.is_sorted().then(|| within.flat_map(rows_with).collect())
 }
 
 /// One column of the keys, in the forms that statistics have.

@@ -48,7 +48,9 @@ pub(crate) fn first_repeated_key(
     'seed: loop {
         let hashes = KeyHashes { table, names, seed: RandomState::new().hash_one(()), report };
         for pass in 0..passes {
-            let Some(Repeated(earlier, later)) = hashes.first_repeated(&|hash| (hash >> 16) % passes == pass)? else {
+            let Some(Repeated(earlier, later)) =
+                hashes.first_repeated(table.len() / passes, &|hash| (hash >> 16) % passes == pass)?
+            else {
                 continue;
             };
             for name in names {
@@ -83,9 +85,10 @@ struct KeyHashes<'a> {
 }
 
 impl KeyHashes<'_> {
-    /// Among the hashes that `is_wanted`, the rows of the first that comes again.
-    fn first_repeated(&self, is_wanted: &dyn Fn(u64) -> bool) -> Result<Option<Repeated>> {
-        let mut all = Vec::new();
+    /// Among the about `count` hashes that `is_wanted`, the rows of the first that comes again.
+    fn first_repeated(&self, count: u64, is_wanted: &dyn Fn(u64) -> bool) -> Result<Option<Repeated>> {
+        // Growing would take twice the memory.
+        let mut all = Vec::with_capacity((count + count / 64) as usize);
         self.for_each_group(&mut |_, hashes| all.extend(hashes.iter().filter(|hash| is_wanted(**hash))))?;
         all.sort_unstable();
         let repeated: Vec<u64> = all.chunk_by(u64::eq).filter(|same| same.len() > 1).map(|same| same[0]).collect();

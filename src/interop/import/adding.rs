@@ -6,7 +6,7 @@ use super::inputs::InputFile;
 use super::table::InputTable;
 use super::{ImportMode, ImportOptions, Imported, names, upsert};
 use crate::interop::Event;
-use crate::store::Appender;
+use crate::store::{Appender, Sorter};
 use crate::{CompressOptions, DType, Error, Frame, Result, Schema, Transaction, UpsertOptions};
 
 /// The rows of an upsert stay uncompressed up to this many bytes. Most are only compared with what is stored.
@@ -117,7 +117,7 @@ pub(super) fn add_table(table: &mut InputTable<'_>, transaction: &mut Transactio
 pub(super) fn append_traced(table: &mut InputTable<'_>, transaction: &mut Transaction) -> Result<Imported> {
     let (options, compression, mut is_read) = (table.options, transaction.compression().clone(), false);
     let appended = transaction.appending(|appender| {
-        let rows = read_traced(table, &compression, &mut |frame| append_frame(appender, frame, options))?;
+        let rows = read_traced(table, &compression, &mut |frame| append_frame(appender, frame, options.evolve))?;
         is_read = true;
         Ok(Imported::appended(rows))
     });
@@ -128,20 +128,25 @@ fn add_sorted(table: &mut InputTable<'_>, transaction: &mut Transaction) -> Resu
     let (options, compression) = (table.options, transaction.compression().clone());
     let mut sorter = transaction.sorter(table.schema(), &options.sort_by)?;
     read_traced(table, &CompressOptions::uncompressed(), &mut |frame| sorter.push(frame))?;
-    let added = if let ImportMode::Upsert(on) = &options.mode {
-        let mut frames = Vec::new();
-        sorter.finish(&compression, &mut |sorted| {
-            frames.push(sorted);
-            Ok(())
-        })?;
-        upsert_frame(transaction, &Frame::concat(&frames)?, on, options)
-    } else {
-        transaction.appending(|appender| {
-            sorter.finish(&compression, &mut |sorted| append_frame(appender, &sorted, options)).map(Imported::appended)
-        })
-    };
-    // The rows' places in the inputs are lost by now.
-    added.map_err(|error| if error.refused_row().is_some() { error.without_row() } else { error })
+    let ImportMode::Upsert(on) = &options.mode else { return append_sorted(transaction, sorter, options.evolve) };
+    let mut frames = Vec::new();
+    sorter.finish(&compression, &mut |sorted| {
+        frames.push(sorted);
+        Ok(())
+    })?;
+    upsert_frame(transaction, &Frame::concat(&frames)?, on, options).map_err(without_refused_row)
+}
+
+pub(super) fn append_sorted(transaction: &mut Transaction, sorter: Sorter, evolve: bool) -> Result<Imported> {
+    let compression = transaction.compression().clone();
+    let rows = transaction
+        .appending(|appender| sorter.finish(&compression, &mut |sorted| append_frame(appender, &sorted, evolve)));
+    rows.map(Imported::appended).map_err(without_refused_row)
+}
+
+/// Sorted rows have lost their places in the inputs.
+fn without_refused_row(error: Error) -> Error {
+    if error.refused_row().is_some() { error.without_row() } else { error }
 }
 
 /// Hands the rows to `take`, and gives a value that it refuses its place in the inputs.
@@ -162,8 +167,8 @@ pub(super) fn read_traced(
     })
 }
 
-fn append_frame(appender: &mut Appender<'_>, frame: &Frame, options: &ImportOptions) -> Result<()> {
-    if options.evolve {
+fn append_frame(appender: &mut Appender<'_>, frame: &Frame, evolve: bool) -> Result<()> {
+    if evolve {
         appender.transaction.evolve(frame)?;
     }
     appender.append(frame)

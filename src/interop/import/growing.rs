@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Imported;
-use super::adding::{append_traced, read_traced};
+use super::adding::{append_sorted, append_traced, read_traced};
 use super::table::InputTable;
 use crate::store::Sorter;
 use crate::{CompressOptions, Field, Result, Schema, Transaction, Value};
@@ -41,10 +41,8 @@ impl<'a> GrowingTable<'a> {
     }
 
     pub(super) fn finish(self) -> Result<()> {
-        let (Some(sorter), compression) = (self.sorter, self.transaction.compression().clone()) else { return Ok(()) };
-        self.transaction
-            .appending(|appender| sorter.finish(&compression, &mut |sorted| appender.append(&sorted)))
-            .map(drop)
+        let Some(sorter) = self.sorter else { return Ok(()) };
+        append_sorted(self.transaction, sorter, false).map(drop)
     }
 
     /// Gives the table the columns and types that it needs to take rows of `schema` too.

@@ -104,7 +104,8 @@ impl StoredTable {
                 Err(Error::Corrupt { message, .. }) => message,
                 Err(error) => return Err(error),
             };
-            let message = format!("an index is damaged ({fault}); no row is lost, and rebuilding the indexes mends it");
+            let message =
+                format!("an index is damaged ({fault}); no row is lost, and `newchunk index STORE rebuild` mends it");
             return Err(self.blame(columns[0])(Error::corrupt(message)));
         }
         Ok(())

@@ -27,6 +27,7 @@ impl Transaction {
     pub(super) fn evolve_columns_of(&mut self, frame: &Frame) -> Result<()> {
         for values in frame.columns() {
             let Ok(ours) = self.schema().field(values.name()).cloned() else {
+                self.refuse_respelled(values.name(), frame)?;
                 self.add_filled_column(values.field().clone().with_nullable(true), Value::Na)?;
                 continue;
             };
@@ -39,6 +40,17 @@ impl Transaction {
             }
         }
         Ok(())
+    }
+
+    /// A header that was typed another way would otherwise split a column in two.
+    fn refuse_respelled(&self, name: &str, frame: &Frame) -> Result<()> {
+        let folded = name.trim().to_lowercase();
+        let mut lacking =
+            self.schema().fields().iter().map(Field::name).filter(|ours| frame.schema().position(ours).is_none());
+        let Some(ours) = lacking.find(|ours| ours.trim().to_lowercase() == folded) else { return Ok(()) };
+        let message =
+            format!("this may be the table's {ours:?} spelled another way; rename one, or add the column first");
+        Err(Error::invalid(message).in_column(name))
     }
 
     fn widen_for(&mut self, values: &Column) -> Result<()> {

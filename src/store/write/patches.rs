@@ -119,7 +119,7 @@ impl Transaction {
     ) -> Result<()> {
         let table = &self.state.table;
         let labels = table.is_categorical(column).then(|| table.labels(column)).transpose()?;
-        let is_plain = values.ends_plain()?;
+        let is_plain = values.is_plain();
         let options = if is_plain { CompressOptions::uncompressed() } else { self.compression().clone() };
         let values = self.conform_column(column, values, labels, &options)?;
         // Each group would otherwise pick its values from every chunk of them.

@@ -76,7 +76,7 @@ impl Transaction {
                 return Ok(done);
             }
             let table = tx.table()?;
-            let refusal = match tx.first_repeated_key(&table) {
+            let refusal = match tx.repeated_key_from(start) {
                 Ok(None) => return Ok(done),
                 Ok(Some(Repeated(earlier, later))) => {
                     added_again(&describe_key(&table, &table.key(), later)?, earlier >= start).at_row(later)
@@ -117,7 +117,12 @@ impl Transaction {
         self.atomically(|tx| {
             let mut set = SetKeys::default();
             let done = work(tx, &mut set)?;
-            if set.0.len() > tx.most_keys() { tx.check_all_keys() } else { tx.check_keys_in(set.0) }.map(|()| done)
+            if set.0.len() > tx.most_keys() {
+                tx.check_all_keys()?;
+            } else if let Some(repeated) = tx.repeated_key_among(set.0)? {
+                repeated_in(&tx.table()?, repeated)?;
+            }
+            Ok(done)
         })
     }
 
@@ -131,9 +136,21 @@ impl Transaction {
         }
     }
 
-    fn check_keys_in(&mut self, mut rows: Vec<u64>) -> Result<()> {
+    /// Two rows with the same key, of which one is among the last rows, from `start` on.
+    fn repeated_key_from(&mut self, start: u64) -> Result<Option<Repeated>> {
+        let (len, step) = (self.state.table.layout.len(), self.most_keys().max(1));
+        // Looking up a step of keys costs about what one pass over the table's hashes does.
+        if (len - start) * BYTES_PER_KEY as u64 > len * size_of::<u64>() as u64 {
+            return self.first_repeated_key(&self.table()?);
+        }
+        let mut steps = (start..len).step_by(step).map(|first| Vec::from_iter(first..len.min(first + step as u64)));
+        steps.find_map(|rows| self.repeated_key_among(rows).transpose()).transpose()
+    }
+
+    /// Two rows with the same key, of which one is among `rows`.
+    fn repeated_key_among(&mut self, mut rows: Vec<u64>) -> Result<Option<Repeated>> {
         if rows.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         rows.sort_unstable();
         rows.dedup();
@@ -143,10 +160,10 @@ impl Transaction {
             Err(Repeated(earlier, later)) => (rows[earlier as usize], rows[later as usize]),
             Ok(found) => match pairs(&table, &found).find(|&(nth, other)| rows[nth as usize] != other) {
                 Some((nth, other)) => (rows[nth as usize], other),
-                None => return Ok(()),
+                None => return Ok(None),
             },
         };
-        repeated_in(&table, Repeated(a.min(b), a.max(b)))
+        Ok(Some(Repeated(a.min(b), a.max(b))))
     }
 
     pub(super) fn check_all_keys(&self) -> Result<()> {

@@ -98,6 +98,7 @@ impl Transaction {
     /// As [`upsert`](Self::upsert), with options.
     pub fn upsert_with(&mut self, frame: &Frame, on: &[&str], options: UpsertOptions) -> Result<Upserted> {
         let key = Vec::from_iter(self.table()?.key().into_iter().map(str::to_owned));
+        let lacking = key.iter().find(|name| on.is_empty() && frame.schema().position(name).is_none());
         let on = if on.is_empty() { key.iter().map(String::as_str).collect() } else { on.to_vec() };
         self.atomically(|tx| {
             if on.is_empty() {
@@ -105,6 +106,9 @@ impl Transaction {
             }
             if options.evolve {
                 tx.evolve_columns_of(frame)?;
+            }
+            if let Some(name) = lacking {
+                return Err(Error::invalid("the rows to upsert lack this column of the key").in_column(name));
             }
             let columns = frame.schema().fields().iter().map(|field| tx.position(field.name()));
             let columns = columns.collect::<Result<Vec<_>>>()?;
@@ -141,7 +145,7 @@ impl Transaction {
             Err(Repeated(first, second)) => {
                 let key = describe_key(&keys, on, second)?;
                 return Err(Error::invalid(format_args!(
-                    "rows {first} and {second} to upsert have the same key, {key}"
+                    "rows {first} and {second} to upsert have the same key, {key}; `duplicates` can take the first or last"
                 )));
             }
         };
