@@ -10,6 +10,8 @@ one column      an upsert in which one column of each row has changed
 every column    an upsert in which each row has the values of another
 new rows        an upsert of keys that the table lacks
 update          one integer column of every row, from itself
+
+Lance sits out the largest upserts of a repeated table. With one copy it already takes many times as long as DuckDB.
 """
 
 import os
@@ -39,10 +41,11 @@ def with_new_ids(table: pa.Table) -> pa.Table:
 
 
 def compare(label: str, works: dict[str, Callable[[Any], object]], inputs: list[Any]) -> None:
-    """The stores take turns, so that a busy moment does not fall on one alone."""
     times: dict[str, list[float]] = {name: [] for name in works}
-    for each in inputs:
-        for name, work in works.items():
+    for name, work in works.items():
+        # A commit would otherwise wait for what the store before it left unsynced.
+        os.sync()
+        for each in inputs:
             start = time.perf_counter()
             work(each)
             times[name].append(time.perf_counter() - start)
@@ -123,7 +126,8 @@ def main(folder: str) -> None:
     }
     for label, batch in batches.items():
         for count, runs in RUNS_OF_UPSERTS.items():
-            compare(f"{label}, {count:,}", upserts, [batch(min(count, len(table) // 10)) for _ in range(runs)])
+            stores = {name: work for name, work in upserts.items() if name != "lance" or copies == 1 or count < 100_000}
+            compare(f"{label}, {count:,}", stores, [batch(min(count, len(table) // 10)) for _ in range(runs)])
 
     name = f'"{changed.name}"'
     updates: dict[str, Callable[[Any], object]] = {

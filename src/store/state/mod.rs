@@ -142,6 +142,7 @@ impl State {
                 if indexes.len() != table.schema.len() {
                     return Err(Error::corrupt("the schema and the checkpoint differ in their number of columns"));
                 }
+                table.indexes = Arc::default();
                 table.columns = Arc::new(indexes.iter().copied().map(StoredColumn::at).collect());
                 (table.schema_extent, table.next_id) = (Some(schema), next_id);
             }
