@@ -139,8 +139,8 @@ class Editing(Reading):
         with self._editing() as transaction:
             transaction._native.replace_column(name, _in_row_order(values, name, transaction))
 
-    def cast_column(self, name: str, dtype: Any) -> None:
-        """Change a column's type, if every value survives."""
+    def cast_column(self, name: str, dtype: Any, *, round_floats: bool = False) -> None:
+        """Change a column's type, if every value survives. With `round_floats`, a float type takes the nearest."""
         import pyarrow as pa
 
         with self._editing() as transaction:
@@ -151,7 +151,7 @@ class Editing(Reading):
                     return
                 if isinstance(present, pa.BaseExtensionType) and isinstance(dtype, pa.BaseExtensionType):
                     raise TypeError(f"column {name!r}: a cast cannot change an extension type; replace the column")
-            transaction._native.cast_column(name, column_type(dtype))
+            transaction._native.cast_column(name, column_type(dtype), round_floats)
 
     def rename_column(self, name: str, new_name: str) -> None:
         """Give a column another name."""

@@ -349,9 +349,12 @@ impl Transaction {
         self.change(values.py(), |inner| inner.replace_column(name, &column))
     }
 
-    fn cast_column(&self, name: &str, dtype: &Bound<'_, PyAny>) -> PyResult<()> {
+    fn cast_column(&self, name: &str, dtype: &Bound<'_, PyAny>, round_floats: bool) -> PyResult<()> {
         let field = arguments::field(name, dtype)?;
-        self.change(dtype.py(), |inner| inner.cast_column(name, field.dtype().clone()))
+        self.change(dtype.py(), |inner| match round_floats {
+            true => inner.cast_column_rounding(name, field.dtype().clone()),
+            false => inner.cast_column(name, field.dtype().clone()),
+        })
     }
 
     fn drop_column(&self, py: Python<'_>, name: &str) -> PyResult<()> {

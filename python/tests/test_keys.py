@@ -145,6 +145,9 @@ def test_update_takes_expressions_values_and_parameters(path):
     with pytest.raises(TypeError, match="dict"):
         table.update("id = 1")
 
+    table.cast_column('odd "name"', "f16", round_floats=True)
+    assert table.get(2)['odd "name"'].to_numpy() == np.float16(2 / 3)
+
     before = path.read_bytes()
     with table.transaction() as tx:
         assert tx.update({"id": "id + 1"}, dry_run=True) == 2

@@ -66,6 +66,9 @@ enum Change {
         /// Its type from now on
         #[arg(value_name = "TYPE")]
         dtype: DType,
+        /// Let a float type take the nearest value that it can hold
+        #[arg(long)]
+        round_floats: bool,
     },
 }
 
@@ -94,8 +97,11 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
             tx.rename_column(name, new_name).map_err(Failure::of_arguments)?;
             format!("Renamed {name:?} to {new_name:?}.")
         }
-        Change::Cast { name, dtype } => {
-            tx.cast_column(name, dtype.clone())?;
+        Change::Cast { name, dtype, round_floats } => {
+            match round_floats {
+                true => tx.cast_column_rounding(name, dtype.clone())?,
+                false => tx.cast_column(name, dtype.clone())?,
+            }
             format!("Cast {name:?} to {dtype}.")
         }
     };

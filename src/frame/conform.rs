@@ -3,11 +3,20 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::filter::rounded;
 use super::{Column, Frame, Group, Layout, Piece};
 use crate::chunk::CompressOptions;
 use crate::threads::{Effort, try_map};
 use crate::vector::{Labels, Vector};
 use crate::{DType, Error, Field, Result, Schema, Value};
+
+/// What a change of type may do beyond [`Value::cast`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Conversion {
+    Plain,
+    WithText,
+    WithRounding,
+}
 
 pub(super) fn not_nullable() -> Error {
     Error::invalid("the column cannot hold NA")
@@ -90,7 +99,7 @@ impl Frame {
 impl Column {
     /// As [`Frame::conform`], for one column. `labels` are needed if the field is categorical.
     pub(crate) fn conform(&self, field: &Field, labels: Option<Labels>, options: &CompressOptions) -> Result<Self> {
-        let conformed = self.check_meaning(field).and_then(|()| self.recast(field, labels, options, false));
+        let conformed = self.check_meaning(field).and_then(|()| self.recast(field, labels, options, Conversion::Plain));
         conformed.map_err(|error| self.locate_error(error))
     }
 
@@ -103,13 +112,18 @@ impl Column {
             return Ok(self.clone());
         }
         let labels = matches!(dtype, DType::Categorical).then(Labels::default);
-        self.cast_with(dtype, labels)
+        self.cast_with(dtype, labels, Conversion::WithText)
     }
 
-    fn cast_with(&self, dtype: &DType, labels: Option<Labels>) -> Result<Self> {
+    /// As [`Column::cast`], where numbers become the nearest values of a float type, in lists too.
+    pub(crate) fn cast_rounding(&self, dtype: &DType) -> Result<Self> {
+        self.cast_with(dtype, matches!(dtype, DType::Categorical).then(Labels::default), Conversion::WithRounding)
+    }
+
+    fn cast_with(&self, dtype: &DType, labels: Option<Labels>, conversion: Conversion) -> Result<Self> {
         let field = self.field().clone().with_dtype(dtype.clone());
         let checked = dtype.check().and_then(|()| self.field().check_cast(dtype));
-        let cast = checked.and_then(|()| self.recast(&field, labels, &self.table_options(), true));
+        let cast = checked.and_then(|()| self.recast(&field, labels, &self.table_options(), conversion));
         cast.map_err(|error| self.locate_error(error))
     }
 
@@ -129,14 +143,14 @@ impl Column {
             let text = one.convert(&DType::Utf8).map_err(|error| error.in_column(self.name()))?;
             labels.adopt(&Labels::from_texts(&text)?)?;
         }
-        self.cast_with(&DType::Categorical, Some(labels))
+        self.cast_with(&DType::Categorical, Some(labels), Conversion::WithText)
     }
 
     /// A categorical column whose labels start with the given ones. Other labels follow them.
     pub fn with_labels(&self, first: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let mut labels = Labels::default();
         first.into_iter().try_for_each(|label| labels.intern(label.as_ref()).map(drop))?;
-        self.cast_with(&DType::Categorical, Some(labels))
+        self.cast_with(&DType::Categorical, Some(labels), Conversion::WithText)
     }
 
     fn recast(
@@ -144,7 +158,7 @@ impl Column {
         field: &Field,
         mut labels: Option<Labels>,
         options: &CompressOptions,
-        parse: bool,
+        conversion: Conversion,
     ) -> Result<Self> {
         let same_codes = match (&mut labels, self.own_labels()?) {
             (Some(ours), Some(theirs)) => ours.adopt(&theirs)?.is_none(),
@@ -165,8 +179,11 @@ impl Column {
                 return piece.folded(&options.for_field(field));
             }
             let old = self.read(layout.rows(group))?;
+            let old = if conversion == Conversion::WithRounding { rounded(&old, field.dtype())? } else { old.view() };
             let new = check_nullable(field, &old)
-                .and_then(|()| if parse { old.convert(field.dtype()) } else { old.cast(field.dtype()) })
+                .and_then(|()| {
+                    if conversion == Conversion::Plain { old.cast(field.dtype()) } else { old.convert(field.dtype()) }
+                })
                 .map_err(|error| move_row(error, |row| layout.start(group) + row))?;
             let codes = match (&mut *labels.lock().unwrap_or_else(PoisonError::into_inner), &new.labels) {
                 (Some(ours), Some(theirs)) => ours.adopt(theirs)?,

@@ -82,6 +82,7 @@ fn a_result_that_would_be_lost_is_refused_by_its_place() {
     for text in ["", "n", "n = ", "n = 1 2", "n = 1,", "n = ?", "n = (1", "n = 'a"] {
         assert!(refused!(update(&store, text, None), Parse).contains("the update"), "{text}");
     }
+    refused!(update(&store, "weight = -1e400", None), Lossy);
     refused!(Update::parse(&["n = 1"], None, &[1.into()]), Parse);
     assert_eq!(reopened(&store).id(), id);
 
@@ -103,6 +104,34 @@ fn a_narrower_float_is_rounded_only_on_request_and_never_to_infinity() {
     refused!(run(&store, &exact), Lossy);
     run(&store, &exact.round_floats(true)).unwrap();
     assert_eq!(reopened(&store).get::<f32>("weight", 0).unwrap(), Some(10.0));
+}
+
+#[test]
+fn a_cast_rounds_on_request_and_so_do_lists() {
+    let table = frame([
+        typed("x", "f64", &["0.1", "NA"]),
+        typed("n", "i64", &["16777217", "1"]),
+        typed("huge", "f64", &["1", "1e300"]),
+        typed("pair", "list<f64>", &["[0.1, 0.2]", "NA"]),
+    ]);
+    let (_folder, store) = store_of(&table);
+    let mut tx = store.begin().unwrap();
+    refused!(tx.cast_column("x", DType::F32), Lossy);
+    assert!(refused!(tx.cast_column_rounding("huge", DType::F32), Lossy).contains("row 1"));
+    refused!(tx.cast_column_rounding("x", DType::I64), Lossy);
+    for (name, dtype) in [("x", "f16"), ("n", "f32"), ("pair", "fixed_list<f32, 2>")] {
+        tx.cast_column_rounding(name, dtype.parse().unwrap()).unwrap();
+    }
+    let last = Update::new().set("pair", Value::List(vec![0.3.into(), 0.4.into()])).filter(col("n").eq(1));
+    refused!(tx.update(&last), Lossy);
+    tx.update(&last.round_floats(true)).unwrap();
+    let expected = frame([
+        typed("x", "f16", &["0.1", "NA"]),
+        typed("n", "f32", &["16777216", "1"]),
+        table.column("huge").unwrap(),
+        typed("pair", "fixed_list<f32, 2>", &["[0.1, 0.2]", "[0.3, 0.4]"]),
+    ]);
+    assert!(*tx.commit().unwrap().table() == expected);
 }
 
 #[test]

@@ -6,12 +6,11 @@ use bitvec::prelude::*;
 
 use super::Predicate;
 use super::formula::Formula;
-use super::literal::{float_literal, nearest_float};
+use super::rounding::{rounded, rounded_value};
 use super::update::Assigned;
 use crate::frame::group::GroupRead;
 use crate::frame::{Access, Column, Group, Layout, Piece, PieceSource};
 use crate::threads::{Effort, try_map};
-use crate::vector::keys::floats;
 use crate::vector::{Rows, Vector};
 use crate::{DType, Error, Field, Result, Value};
 
@@ -72,13 +71,9 @@ impl Assignment {
         let Computation::Constant(value) = &self.computation else { return Ok(None) };
         Ok(Some(match value {
             Value::Utf8(text) if !matches!(target, DType::Utf8 | DType::Categorical) => Value::parse(text, target)?,
-            _ if self.rounds_for(target) => rounded_value(value, target)?,
+            _ if self.rounds_floats => rounded_value(value, target)?,
             _ => value.clone(),
         }))
-    }
-
-    fn rounds_for(&self, target: &DType) -> bool {
-        self.rounds_floats && target.is_float()
     }
 
     /// The values of some stored rows of some groups, uncompressed, and in the target's type unless that has labels.
@@ -123,25 +118,8 @@ impl Assignment {
         if values.dtype == *dtype {
             return Ok(values);
         }
-        let values = if self.rounds_for(dtype) { rounded(&values, dtype)? } else { values };
+        let values = if self.rounds_floats { rounded(&values, dtype)? } else { values.view() };
         let mut converted = Vector::without_labels(dtype);
         converted.extend_data(&values.cast(dtype)?, 0..values.len).map(|()| converted)
     }
-}
-
-fn rounded_value(value: &Value, dtype: &DType) -> Result<Value> {
-    if value.is_na() { Ok(Value::Na) } else { float_literal(value, dtype).map(Value::F64) }
-}
-
-/// Each number as the nearest value of a float type, in an `f64`. One beyond the type's range stays as it is.
-fn rounded(values: &Vector<'_>, dtype: &DType) -> Result<Vector<'static>> {
-    let Some(floats) = floats(values) else {
-        let rounded = (0..values.len).map(|row| rounded_value(&values.value(row)?, dtype));
-        return Vector::from_values(&DType::F64, &rounded.collect::<Result<Vec<_>>>()?);
-    };
-    let floats = Vec::from_iter(floats.into_iter().map(|float| nearest_float(float, dtype)));
-    let view =
-        Vector { na: values.na.clone(), ..Vector::of_fixed(&DType::F64, values.len, bytemuck::cast_slice(&floats)) };
-    let mut rounded = Vector::without_labels(&DType::F64);
-    rounded.extend_data(&view, 0..values.len).map(|()| rounded)
 }

@@ -20,6 +20,7 @@ mod parse_operand;
 mod predicate;
 mod print;
 mod pushdown;
+mod rounding;
 mod tokens;
 mod update;
 
@@ -34,6 +35,7 @@ pub(super) use look_up::LookUp;
 pub(super) use matcher::Matcher;
 pub(super) use predicate::Predicate;
 pub use pushdown::{NanOrder, Pushdown};
+pub(super) use rounding::rounded;
 pub use update::Update;
 
 use crate::limits::MAX_FILTER_DEPTH;

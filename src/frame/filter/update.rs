@@ -1,9 +1,9 @@
 //! Computed changes of columns, as the caller wrote them.
 
 use super::parse::Parser;
-use super::tokens::Token;
+use super::tokens::{Token, split_token};
 use super::{Filter, Operand};
-use crate::{Error, Result, Value};
+use crate::{DType, Error, Result, Value};
 
 /// New values for some columns, for [`Transaction::update`](crate::Transaction::update). Every expression reads the
 /// row as it was before.
@@ -54,7 +54,7 @@ impl Update {
         Self { filter: self.filter.into_iter().chain([filter]).reduce(Filter::and), ..self }
     }
 
-    /// Whether a float column takes the nearest value that it can hold, rather than refuse one that it cannot. A
+    /// Whether a column of floats, or of lists of them, takes the nearest value that it can hold, rather than refuse one that it cannot. A
     /// number beyond its range is refused either way.
     pub fn round_floats(self, rounds_floats: bool) -> Self {
         Self { rounds_floats, ..self }
@@ -78,12 +78,26 @@ impl Update {
             let mut parser = Parser::new(text.as_ref(), params).map_err(in_update)?;
             update.assignments.extend(parser.assignments().map_err(in_update)?);
             params = parser.unused_params();
+            refuse_overflowing_numbers(text.as_ref())?;
         }
         match filter {
             Some(filter) => Ok(update.filter(Filter::parse_with(filter, params)?)),
             None if params.is_empty() => Ok(update),
             None => Err(Error::parse("the update has more parameters than ? outside quotes")),
         }
+    }
+}
+
+/// A filter reads `1e400` as an infinity, which compares the same but is another value.
+fn refuse_overflowing_numbers(mut text: &str) -> Result<()> {
+    loop {
+        text = match split_token(text.trim_start())? {
+            (Token::End, _) => return Ok(()),
+            (Token::Literal(Value::F64(number)), rest) if number.is_infinite() => {
+                return Err(Error::lossy(text[..text.len() - rest.len()].trim_start(), DType::F64));
+            }
+            (_, rest) => rest,
+        };
     }
 }
 

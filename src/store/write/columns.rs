@@ -55,6 +55,16 @@ impl Transaction {
 
     /// Changes a column's type, if every value survives, by the rules of [`Column::cast`].
     pub fn cast_column(&mut self, name: &str, dtype: DType) -> Result<()> {
+        self.cast_column_by(name, dtype, Column::cast)
+    }
+
+    /// As [`cast_column`](Self::cast_column), where a float type, or a list of one, takes the nearest value that it
+    /// can hold. A number beyond its range is still refused.
+    pub fn cast_column_rounding(&mut self, name: &str, dtype: DType) -> Result<()> {
+        self.cast_column_by(name, dtype, Column::cast_rounding)
+    }
+
+    fn cast_column_by(&mut self, name: &str, dtype: DType, cast: fn(&Column, &DType) -> Result<Column>) -> Result<()> {
         let column = self.position(name)?;
         let field = &self.schema().fields()[column];
         if *field.dtype() == dtype {
@@ -64,7 +74,7 @@ impl Transaction {
         }
         self.atomically(|tx| {
             tx.seal_tail()?;
-            tx.rewrite_column(column, &Column::from_source(tx.source(), column).cast(&dtype)?)
+            tx.rewrite_column(column, &cast(&Column::from_source(tx.source(), column), &dtype)?)
         })
     }
 
