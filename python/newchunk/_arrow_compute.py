@@ -16,7 +16,7 @@ def computed(rows: pa.Table, columns: Sequence[str] | Mapping[str, pc.Expression
     """The values of expressions, or of paths into structs, which use no column but `used`."""
     rows = rows.select(used)
     for index, kind in enumerate(rows.schema.types):
-        if (plain := plain_type(kind)) != kind:
+        if (plain := _plain(kind)) != kind:
             rows = rows.set_column(index, used[index], rows.column(index).cast(plain))
     return ds.InMemoryDataset(rows).to_table(columns, use_threads=False)
 
@@ -26,7 +26,7 @@ def filtered(rows: pa.Table, predicate: pc.Expression, used: list[str]) -> pa.Ta
     return rows.filter(computed(rows, {"kept": predicate}, used)["kept"])
 
 
-def plain_type(kind: pa.DataType) -> pa.DataType:
+def _plain(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_dictionary(kind):
         return kind.value_type
     return pa.decimal128(kind.precision, kind.scale) if pa.types.is_decimal(kind) and kind.bit_width < 128 else kind

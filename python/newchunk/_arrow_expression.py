@@ -93,26 +93,23 @@ def _translate(node: Any, schema: pa.Schema) -> Translation:
             left, right = _translate(first, schema), _translate(second, schema)
             return left & right if function == "and_kleene" else left | right
         case _Call("invert", [operand]):
-            inner = _translate(operand, schema)
-            return Translation(("not", inner.condition, None), True) if inner.is_whole else UNKNOWN
+            return ~_translate(operand, schema)
     return Translation.of(_test(node, schema))
 
 
 def _test(node: Any, schema: pa.Schema) -> Condition:
     match node:
-        case _Field([name]) if _family(schema, name) == "bool":
+        case _Field([name]) if family(schema, name) == "bool":
             return "=", name, True
         case _Call(function, [_Field([name]), pa.Scalar() as value]) if function in _COMPARISONS:
             return (_COMPARISONS[function], name, value) if _is_alike(schema, name, value.type) else None
         case _Call(function, [pa.Scalar() as value, _Field([name])]) if function in _COMPARISONS:
             return (MIRRORED[_COMPARISONS[function]], name, value) if _is_alike(schema, name, value.type) else None
-        case _Call("is_valid", [_Field([name])]) if _family(schema, name):
+        case _Call("is_valid", [_Field([name])]) if family(schema, name):
             return "is not null", name, None
-        case _Call("is_null", [_Field([name])], options) if _family(schema, name):
+        case _Call("is_null", [_Field([name])], options) if family(schema, name):
             return None if options is not None and options["nan_is_null"].as_py() else ("is null", name, None)
-        case _Call("is_nan", [_Field([name])]) if _family(schema, name) == "float":
-            return "is nan", name, None
-        case _Call("not_equal", [_Field([name]) as field, same]) if field == same and _family(schema, name) == "float":
+        case _Call("is_nan", [_Field([name])]) if family(schema, name) == "float":
             return "is nan", name, None
         # Of a null, pyarrow's test is false rather than unknown.
         case _Call("is_in", [_Field([name])], options) if membership := _membership(schema, name, options):
@@ -129,7 +126,7 @@ def _test(node: Any, schema: pa.Schema) -> Condition:
 def _membership(schema: pa.Schema, name: str, options: pa.StructScalar) -> Condition:
     values = options["value_set"].values
     # pyarrow casts the set to the column's type, and finds floats by their bits.
-    is_plain = _family(schema, name) != "float" and _is_alike(schema, name, values.type)
+    is_plain = family(schema, name) != "float" and _is_alike(schema, name, values.type)
     if is_plain and values.null_count == 0 and options["null_matching_behavior"].as_py() in (0, 1):
         return "in", name, values
     return None
@@ -137,11 +134,12 @@ def _membership(schema: pa.Schema, name: str, options: pa.StructScalar) -> Condi
 
 def _is_alike(schema: pa.Schema, name: str, literal: pa.DataType) -> bool:
     """Whether pyarrow compares the column with such a literal by value, with no cast that could round."""
-    ours, theirs = _family(schema, name), _family_of(literal)
+    ours, theirs = family(schema, name), _family_of(literal)
     return ours is not None and (ours == theirs or (ours, theirs) == ("decimal", "integer"))
 
 
-def _family(schema: pa.Schema, name: str) -> str | None:
+def family(schema: pa.Schema, name: str) -> str | None:
+    """What sort of values a column has, if it is one that engines compare as a filter does."""
     index = schema.get_field_index(name)
     return None if index < 0 else _family_of(schema.field(index).type)
 
@@ -162,4 +160,4 @@ def _family_of(kind: pa.DataType) -> str | None:
         "time": pa.types.is_time(kind),
         "duration": pa.types.is_duration(kind),
     }
-    return next((family for family, is_member in families.items() if is_member), None)
+    return next((name for name, is_member in families.items() if is_member), None)

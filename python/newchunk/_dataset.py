@@ -21,7 +21,7 @@ from ._inputs import row_numbers
 Columns: TypeAlias = "Sequence[str] | Mapping[str, pc.Expression] | None"
 
 
-def dataset_of(view: _native.View, names: list[str] | None, narrow_decimals: bool) -> Dataset:
+def dataset_of(view: _native.View, names: list[str] | None, narrow_decimals: bool, file: str | None) -> Dataset:
     kind = Dataset
     if find_spec("duckdb") is not None:
         import duckdb
@@ -30,7 +30,7 @@ def dataset_of(view: _native.View, names: list[str] | None, narrow_decimals: boo
             from ._duckdb import DuckDataset
 
             kind = DuckDataset
-    return kind(view, names, narrow_decimals and hasattr(pa, "decimal64"))
+    return kind(view, names, narrow_decimals and hasattr(pa, "decimal64"), file)
 
 
 class Dataset(ds.FileSystemDataset):  # type: ignore[misc]
@@ -41,9 +41,14 @@ class Dataset(ds.FileSystemDataset):  # type: ignore[misc]
     """
 
     def __init__(
-        self, view: _native.View, names: list[str] | None, narrow_decimals: bool, kept: pc.Expression | None = None
+        self,
+        view: _native.View,
+        names: list[str] | None,
+        narrow_decimals: bool,
+        file: str | None,
+        kept: pc.Expression | None = None,
     ) -> None:
-        self._view, self._narrow_decimals, self._kept = view, narrow_decimals, kept
+        self._view, self._narrow_decimals, self._file, self._kept = view, narrow_decimals, file, kept
         schema = self._scan(names).batches().schema
         files = GroupFiles(view, schema, narrow_decimals, kept)
         file_format, file_system = ds.IpcFileFormat(), pyarrow.fs.PyFileSystem(files)
@@ -92,7 +97,7 @@ class Dataset(ds.FileSystemDataset):  # type: ignore[misc]
 
     def filter(self, expression: pc.Expression) -> Dataset:
         kept = expression if self._kept is None else self._kept & expression
-        return type(self)(self._view, self.schema.names, self._narrow_decimals, kept)
+        return type(self)(self._view, self.schema.names, self._narrow_decimals, self._file, kept)
 
     def __reduce__(self) -> Any:
         raise TypeError("a dataset cannot be pickled: pickle its table, and call to_dataset() on the copy")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, TypeAlias
 
 #: `("and" | "or", condition, condition)`, `("not", condition, None)` or `(operator, column, value)`. The value of `in`
-#: is a pyarrow array.
+#: is a pyarrow array or a list.
 Condition: TypeAlias = "tuple[str, Any, Any] | None"
 
 #: What a comparison becomes when its sides are swapped.
@@ -40,6 +40,9 @@ class Translation(NamedTuple):
 
     def __or__(self, other: Translation) -> Translation:
         return Translation(either(self.condition, other.condition), self.is_whole and other.is_whole)
+
+    def __invert__(self) -> Translation:
+        return Translation(("not", self.condition, None), True) if self.is_whole else UNKNOWN
 
 
 UNKNOWN = Translation(None, False)

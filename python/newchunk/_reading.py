@@ -167,7 +167,7 @@ class Reading(ABC):
         """
         from ._dataset import dataset_of
 
-        return dataset_of(self._view(), optional_names(columns), narrow_decimals)
+        return dataset_of(self._view(), optional_names(columns), narrow_decimals, getattr(self, "path", None))
 
     def to_polars(self, columns: Names | None = None) -> pl.LazyFrame:
         """A LazyFrame of this snapshot.

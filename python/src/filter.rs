@@ -4,6 +4,7 @@ use newchunk::limits::MAX_FILTER_DEPTH;
 use newchunk::{NanOrder, Pushdown, Value, col};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use crate::error::OrRaise;
 use crate::{value, work};
@@ -50,6 +51,9 @@ fn of_condition(condition: &Bound<'_, PyAny>, depth: usize) -> PyResult<newchunk
         "is null" => column()?.is_null(),
         "is not null" => column()?.is_not_null(),
         "is nan" => column()?.is_nan(),
+        "in" if let Ok(list) = right.cast::<PyList>() => {
+            column()?.is_in(list.iter().map(|item| value::from_python(&item, None)).collect::<PyResult<Vec<_>>>()?)
+        }
         "in" => column()?.is_in(value::all_from_arrow(&right)?),
         other => return Err(PyValueError::new_err(format!("a filter has no operator {other:?}"))),
     })

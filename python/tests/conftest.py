@@ -1,4 +1,5 @@
 import pytest
+from every_type import edited_table
 from support import readings
 
 import newchunk
@@ -31,3 +32,9 @@ def large_path(plain, tmp_path_factory):
 @pytest.fixture
 def large(large_path):
     return newchunk.open(large_path, read_only=True)
+
+
+@pytest.fixture(scope="session")
+def edited(tmp_path_factory):
+    """A table that no test may change further."""
+    return edited_table(tmp_path_factory.mktemp("edited") / "t.nck")

@@ -2,11 +2,13 @@
 
 import datetime as dt
 import decimal
+import random
 
 import duckdb
 import polars as pl
 import pyarrow as pa
 import pytest
+from every_type import COLUMNS, array
 from polars import col
 from polars.testing import assert_frame_equal
 from support import GROUP
@@ -82,6 +84,52 @@ def test_polars_filters(large, frame, predicate, skipped):
 )
 def test_polars_queries(large, frame, query, engine):
     assert_frame_equal(query(large.to_polars()).collect(engine=engine), query(frame.lazy()).collect(engine=engine))
+
+
+IN_POLARS = [name for name in COLUMNS if name not in ("months", "uid")]
+
+
+def random_predicate(rng, schema, depth):
+    if depth and rng.random() < 0.7:
+        left, right = (random_predicate(rng, schema, depth - 1) for _ in range(2))
+        return rng.choice([left & right, left | right, ~(left & right), ~left | right])
+    name = rng.choice([name for name in IN_POLARS if name != "nothing"])
+    listed = pl.Series(array(name, rng.choices(COLUMNS[name][1], k=2))).cast(
+        pl.String if name == "label" else schema[name]
+    )
+    column, (low, high) = col(name), (pl.lit(value, listed.dtype) for value in listed)
+    between = column.is_between(low, high, closed=rng.choice(["both", "left", "right", "none"]))
+    comparisons = [column == low, column != low, column < low, column <= low, column > low, low <= column]
+    return rng.choice([*comparisons, between, between, column.is_in(listed.implode()), column.is_null()])
+
+
+def test_random_queries_agree_with_polars_on_the_plain_data(edited):
+    ours, own = edited.to_polars(["id", *IN_POLARS]), pl.DataFrame(edited.to_arrow(["id", *IN_POLARS])).lazy()
+    rng, schema, matched = random.Random(3), ours.collect_schema(), 0
+    assert schema == own.collect_schema()
+    for _ in range(250):
+        predicate, name = random_predicate(rng, schema, rng.choice([0, 0, 0, 1, 2])), rng.choice(IN_POLARS)
+        shape = rng.randrange(5)
+
+        def answer(source, predicate=predicate, name=name, shape=shape):
+            kept = source.filter(predicate)
+            return [
+                kept.select("id", name),
+                kept.select("id").head(7),
+                kept.group_by("word").agg(col("price").sum(), pl.len()).sort("word"),
+                kept.select("id").join(source.select(col("id") + 1, name), on="id").sort("id"),
+                kept.select("id", "word").join(own.head(3).select("word"), on="word").sort("id"),
+            ][shape].collect()
+
+        expected = answer(own)
+        assert_frame_equal(answer(ours), expected, check_exact=True)
+        matched += len(expected) > 1
+    assert matched > 100
+
+
+def test_polars_stops_at_a_limit(large):
+    assert large.to_polars().select("id").head(5).collect()["id"].to_list() == [0, 1, 2, 3, 4]
+    assert large.scan_counts.chunks_decoded == 1
 
 
 SQL_FILTERS = [
