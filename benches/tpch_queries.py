@@ -1,6 +1,6 @@
-"""TPC-H queries 1 and 6 through DuckDB and Polars, over newchunk and over Parquet with zstd.
+"""TPC-H queries 1 and 6 through Polars, over newchunk and over Parquet with zstd.
 
-    pip install . duckdb polars tpchgen-cli
+    pip install . polars tpchgen-cli
     python benches/tpch_queries.py [lineitem.parquet]
 
 Without a file, lineitem is generated at scale 1. Each time is the fastest of several runs, includes opening the file,
@@ -20,27 +20,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import polars as pl
 import pyarrow.parquet as pq
 from polars import col
 
 import newchunk
-
-SQL = {
-    1: """
-        select l_returnflag, l_linestatus, sum(l_quantity), sum(l_extendedprice),
-            sum(l_extendedprice * (1 - l_discount)), sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)),
-            avg(l_quantity), avg(l_extendedprice), avg(l_discount), count(*)
-        from lineitem where l_shipdate <= date '1998-09-02'
-        group by l_returnflag, l_linestatus order by l_returnflag, l_linestatus
-    """,
-    6: """
-        select sum(l_extendedprice * l_discount) from lineitem
-        where l_shipdate >= date '1994-01-01' and l_shipdate < date '1995-01-01'
-            and l_discount between 0.05 and 0.07 and l_quantity < 24
-    """,
-}
 
 
 def query_1(lineitem: pl.LazyFrame) -> pl.LazyFrame:
@@ -72,15 +56,6 @@ def with_polars(query: int, path: Path) -> list[Any]:
     return {1: query_1, 6: query_6}[query](lineitem).collect(engine="streaming").rows()
 
 
-def with_duckdb(query: int, path: Path) -> list[Any]:
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        if path.suffix == ".nck":
-            database.register("lineitem", newchunk.open(path).to_polars())
-        else:
-            database.read_parquet(str(path)).create_view("lineitem")
-        return database.sql(SQL[query]).fetchall()
-
-
 def seconds(work: Callable[[Path], list[Any]], path: Path) -> float:
     start = time.perf_counter()
     work(path)
@@ -106,16 +81,16 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         paths = write_both(arguments.lineitem, Path(folder))
-        print(f"{'engine':<8}{'query':>6}{'newchunk':>12}{'Parquet':>12}{'ratio':>8}")
-        for engine, run in [("Polars", with_polars), ("DuckDB", with_duckdb)]:
-            for query in SQL:
-                answer, expected = (run(query, path) for path in paths)
-                if answer != expected:
-                    raise SystemExit(f"{engine}, query {query}: {answer} for {expected}")
-                # The formats take turns, so that a busy moment does not fall on one alone.
-                rounds = [[seconds(partial(run, query), path) for path in paths] for _ in range(arguments.runs)]
-                ours, theirs = (min(times) for times in zip(*rounds, strict=True))
-                print(f"{engine:<8}{query:>6}{ours * 1e3:>9.0f} ms{theirs * 1e3:>9.0f} ms{ours / theirs:>8.2f}")
+        print(f"{'query':<6}{'newchunk':>12}{'Parquet':>12}{'ratio':>8}")
+        for query in (1, 6):
+            run = partial(with_polars, query)
+            answer, expected = (run(path) for path in paths)
+            if answer != expected:
+                raise SystemExit(f"query {query}: {answer} for {expected}")
+            # The formats take turns, so that a busy moment does not fall on one alone.
+            rounds = [[seconds(run, path) for path in paths] for _ in range(arguments.runs)]
+            ours, theirs = (min(times) for times in zip(*rounds, strict=True))
+            print(f"{query:<6}{ours * 1e3:>9.0f} ms{theirs * 1e3:>9.0f} ms{ours / theirs:>8.2f}")
 
 
 if __name__ == "__main__":
