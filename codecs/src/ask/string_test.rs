@@ -44,6 +44,16 @@ impl StringTest<'_> {
         (!is_open).then(|| self.passes(start))
     }
 
+    /// The byte that every string that passes starts with, if there is one.
+    pub(crate) fn first_byte(&self) -> Option<u8> {
+        let (least, greatest): (&[u8], &[u8]) = match *self {
+            Self::Set(points) => (points.first()?, points.last()?),
+            Self::Range(low, high) => (low, high?),
+            Self::Prefix(prefix) | Self::Function(prefix, _) => (prefix, prefix),
+        };
+        least.first().copied().filter(|byte| greatest.first() == Some(byte))
+    }
+
     /// A bit for each string that passes, where number `n` is `data[offsets[n]..offsets[n + 1]]`.
     #[doc(hidden)]
     pub fn mask_of(&self, offsets: &[u32], data: &[u8]) -> Vec<u64> {

@@ -23,6 +23,11 @@ fn group_mask<V: Copy>(group: &[V], passes: impl Fn(V) -> bool) -> u64 {
 
 /// Sets the bits of the words that lie at most `span` above `low`, with wrap-around, and keeps the others.
 pub(crate) fn range_mask<W: Word>(words: &[W], low: W, span: W, mask: &mut [u64]) {
+    #[cfg(target_arch = "x86_64")]
+    if super::uses_avx512() {
+        // SAFETY: the CPU has the features that the function enables.
+        return unsafe { super::avx512::masks::in_range(words, (low, span), mask, |slot, bits| *slot |= bits) };
+    }
     #[cfg(not(target_arch = "x86_64"))]
     let done = 0;
     #[cfg(target_arch = "x86_64")]

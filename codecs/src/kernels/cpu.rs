@@ -1,38 +1,74 @@
-//! The choice between AVX2 and portable code, made once at run time.
+//! The choice between portable code, AVX2 and AVX-512, made once at run time.
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
-const UNKNOWN: u8 = 0;
-const PORTABLE: u8 = 1;
-const AVX2: u8 = 2;
+/// The instructions that code is compiled for. Each level includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the portable kernels exist"))]
+pub(crate) enum Level {
+    Portable = 1,
+    /// With BMI1, BMI2, LZCNT and POPCNT.
+    Avx2,
+    /// As Intel's Ice Lake and AMD's Zen 4 have it. Earlier CPUs lack its shuffles of bytes, and slow down for it.
+    Avx512,
+}
 
-static LEVEL: AtomicU8 = AtomicU8::new(UNKNOWN);
+/// Zero until the first kernel runs.
+static LEVEL: AtomicU8 = AtomicU8::new(0);
+
+#[inline]
+fn reaches(level: Level) -> bool {
+    match LEVEL.load(Ordering::Relaxed) {
+        0 => detect() >= level,
+        found => found >= level as u8,
+    }
+}
 
 /// Whether the CPU has AVX2, BMI1, BMI2, LZCNT and POPCNT, and `NEWCHUNK_PORTABLE` is not set.
 #[inline]
 pub fn uses_avx2() -> bool {
-    match LEVEL.load(Ordering::Relaxed) {
-        UNKNOWN => detect(),
-        level => level == AVX2,
-    }
+    reaches(Level::Avx2)
+}
+
+/// Whether it also has AVX-512 with VL, DQ, CD, VBMI, VBMI2, BITALG and VPOPCNTDQ, and `NEWCHUNK_NO_AVX512` is not set.
+#[inline]
+pub fn uses_avx512() -> bool {
+    reaches(Level::Avx512)
 }
 
 #[cold]
-fn detect() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    let present = is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("popcnt");
-    #[cfg(not(target_arch = "x86_64"))]
-    let present = false;
-    let chosen = present && std::env::var_os("NEWCHUNK_PORTABLE").is_none();
-    LEVEL.store(if chosen { AVX2 } else { PORTABLE }, Ordering::Relaxed);
-    chosen
+fn detect() -> Level {
+    let is_set = |name| std::env::var_os(name).is_some();
+    let level = match of_cpu() {
+        _ if is_set("NEWCHUNK_PORTABLE") => Level::Portable,
+        level if is_set("NEWCHUNK_NO_AVX512") => level.min(Level::Avx2),
+        level => level,
+    };
+    LEVEL.store(level as u8, Ordering::Relaxed);
+    level
 }
 
-/// Runs `work` compiled for AVX2 where the CPU has it. Mark the closure `#[inline(always)]`, or it stays portable.
+#[cfg(not(target_arch = "x86_64"))]
+fn of_cpu() -> Level {
+    Level::Portable
+}
+
+#[cfg(target_arch = "x86_64")]
+fn of_cpu() -> Level {
+    macro_rules! has {
+        ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+    if !(has!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt")) {
+        Level::Portable
+    } else if has!("avx512vl", "avx512dq", "avx512cd", "avx512vbmi", "avx512vbmi2", "avx512bitalg", "avx512vpopcntdq") {
+        Level::Avx512
+    } else {
+        Level::Avx2
+    }
+}
+
+/// Runs `work` compiled for the widest vectors that the CPU has. Mark the closure `#[inline(always)]`, or it stays
+/// portable.
 #[inline(always)]
 pub fn accelerated<R>(work: impl FnOnce() -> R) -> R {
     accelerated_on(
@@ -46,17 +82,37 @@ pub fn accelerated<R>(work: impl FnOnce() -> R) -> R {
 /// captures, without which the compiler reloads those at every step and does not vectorise.
 #[inline(always)]
 pub fn accelerated_on<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T) -> R) -> R {
+    accelerated_at_level(
+        out,
+        #[inline(always)]
+        |out, _| work(out),
+    )
+}
+
+/// As [`accelerated_on`], and tells each copy of `work` what it is compiled for, as a constant.
+#[inline(always)]
+pub(super) fn accelerated_at_level<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
         #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-        fn with_avx2<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T) -> R) -> R {
-            work(out)
+        #[target_feature(enable = "avx512vl,avx512dq,avx512cd,avx512vbmi,avx512vbmi2,avx512bitalg,avx512vpopcntdq")]
+        fn with_avx512<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
+            work(out, Level::Avx512)
         }
 
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+        fn with_avx2<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
+            work(out, Level::Avx2)
+        }
+
+        if uses_avx512() {
+            // SAFETY: `uses_avx512` has seen that the CPU has each feature that the function enables.
+            return unsafe { with_avx512(out, work) };
+        }
         if uses_avx2() {
-            // SAFETY: `uses_avx2` has seen that the CPU has each feature that the function enables.
+            // SAFETY: so has `uses_avx2`.
             return unsafe { with_avx2(out, work) };
         }
     }
-    work(out)
+    work(out, Level::Portable)
 }

@@ -53,8 +53,11 @@ pub fn scatter_into<'a, W: Word>(mask: &[u64], values: &[W], fill: W, room: Room
 /// Without a `fill`, the slots must be initialised.
 unsafe fn scatter_slots<W: Word>(mask: &[u64], values: &[W], fill: Option<W>, out: &mut [MaybeUninit<W>]) {
     #[cfg(target_arch = "x86_64")]
-    if super::uses_avx2() {
+    if super::uses_avx512() {
         // SAFETY: the CPU has the features that the function enables, and the caller promises the rest.
+        return unsafe { super::avx512::masks::scatter(mask, values, fill, out) };
+    } else if super::uses_avx2() {
+        // SAFETY: as above.
         return unsafe { avx2::scatter(mask, values, fill, out) };
     }
     out.chunks_mut(64).zip(mask).fold(0, |taken, (group, &word)| scatter_group(word, values, taken, fill, group));

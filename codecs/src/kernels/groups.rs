@@ -3,6 +3,9 @@
 use bytemuck::{cast, cast_ref};
 
 use super::BitWriter;
+#[cfg(target_arch = "x86_64")]
+use super::avx512::fields;
+use super::cpu::{Level, accelerated_at_level};
 
 pub(crate) const GROUP_LEN: usize = 128;
 pub(crate) const TABLE_LEN: usize = 16;
@@ -15,31 +18,51 @@ type Octets = [u64; GROUP_LEN / 8];
 /// The most that the fields of a group take, and room for a load from the last of their bytes.
 type Window = [u8; GROUP_LEN + 16];
 
-/// The kernels for this CPU. Use them within [`accelerated_on`](super::accelerated_on), or they are not inlined.
+/// The kernels for this CPU.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the portable kernels exist"))]
 pub(crate) struct Groups {
     has_avx2: bool,
     has_deposit: bool,
+    has_avx512: bool,
 }
 
 impl Groups {
+    /// Kernels that every copy of [accelerated](super::accelerated_on) code can inline.
     #[inline]
     pub(crate) fn new() -> Self {
-        let has_avx2 = super::uses_avx2();
+        Self::at(if super::uses_avx2() { Level::Avx2 } else { Level::Portable })
+    }
+
+    #[inline(always)]
+    fn at(level: Level) -> Self {
+        let (has_avx2, has_avx512) = (level >= Level::Avx2, level == Level::Avx512);
         #[cfg(target_arch = "x86_64")]
-        let has_deposit = has_avx2 && x86::deposit_is_quick();
+        let has_deposit = has_avx512 || (has_avx2 && x86::deposit_is_quick());
         #[cfg(not(target_arch = "x86_64"))]
         let has_deposit = false;
-        Self { has_avx2, has_deposit }
+        Self { has_avx2, has_deposit, has_avx512 }
+    }
+
+    /// As [`accelerated_on`](super::accelerated_on), with the best kernels for each copy of `work`.
+    #[inline(always)]
+    pub(crate) fn accelerated_on<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Self) -> R) -> R {
+        accelerated_at_level(
+            out,
+            #[inline(always)]
+            |out, level| work(out, Self::at(level)),
+        )
     }
 
     /// The entry that the low four bits of each index name. The indices must be below 128.
     #[inline(always)]
     pub(crate) fn look_up(self, table: &ByteTable, indices: &Group) -> Group {
         #[cfg(target_arch = "x86_64")]
-        if self.has_avx2 {
-            // SAFETY: `new` has seen that the CPU has the feature.
+        if self.has_avx512 {
+            // SAFETY: the level is one that the CPU has.
+            return unsafe { fields::look_up(table, indices) };
+        } else if self.has_avx2 {
+            // SAFETY: as above.
             return unsafe { x86::look_up(table, indices) };
         }
         look_up(table, indices)
@@ -49,7 +72,10 @@ impl Groups {
     #[inline(always)]
     pub(crate) fn add(self, a: &Group, b: &Group) -> Group {
         #[cfg(target_arch = "x86_64")]
-        if self.has_avx2 {
+        if self.has_avx512 {
+            // SAFETY: as above.
+            return unsafe { fields::sums(a, b) };
+        } else if self.has_avx2 {
             // SAFETY: as above.
             return unsafe { x86::add(a, b) };
         }
@@ -71,6 +97,11 @@ impl Groups {
     /// Reads fields of `width` bits, at most 4, from byte `at` on. Past the end of `bytes` they are zero.
     #[inline(always)]
     pub(crate) fn read_even(self, bytes: &[u8], at: usize, width: u32) -> Group {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_avx512 {
+            // SAFETY: as above.
+            return unsafe { fields::read_even(bytes, at, width.min(4)) };
+        }
         let padded = &mut None;
         let window = window(bytes, at, padded);
         #[cfg(target_arch = "x86_64")]
@@ -84,6 +115,11 @@ impl Groups {
     /// Reads a field for each mask of at most `widest` low bits, from `bit` on, and moves `bit` past them.
     #[inline(always)]
     pub(crate) fn read(self, bytes: &[u8], bit: &mut usize, masks: &Group, widest: u8) -> Group {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_avx512 {
+            // SAFETY: as above.
+            return unsafe { fields::read(bytes, bit, masks) };
+        }
         let padded = &mut None;
         let window = window(bytes, *bit / 8, padded);
         #[cfg(target_arch = "x86_64")]
@@ -319,7 +355,8 @@ mod tests {
 
     #[test]
     fn fields_read_back_under_either_kernel_from_every_bit() {
-        let portable = Groups { has_avx2: false, has_deposit: false };
+        let portable = Groups::at(Level::Portable);
+        let widest_kernels = Groups::accelerated_on(&mut (), |(), groups| groups);
         let noise = |row: usize, seed: usize| (((row + 1) * (2 * seed + 0x9e37_79b9)) >> 13) as u8;
         for (skipped, widest) in (0..8).flat_map(|skipped| (0..=9).map(move |widest| (skipped, widest))) {
             let widths: ByteTable =
@@ -328,7 +365,7 @@ mod tests {
             let indices: Group = std::array::from_fn(|row| noise(row, 1) % 32);
             let masks = portable.look_up(&widths.map(|width| ((1u16 << width) - 1) as u8), &indices);
             let fields: Group = std::array::from_fn(|row| noise(row, 2) & masks[row]);
-            for (writer, reader) in [(portable, Groups::new()), (Groups::new(), portable)] {
+            for (writer, reader) in [(portable, Groups::new()), (Groups::new(), portable), (portable, widest_kernels)] {
                 let (mut bytes, mut bit) = (Vec::new(), skipped);
                 BitWriter::append(&mut bytes, 9 * GROUP_LEN, |out| {
                     out.put(0, skipped as u32);

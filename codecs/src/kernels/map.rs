@@ -53,7 +53,28 @@ pub(crate) fn look_up(entries: &[u64], code: u64) -> u64 {
 #[inline]
 pub(crate) fn look_up_all<E: Word, C: Word, W: Word>(entries: &[E], codes: &mut [C], out: &mut [W]) {
     let entries = if entries.is_empty() { &[E::low(0)] } else { entries };
-    look_up_into(entries, codes, Room::over(out), |entry| W::low(entry.into()));
+    look_up_words(entries, codes, Room::over(out));
+}
+
+/// As [`look_up_into`], for the low bits of words. A short table is kept in the registers where those are wide enough.
+#[inline]
+pub(crate) fn look_up_words<'a, E: Word, C: Word, W: Word>(
+    entries: &[E],
+    codes: &mut [C],
+    room: Room<'a, W>,
+) -> &'a mut [W] {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use super::avx512::tables;
+        let is_short = (1..=tables::table_len::<W>().min(room.len() / 2)).contains(&entries.len());
+        if tables::can_look_up::<C, W>() && is_short && super::uses_avx512() {
+            clamp_codes(codes, entries.len() - 1);
+            let codes = &codes[..room.len()];
+            // SAFETY: the CPU has the features that the function enables, and it writes every slot.
+            return unsafe { room.written_by(|slots| tables::look_up(entries, codes, slots)) };
+        }
+    }
+    look_up_into(entries, codes, room, |entry| W::low(entry.into()))
 }
 
 /// Fills `room` from the entry that each code names, or the last if it is past the end. There must be an entry.

@@ -7,6 +7,11 @@ use crate::scratch::Scratch;
 
 /// Sets the bits of the values that equal `target`, and clears the rest.
 pub(crate) fn equal_mask<W: Word>(values: &[W], target: W, mask: &mut [u64]) {
+    #[cfg(target_arch = "x86_64")]
+    if super::uses_avx512() {
+        // SAFETY: the CPU has the features that the function enables.
+        return unsafe { super::avx512::masks::in_range(values, (target, W::low(0)), mask, |slot, bits| *slot = bits) };
+    }
     let targets = [target; 64];
     compare(values, |_| &targets, mask);
 }
@@ -173,6 +178,12 @@ pub(crate) fn fill_between_edges(mask: &mut [u64]) {
 /// The values whose bits are set. No bit may be set past the last value.
 pub fn compact<W: Word>(values: &[W], mask: &[u64]) -> Scratch<W> {
     let mut out = Scratch::of(count_ones(mask));
+    #[cfg(target_arch = "x86_64")]
+    if super::uses_avx512() && out.len() > values.len() * size_of::<W>() / 32 {
+        // SAFETY: the CPU has the features that the function enables, and the slots hold words already.
+        unsafe { super::Room::over(&mut out).written_by(|slots| super::avx512::masks::compact(values, mask, slots)) };
+        return out;
+    }
     accelerated_on(
         &mut out[..],
         #[inline(always)]

@@ -1,5 +1,7 @@
-//! The inner loops. Each has a portable form, and an AVX2 form that gives the same result.
+//! The inner loops. Each has a portable form, and forms for AVX2 and AVX-512 that give the same result.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod bits;
 mod compare;
 mod cpu;
@@ -22,12 +24,12 @@ pub use bits::{bit_width, read_bits, unzigzag, write_bits, zigzag};
 pub(crate) use bits::{load_word, log2, low_mask};
 pub use compare::mask_where;
 pub(crate) use compare::{byte_set_mask, range_mask};
-pub use cpu::{accelerated, accelerated_on, uses_avx2};
+pub use cpu::{accelerated, accelerated_on, uses_avx2, uses_avx512};
 pub(crate) use entries::Entries;
 pub use expand::{SCATTER_SLACK, repeat_runs, scatter, scatter_into};
 pub(crate) use expand::{fill_runs, repeat_runs_into};
 pub(crate) use groups::{ByteTable, GROUP_LEN, Group, Groups, TABLE_LEN, first};
-pub(crate) use map::{look_up, look_up_all, zip_in_place};
+pub(crate) use map::{look_up, look_up_all, look_up_words, zip_in_place};
 pub use map::{look_up_into, map_in_place, map_into};
 pub(crate) use masks::{change_mask, clear_tail, count_in, equal_mask, fill_between_edges, retain_bits};
 pub use masks::{compact, count_ones, edges, fill_bits, ones, stretches};

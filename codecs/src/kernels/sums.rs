@@ -7,6 +7,12 @@ pub(crate) fn accumulate<W: Word>(words: &mut [W], mut from: usize, lag: usize) 
     if from >= words.len() {
         return;
     }
+    #[cfg(target_arch = "x86_64")]
+    if lag == 1 && super::uses_avx512() {
+        let before = words[from - 1];
+        // SAFETY: the CPU has the features that the function enables.
+        return unsafe { super::avx512::tables::accumulate(&mut words[from..], before) };
+    }
     if lag * size_of::<W>() >= 32 {
         return accelerated_on(
             words,

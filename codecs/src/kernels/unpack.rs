@@ -6,7 +6,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::{Room, Word, accelerated_on, clear_tail, low_mask, read_bits};
+use super::cpu::{Level, accelerated_at_level};
+use super::{Room, Word, clear_tail, low_mask, read_bits};
 
 /// A run of fields that share a base and a width.
 #[derive(Clone, Copy)]
@@ -43,8 +44,11 @@ pub(crate) fn unpack_blocks<'a, W: Word>(
 ) -> &'a mut [W] {
     let write = |out: &mut [MaybeUninit<W>]| {
         #[cfg(target_arch = "x86_64")]
-        if super::uses_avx2() {
+        if super::uses_avx512() {
             // SAFETY: the CPU has the features that the function enables.
+            return unsafe { super::avx512::fields::unpack_blocks(bytes, blocks, block_log, start, out) };
+        } else if super::uses_avx2() {
+            // SAFETY: as above.
             return unsafe { super::unpack_avx2::unpack_blocks(bytes, blocks, block_log, start, out) };
         }
         for_each_block(blocks, block_log, start, out, |block, start, out| unpack_portable(bytes, block, start, out));
@@ -65,12 +69,10 @@ pub(crate) fn range_mask_blocks(
     mask: &mut [u64],
 ) {
     let kept = low_mask(bits);
-    #[cfg(target_arch = "x86_64")]
-    let is_accelerated = super::uses_avx2();
-    accelerated_on(
+    accelerated_at_level(
         mask,
         #[inline(always)]
-        |mask| {
+        |mask, level| {
             for (index, (&block, mask)) in blocks.iter().zip(mask.chunks_mut(1 << (block_log - 6))).enumerate() {
                 let [low, high] = [range.0, range.1].map(|end| end.wrapping_sub(block.base) & kept);
                 let last = low_mask(block.width);
@@ -83,13 +85,17 @@ pub(crate) fn range_mask_blocks(
                 }
                 let low = if low > last { 0 } else { low as u32 };
                 let (span, fields) = ((high.min(last) as u32).wrapping_sub(low), Block { base: 0, ..block });
-                #[cfg(not(target_arch = "x86_64"))]
-                let done = 0;
-                #[cfg(target_arch = "x86_64")]
-                let done = match is_accelerated {
-                    // SAFETY: the CPU has the features that the function enables.
-                    true => unsafe { super::unpack_avx2::range_mask(bytes, fields, low, span, mask) },
-                    false => 0,
+                let done = match level {
+                    #[cfg(target_arch = "x86_64")]
+                    Level::Avx512 => {
+                        // SAFETY: the CPU has the features that the function enables.
+                        unsafe { super::avx512::fields::range_mask(bytes, fields, low, span, mask) };
+                        mask.len()
+                    }
+                    #[cfg(target_arch = "x86_64")]
+                    // SAFETY: as above.
+                    Level::Avx2 => unsafe { super::unpack_avx2::range_mask(bytes, fields, low, span, mask) },
+                    _ => 0,
                 };
                 for (group, word) in mask.iter_mut().enumerate().skip(done) {
                     let count = (len - (index << block_log) - 64 * group).min(64);

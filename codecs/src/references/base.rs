@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::plan::Term;
 use super::reader::At;
+use crate::ask::StringTest;
 use crate::builtin::Scale;
 use crate::error::ensure;
-use crate::kernels::{Room, SCATTER_SLACK, Word, compact, map_into, mask_where, ones, scatter};
+use crate::kernels::{Room, SCATTER_SLACK, Word, compact, extract_bits, map_into, mask_where, ones, scatter};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
 use crate::stream::WordShape;
@@ -84,10 +85,27 @@ impl Aligned {
         })
     }
 
+    /// A bit for each of the dependant's `positions` at which the base has a string that passes.
+    pub(super) fn test(&self, positions: Range<usize>, test: &StringTest<'_>) -> Result<Vec<u64>> {
+        let (opened, rows) = (self.base.opened()?, self.span(positions.start, positions.len()));
+        let Values::Strings(stream) = opened.values else { return Err(NO_STRINGS) };
+        let by_row = match opened.valid {
+            Some(valid) => {
+                let own = valid.locate(rows.start).0..valid.locate(rows.end).0;
+                valid.spread(rows.start, rows.len(), &stream.test(opened.bytes, own, test)?, false)
+            }
+            None => stream.test(opened.bytes, rows.clone(), test)?,
+        };
+        Ok(match &self.rows {
+            Some(valid) => extract_bits(&by_row, &valid.mask(rows.start, rows.len())),
+            None => by_row,
+        })
+    }
+
     /// The base's strings at some of the dependant's positions.
     pub(super) fn strings(&self, at: At<'_>) -> Result<BaseStrings> {
         let (opened, mut strings) = (self.base.opened()?, StringBuf::new());
-        let Values::Strings(stream) = opened.values else { return Err(Error::Corrupt("a base holds no strings")) };
+        let Values::Strings(stream) = opened.values else { return Err(NO_STRINGS) };
         let mut places: Vec<u32> = match at {
             At::Run(start, count) => {
                 let rows = self.span(start, count);
@@ -135,6 +153,7 @@ pub(super) struct BaseStrings {
     places: Vec<u32>,
 }
 
+const NO_STRINGS: Error = Error::Corrupt("a base holds no strings");
 const NA: u32 = u32::MAX;
 
 impl BaseStrings {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Order, counted_code_bits, entry_count, test_codes};
 use crate::ask::{Answer, Bounds, Number, Totals, WordTest};
 use crate::builtin::varbits;
-use crate::kernels::{Room, Word, log2, look_up, look_up_all, look_up_into, low_mask, map_in_place};
+use crate::kernels::{Room, Word, log2, look_up, look_up_all, look_up_words, low_mask, map_in_place};
 use crate::race_cell::RaceCell;
 use crate::select::Distinct;
 use crate::stream::{WordShape, decode_at_every_width};
@@ -118,7 +118,7 @@ struct Decoder {
 
 impl Decoder {
     fn write_by<'a, C: Word, W: Word>(&self, bytes: &[u8], start: usize, room: Room<'a, W>) -> Result<&'a mut [W]> {
-        Ok(look_up_into(&self.entries, &mut self.codes.read::<C>(bytes, start, room.len())?, room, W::low))
+        Ok(look_up_words(&self.entries, &mut self.codes.read::<C>(bytes, start, room.len())?, room))
     }
 
     fn code_of(&self, word: u64) -> Option<u64> {

@@ -1,6 +1,9 @@
 //! Finding the longest token that text starts with.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
+
+use crate::kernels::accelerated_on;
 
 pub(super) const MAX_LEN: usize = 16;
 /// Each byte is a token, and its own id.
@@ -130,30 +133,133 @@ impl Matcher {
     /// The id and length of the longest token that `data[at..end]`, which is not empty, starts with.
     #[inline(always)]
     pub(super) fn longest(&self, data: &[u8], at: usize, end: usize) -> (u16, usize) {
-        let (text, room) = (window(data, at), (end - at).min(MAX_LEN));
-        let filed =
-            PREFIXES.iter().fold(0, |all, &(prefix, lengths)| all | self.filter[filter_slot(text, prefix)] & lengths);
-        let mut lengths = u32::from(filed) & ((1 << room) - 1);
+        let text = window(data, at);
+        let mut lengths = self.filed_lengths(text, end - at);
         while lengths != 0 {
-            let wanted = Token::new(text, lengths.ilog2() as usize + 1);
-            let id = self.slots[wanted.slot()];
-            let found = self.token(id);
-            if (found.bytes == wanted.bytes) & (found.len == wanted.len) {
-                return (id, wanted.len);
+            if let (id, len, true) = self.try_longest(text, &mut lengths) {
+                return (id, len);
             }
-            lengths ^= 1 << (wanted.len - 1);
         }
-        let pair = self.pairs[usize::from(text as u16)];
-        std::hint::select_unpredictable((pair != 0) & (room > 1), (pair, 2), (u16::from(text as u8), 1))
+        self.short(text, end - at)
     }
 
-    /// Cuts a span of `data` into the longest tokens, from its start.
+    /// The lengths, as bits from 1 up, of the tokens of three bytes or more that `room` bytes of `text` may start with.
     #[inline(always)]
-    pub(super) fn split(&self, data: &[u8], mut span: Range<usize>, mut each: impl FnMut(u16)) {
-        while span.start < span.end {
-            let (id, len) = self.longest(data, span.start, span.end);
-            each(id);
-            span.start += len;
+    fn filed_lengths(&self, text: u128, room: usize) -> u32 {
+        let filed =
+            PREFIXES.iter().fold(0, |all, &(prefix, lengths)| all | self.filter[filter_slot(text, prefix)] & lengths);
+        u32::from(filed) & ((1 << room.min(MAX_LEN)) - 1)
+    }
+
+    /// Takes the longest out of `lengths`. Gives an id, that length, and whether `text` starts with such a token.
+    #[inline(always)]
+    fn try_longest(&self, text: u128, lengths: &mut u32) -> (u16, usize, bool) {
+        let wanted = Token::new(text, (*lengths as u16 | 1).ilog2() as usize + 1);
+        let id = self.slots[wanted.slot()];
+        let found = self.token(id);
+        *lengths ^= 1 << (wanted.len - 1);
+        (id, wanted.len, (found.bytes == wanted.bytes) & (found.len == wanted.len))
+    }
+
+    /// The token of two bytes that `text` starts with, or else that of one.
+    #[inline(always)]
+    fn short(&self, text: u128, room: usize) -> (u16, usize) {
+        let pair = self.pairs[usize::from(text as u16)];
+        select_unpredictable((pair != 0) & (room > 1), (pair, 2), (u16::from(text as u8), 1))
+    }
+
+    /// Cuts each span of `data` into the longest tokens, from its start, and hands `each` their ids.
+    pub(super) fn split(&self, data: &[u8], spans: impl Iterator<Item = Range<usize>>, mut each: impl FnMut(&[u16])) {
+        let (mut spans, mut ids) = (spans.peekable(), Vec::new());
+        while spans.peek().is_some() {
+            let (mut cursors, mut firsts, mut bytes) = (Vec::with_capacity(TOGETHER), Vec::with_capacity(TOGETHER), 0);
+            for span in spans.by_ref().take(TOGETHER) {
+                cursors.push(Cursor { at: span.start, end: span.end, next_id: bytes });
+                firsts.push(bytes);
+                bytes += span.len();
+            }
+            ids.resize(bytes.max(ids.len()), 0);
+            accelerated_on(
+                &mut cursors[..],
+                #[inline(always)]
+                |cursors| self.split_together(data, cursors, &mut ids),
+            );
+            cursors.iter().zip(firsts).for_each(|(cursor, first)| each(&ids[first..cursor.next_id]));
+        }
+    }
+
+    /// Takes a token from each span in turn, with no branch on the text. One span alone waits on three loads in a row
+    /// for each token, and then on a branch that cannot be predicted.
+    #[inline(always)]
+    fn split_together(&self, data: &[u8], cursors: &mut [Cursor], ids: &mut [u16]) {
+        let (mut open, mut unsure) = (Numbers::default(), Numbers::default());
+        (0..=u8::MAX).zip(&*cursors).for_each(|(number, cursor)| open.push_if(number, cursor.at < cursor.end));
+        let (mut texts, mut lengths, mut found) = ([0; TOGETHER], [0; TOGETHER], [(0, 0); TOGETHER]);
+        while open.len > 0 {
+            for number in open.all() {
+                let (Cursor { at, end, .. }, slot) = (cursors[usize::from(number)], usize::from(number));
+                let text = window(data, at);
+                (texts[slot], found[slot]) = (text, self.short(text, end - at));
+                lengths[slot] = self.filed_lengths(text, end - at);
+                unsure.push_if(number, lengths[slot] != 0);
+            }
+            while unsure.len > 0 {
+                unsure.retain(|slot| {
+                    let (id, len, is_found) = self.try_longest(texts[slot], &mut lengths[slot]);
+                    found[slot] = select_unpredictable(is_found, (id, len), found[slot]);
+                    !is_found & (lengths[slot] != 0)
+                });
+            }
+            open.retain(|slot| {
+                let (cursor, (id, len)) = (&mut cursors[slot], found[slot]);
+                ids[cursor.next_id] = id;
+                (cursor.at, cursor.next_id) = (cursor.at + len, cursor.next_id + 1);
+                cursor.at < cursor.end
+            });
+        }
+    }
+}
+
+/// Spans that are cut into tokens at the same time. A byte numbers them.
+const TOGETHER: usize = 256;
+
+/// What is left of a span, and where its next id goes.
+#[derive(Clone, Copy)]
+struct Cursor {
+    at: usize,
+    end: usize,
+    next_id: usize,
+}
+
+/// Some of the spans, in a list that grows and shrinks without a branch.
+struct Numbers {
+    numbers: [u8; TOGETHER],
+    len: usize,
+}
+
+impl Default for Numbers {
+    fn default() -> Self {
+        Self { numbers: [0; TOGETHER], len: 0 }
+    }
+}
+
+impl Numbers {
+    #[inline(always)]
+    fn all(&self) -> impl Iterator<Item = u8> {
+        self.numbers[..self.len].iter().copied()
+    }
+
+    #[inline(always)]
+    fn push_if(&mut self, number: u8, is_wanted: bool) {
+        self.numbers[self.len % TOGETHER] = number;
+        self.len += usize::from(is_wanted);
+    }
+
+    #[inline(always)]
+    fn retain(&mut self, mut keep: impl FnMut(usize) -> bool) {
+        for index in 0..std::mem::take(&mut self.len) {
+            let number = self.numbers[index % TOGETHER];
+            self.push_if(number, keep(number.into()));
         }
     }
 }

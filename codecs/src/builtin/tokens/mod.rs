@@ -55,11 +55,11 @@ impl Codec for Tokens {
         let grown = train(strings);
         let matcher = &grown.matcher;
         let (mut longest, mut lengths) = (Vec::with_capacity(strings.bytes().len() / 3), Scratch::new(strings.len()));
-        for (row, length) in lengths.iter_mut().enumerate() {
-            let before = longest.len();
-            matcher.split(strings.data(), strings.span(row), |id| longest.push(id));
-            *length = (longest.len() - before) as u64;
-        }
+        let mut row = 0;
+        matcher.split(strings.data(), (0..strings.len()).map(|row| strings.span(row)), |ids| {
+            longest.extend_from_slice(ids);
+            (lengths[row], row) = (ids.len() as u64, row + 1);
+        });
         let (mut uses, mut codes) = (vec![0u32; matcher.len()], vec![0u16; matcher.len()]);
         longest.iter().for_each(|&id| uses[usize::from(id)] += 1);
         grown.prune(&mut uses, 1.0);

@@ -40,10 +40,8 @@ pub(super) fn estimate(strings: &Strings<'_>) -> f64 {
     let budget = total.min(ESTIMATE_BYTES);
     let grown = grow(strings.data(), budget, &mut pieces);
     let (mut uses, mut seen) = (vec![0u32; grown.matcher.len()], 0);
-    for piece in up_to(budget, &mut pieces) {
-        seen += piece.len();
-        grown.matcher.split(strings.data(), piece, |id| uses[usize::from(id)] += 1);
-    }
+    let others = up_to(budget, &mut pieces).inspect(|piece| seen += piece.len());
+    grown.matcher.split(strings.data(), others, |ids| ids.iter().for_each(|&id| uses[usize::from(id)] += 1));
     grown.prune(&mut uses, total as f64 / seen.max(1) as f64) / 8.0
 }
 

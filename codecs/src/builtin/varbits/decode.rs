@@ -7,7 +7,7 @@ use super::{Bin, MAX_PLANES, MAX_STAGES, choice_bits};
 use crate::ask::Bounds;
 use crate::error::ensure;
 use crate::kernels::{
-    ByteTable, GROUP_LEN, Group, Groups, Room, TABLE_LEN, Word, accelerated_on, first, low_mask, read_bits, write_bits,
+    ByteTable, GROUP_LEN, Group, Groups, Room, TABLE_LEN, Word, first, low_mask, read_bits, write_bits,
 };
 use crate::stream::decode_at_every_width;
 use crate::{Parser, Result, WordDecoder};
@@ -155,11 +155,10 @@ impl Decoder {
     /// Decodes whole blocks.
     #[inline(never)]
     fn decode_blocks<W: Word>(&self, bytes: &[u8], first: usize, out: &mut [Slots<W>]) {
-        let groups = Groups::new();
-        accelerated_on(
+        Groups::accelerated_on(
             out,
             #[inline(always)]
-            |out| {
+            |out, groups| {
                 for (index, out) in out.iter_mut().enumerate() {
                     self.decode_block(groups, bytes, first + index, out);
                 }
@@ -190,11 +189,11 @@ impl Decoder {
 
     /// The bin of a row, and the bit at which each byte of its offset lies.
     fn locate(&self, bytes: &[u8], row: usize) -> (Bin, [usize; MAX_PLANES]) {
-        let (groups, mut places) = (Groups::new(), [0; MAX_PLANES]);
-        let bin = accelerated_on(
+        let mut places = [0; MAX_PLANES];
+        let bin = Groups::accelerated_on(
             &mut places,
             #[inline(always)]
-            |places| {
+            |places, groups| {
                 let Block { states: bins, rows, mut bit } = self.block(groups, bytes, row / GROUP_LEN);
                 let bin = self.bins[usize::from(bins[row % GROUP_LEN]) % TABLE_LEN];
                 for (plane, place) in places.iter_mut().enumerate().take(bin.bits.div_ceil(8) as usize) {

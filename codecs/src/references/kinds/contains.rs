@@ -1,10 +1,13 @@
 //! Text with a marker where it repeats the base's text: a full name and a surname, an address and its host.
 
+use std::ops::{BitAnd, BitOr, Range};
+
 use memchr::{memchr, memchr_iter};
 
 use super::{Kind, Takes};
+use crate::ask::{Answer, StringTest, uniform_mask};
 use crate::error::ensure;
-use crate::kernels::{SLACK, copy_short, count_ones, equal_mask, ones};
+use crate::kernels::{SLACK, copy_short, count_ones, equal_mask, ones, zip_in_place};
 use crate::references::base::{Aligned, BaseStrings};
 use crate::references::plan::Plan;
 use crate::references::reader::At;
@@ -131,6 +134,7 @@ fn expand(marked: &StringBuf, parts: &BaseStrings, out: &mut StringBuf) -> Resul
     let (mut markers, mut found) = (ones(&mask).peekable(), Vec::with_capacity(count_ones(&mask)));
     for (index, &end) in ends.iter().enumerate() {
         while let Some(at) = markers.next_if(|&at| at < end as usize) {
+            ensure(!parts.span(index).is_empty(), "a marker stands for no text")?;
             added += parts.span(index).len();
             found.push((at as u32, index as u32));
         }
@@ -165,6 +169,18 @@ impl StringDecoder for Decoder {
         let mut marked = StringBuf::new();
         self.marked.gather(bytes, rows, &mut marked)?;
         expand(&marked, &self.base.strings(At::List(rows))?, out)
+    }
+
+    /// Rules out the rows whose first byte, their own or their base's, is wrong.
+    fn test(&self, bytes: &[u8], rows: Range<usize>, test: &StringTest<'_>) -> Result<Option<Answer>> {
+        let Some(first) = test.first_byte() else { return Ok(None) };
+        let starting_with = |byte: u8| self.marked.test(bytes, rows.clone(), &StringTest::Prefix(&[byte]));
+        let mut unsure = starting_with(MARKER)?;
+        if count_ones(&unsure) > 0 {
+            zip_in_place(&mut unsure, &self.base.test(rows.clone(), &StringTest::Prefix(&[first]))?, u64::bitand);
+        }
+        zip_in_place(&mut unsure, &starting_with(first)?, u64::bitor);
+        Ok(Some(Answer { passed: uniform_mask(rows.len(), false), unsure }))
     }
 
     fn page_len(&self) -> usize {

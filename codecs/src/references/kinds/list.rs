@@ -2,7 +2,7 @@
 
 use super::{Kind, Takes};
 use crate::error::ensure;
-use crate::kernels::{Room, Word, look_up, look_up_all, look_up_into, zip_in_place};
+use crate::kernels::{Room, Word, look_up, look_up_all, look_up_words, zip_in_place};
 use crate::references::base::Aligned;
 use crate::references::grouping::GROUPING_NANOS;
 use crate::references::keys::{Keys, Slots, bounds, write_table};
@@ -121,7 +121,7 @@ impl Reader for Decoder {
         let lead = keys.len() - at.len();
         look_up_all(&self.starts, &mut keys[lead..], &mut starts);
         zip_in_place(&mut places, &starts, u32::wrapping_add);
-        Ok(look_up_into(&self.entries, &mut places, room, W::low))
+        Ok(look_up_words(&self.entries, &mut places, room))
     }
 
     fn get(&self, bytes: &[u8], position: usize) -> Result<u64> {

@@ -1,7 +1,7 @@
 //! The usual value for each key, and the rows that differ from it: a city's country, a product's price.
 
 use super::{Kind, Takes};
-use crate::kernels::{Room, Word, compact, look_up, look_up_into, scatter};
+use crate::kernels::{Room, Word, compact, look_up, look_up_words, scatter};
 use crate::references::base::Aligned;
 use crate::references::keys::{Keys, Slots, write_table};
 use crate::references::plan::Plan;
@@ -89,7 +89,7 @@ struct Decoder {
 
 impl Reader for Decoder {
     fn read<'r, W: Word>(&self, bytes: &[u8], at: At<'_>, room: Room<'r, W>) -> Result<&'r mut [W]> {
-        let out = look_up_into(&self.usual, &mut self.keys.read(at)?, room, W::low);
+        let out = look_up_words(&self.usual, &mut self.keys.read(at)?, room);
         match at {
             At::Run(start, count) => {
                 let (first, end) = (self.missed.locate(start).0, self.missed.locate(start + count).0);
