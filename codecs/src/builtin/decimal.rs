@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::ask::{Answer, Number, Totals, WordTest};
 use crate::error::ensure;
-use crate::kernels::{Room, Word, bit_width, map_into, zigzag, zip_in_place};
+use crate::kernels::{as_double, rounded, Room, Word, bit_width, map_into, zigzag, zip_in_place};
 use crate::scratch::Scratch;
 use crate::stream::{WordShape, decode_at_every_width, narrowing_into};
 use crate::{Codec, Hint, Parser, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};
@@ -19,8 +19,6 @@ const MAX_PLACES: u8 = 22;
 const SINGLE: u8 = 0x80;
 /// The digits are 32-bit integers, which are decoded twice as fast.
 const SHORT: u8 = 0x40;
-/// Adding this rounds a double to an integer, which then stands in the low bits.
-const MAGIC: f64 = (3u64 << 51) as f64;
 const MAX_DIGITS: f64 = (1u64 << 50) as f64;
 /// Finding the digits of more ranges than this takes longer than decoding.
 const MAX_RANGES: usize = 32;
@@ -53,12 +51,12 @@ impl Scale {
     #[inline(always)]
     pub(crate) fn digits(self, word: u64) -> u64 {
         let scaled = self.scaled(word);
-        (if scaled.abs() < MAX_DIGITS { scaled } else { 0.0 } + MAGIC).to_bits().wrapping_sub(MAGIC.to_bits())
+        rounded(if scaled.abs() < MAX_DIGITS { scaled } else { 0.0 })
     }
 
     #[inline(always)]
     pub(crate) fn word(self, digits: u64) -> u64 {
-        self.quotient(f64::from_bits(digits.wrapping_add(MAGIC.to_bits())) - MAGIC)
+        self.quotient(as_double(digits))
     }
 
     /// Division is correctly rounded, so this is the double that parsing the decimal gives.

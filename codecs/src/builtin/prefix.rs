@@ -19,7 +19,9 @@ fn restart_log(preset: Preset) -> u32 {
 fn shared_lengths(strings: &Strings<'_>, restart_log: u32) -> Vec<u64> {
     let shared = |row: usize| {
         let (before, string) = (strings.get(row - 1), strings.get(row));
-        before.iter().zip(string).take_while(|(a, b)| a == b).count() as u64
+        let words = before.as_chunks::<8>().0.iter().zip(string.as_chunks::<8>().0);
+        let whole = 8 * words.take_while(|(a, b)| a == b).count();
+        (whole + before[whole..].iter().zip(&string[whole..]).take_while(|(a, b)| a == b).count()) as u64
     };
     (0..strings.len()).map(|row| if row % (1 << restart_log) == 0 { 0 } else { shared(row) }).collect()
 }

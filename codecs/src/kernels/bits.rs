@@ -12,6 +12,21 @@ pub(crate) fn low_mask(width: u32) -> u64 {
     u64::MAX.unbounded_shr(u64::BITS - width)
 }
 
+/// Adding this rounds a double to an integer, which then stands in the low bits.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+
+/// The nearest integer to a number within 51 bits. A cast would saturate, and so keep its loop from being vectorised.
+#[inline(always)]
+pub(crate) fn rounded(number: f64) -> u64 {
+    (number + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits())
+}
+
+/// The reverse of [`rounded`].
+#[inline(always)]
+pub(crate) fn as_double(integer: u64) -> f64 {
+    f64::from_bits(integer.wrapping_add(ROUNDER.to_bits())) - ROUNDER
+}
+
 /// Maps 0, -1, 1, -2 to 0, 1, 2, 3.
 #[inline(always)]
 pub fn zigzag(word: u64) -> u64 {

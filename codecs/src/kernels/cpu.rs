@@ -67,8 +67,7 @@ fn of_cpu() -> Level {
     }
 }
 
-/// Runs `work` compiled for the widest vectors that the CPU has. Mark the closure `#[inline(always)]`, or it stays
-/// portable.
+/// Runs `work` compiled for AVX2 where the CPU has it. Mark the closure `#[inline(always)]`, or it stays portable.
 #[inline(always)]
 pub fn accelerated<R>(work: impl FnOnce() -> R) -> R {
     accelerated_on(
@@ -82,37 +81,45 @@ pub fn accelerated<R>(work: impl FnOnce() -> R) -> R {
 /// captures, without which the compiler reloads those at every step and does not vectorise.
 #[inline(always)]
 pub fn accelerated_on<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T) -> R) -> R {
-    accelerated_at_level(
-        out,
-        #[inline(always)]
-        |out, _| work(out),
-    )
+    #[cfg(target_arch = "x86_64")]
+    if uses_avx2() {
+        // SAFETY: `uses_avx2` has seen that the CPU has each feature that the function enables.
+        return unsafe {
+            with_avx2(
+                out,
+                #[inline(always)]
+                |out, _| work(out),
+            )
+        };
+    }
+    work(out)
 }
 
-/// As [`accelerated_on`], and tells each copy of `work` what it is compiled for, as a constant.
+/// As [`accelerated_on`], with a copy for AVX-512 too, and tells each copy of `work` what it is compiled for.
+///
+/// Measure each use: given AVX-512, the compiler turns plain loads into vector gathers, which are often slower.
 #[inline(always)]
-pub(super) fn accelerated_at_level<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
+pub(crate) fn accelerated_at_level<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
     #[cfg(target_arch = "x86_64")]
-    {
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-        #[target_feature(enable = "avx512vl,avx512dq,avx512cd,avx512vbmi,avx512vbmi2,avx512bitalg,avx512vpopcntdq")]
-        fn with_avx512<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
-            work(out, Level::Avx512)
-        }
-
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-        fn with_avx2<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
-            work(out, Level::Avx2)
-        }
-
-        if uses_avx512() {
-            // SAFETY: `uses_avx512` has seen that the CPU has each feature that the function enables.
-            return unsafe { with_avx512(out, work) };
-        }
-        if uses_avx2() {
-            // SAFETY: so has `uses_avx2`.
-            return unsafe { with_avx2(out, work) };
-        }
+    if uses_avx512() {
+        // SAFETY: `uses_avx512` has seen that the CPU has each feature that the function enables.
+        return unsafe { with_avx512(out, work) };
+    } else if uses_avx2() {
+        // SAFETY: so has `uses_avx2`.
+        return unsafe { with_avx2(out, work) };
     }
     work(out, Level::Portable)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+fn with_avx2<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
+    work(out, Level::Avx2)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+#[target_feature(enable = "avx512vl,avx512dq,avx512cd,avx512vbmi,avx512vbmi2,avx512bitalg,avx512vpopcntdq")]
+fn with_avx512<T: ?Sized, R>(out: &mut T, work: impl FnOnce(&mut T, Level) -> R) -> R {
+    work(out, Level::Avx512)
 }

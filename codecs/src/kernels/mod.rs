@@ -21,9 +21,10 @@ mod unpack_avx2;
 mod word;
 
 pub use bits::{bit_width, read_bits, unzigzag, write_bits, zigzag};
-pub(crate) use bits::{load_word, log2, low_mask};
+pub(crate) use bits::{as_double, rounded, load_word, log2, low_mask};
 pub use compare::mask_where;
 pub(crate) use compare::{byte_set_mask, range_mask};
+pub(crate) use cpu::{Level, accelerated_at_level};
 pub use cpu::{accelerated, accelerated_on, uses_avx2, uses_avx512};
 pub(crate) use entries::Entries;
 pub use expand::{SCATTER_SLACK, repeat_runs, scatter, scatter_into};

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use crate::kernels::{accelerated, change_mask, compact, count_ones, ones};
+use crate::kernels::{Level, accelerated_at_level, change_mask, compact, count_ones, ones};
 use crate::scratch::Scratch;
 
 /// A sample is made of runs of this many neighbours, and bounds are kept for blocks of this many.
@@ -197,11 +197,15 @@ impl<'a> Words<'a> {
     fn gather_bounds(&self) -> &Bounds {
         self.bounds.get_or_init(|| {
             let mut blocks = vec![(0, 0); self.values.len().div_ceil(RUN_LEN)];
-            accelerated(
+            accelerated_at_level(
+                &mut blocks[..],
                 #[inline(always)]
-                || {
+                |blocks, level| {
                     for (bounds, block) in blocks.iter_mut().zip(self.values.chunks(RUN_LEN)) {
-                        *bounds = block_bounds(block);
+                        *bounds = match block.first_chunk::<RUN_LEN>() {
+                            Some(whole) if level == Level::Avx512 => wide_bounds(whole),
+                            _ => block_bounds(block),
+                        };
                     }
                 },
             );
@@ -225,6 +229,11 @@ fn block_bounds(block: &[u64]) -> (i64, i64) {
     if high >> 32 == 0 && min <= max {
         return (min, max);
     }
+    wide_bounds(block)
+}
+
+#[inline(always)]
+fn wide_bounds(block: &[u64]) -> (i64, i64) {
     block.iter().fold((i64::MAX, i64::MIN), |(min, max), &word| (min.min(word as i64), max.max(word as i64)))
 }
 

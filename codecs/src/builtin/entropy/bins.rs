@@ -58,10 +58,18 @@ struct Pruner<'a> {
 
 impl Pruner<'_> {
     /// Keeps the cheapest bins for `len` buckets from `start`, and returns their cost.
-    fn prune(&mut self, start: usize, len: usize) -> f64 {
+    fn prune(&mut self, mut start: usize, mut len: usize) -> f64 {
         let count = f64::from(self.before[start + len] - self.before[start]);
         if count == 0.0 {
             return 0.0;
+        }
+        // Where one half is empty, the other alone is cheaper than the whole.
+        while len > 1 {
+            match self.before[start + len / 2] {
+                middle if middle == self.before[start] => (start, len) = (start + len / 2, len / 2),
+                middle if middle == self.before[start + len] => len /= 2,
+                _ => break,
+            }
         }
         // However rare a bin is, it takes one state from the others.
         let weight = count.max(self.total / f64::from(1 << TABLE_LOGS.end()));

@@ -6,8 +6,7 @@ use crate::Words;
 use crate::kernels::accelerated;
 use crate::select::run_starts;
 
-/// The sample is this many runs of this many rows.
-const RUNS: usize = 64;
+/// The sample is runs of this many rows.
 const RUN_LEN: usize = 32;
 /// In a series, lags up to here are searched, on a stretch of this many rows.
 const LONGEST_SEARCHED: usize = 128;
@@ -95,8 +94,9 @@ fn reweigh(columns: &mut [Vec<f64>], weights: &[(usize, f64)]) {
     columns.iter_mut().for_each(|column| column.iter_mut().zip(&misses).for_each(|(number, scale)| *number *= scale));
 }
 
-/// The best model for the words, unless earlier ones say little about them. `strides` are those of their grid.
-pub(super) fn model(words: &Words<'_>, strides: &[usize]) -> Option<Model> {
+/// The best model for the words, unless earlier ones say little about them. `strides` are those of their grid. It is
+/// fitted to so many `runs` of rows.
+pub(super) fn model(words: &Words<'_>, strides: &[usize], runs: usize) -> Option<Model> {
     let (values, domain) = (words.values(), Domain::of(words.hint()));
     let number = |row: usize| Some(domain.number(values[row])).filter(|number| number.abs() < 1e100).unwrap_or(0.0);
     let searched = values.len().min(SEARCHED_ROWS);
@@ -109,7 +109,7 @@ pub(super) fn model(words: &Words<'_>, strides: &[usize]) -> Option<Model> {
     let phases = strides.get(1).copied().filter(|stride| (1..=MAX_PHASES).contains(stride)).unwrap_or(1);
     // A run stays within one phase, and so spans that many times its rows.
     let turns = (values.len() - reach) / phases;
-    let runs = Some(RUNS.min(turns / crate::select::RUN_LEN)).filter(|&runs| runs > 0)?;
+    let runs = Some(runs.min(turns / crate::select::RUN_LEN)).filter(|&runs| runs > 0)?;
     // Sums of squares about a far origin would lose the digits that matter.
     let origin = middle.iter().sum::<f64>() / searched as f64;
     let mut taps: Vec<Tap> = lags.iter().map(|&lag| Tap { lag, weights: ByPhase::default() }).collect();
@@ -124,8 +124,13 @@ pub(super) fn model(words: &Words<'_>, strides: &[usize]) -> Option<Model> {
         };
         let constant = vec![1.0; runs * RUN_LEN];
         let mut columns = Vec::from_iter([constant].into_iter().chain(lags.iter().chain(&[0]).map(column)));
-        let least_gain = 2.0 * std::f64::consts::LN_2 * TAP_BITS;
-        let rough = regress(&columns, least_gain);
+        let least_gain = 2.0 * std::f64::consts::LN_2 * crate::knob("TAP", TAP_BITS);
+        let mut rough = regress(&columns, least_gain);
+        for _ in 1..crate::knob("ROUNDS", 1.0) as usize {
+            let mut weighed = columns.clone();
+            reweigh(&mut weighed, &rough);
+            rough = regress(&weighed, least_gain);
+        }
         reweigh(&mut columns, &rough);
         let (weights, phase) = (regress(&columns, least_gain), first % phases);
         weights[1..].iter().for_each(|&(column, weight)| taps[column - 1].weights[phase] = (weight as f32).into());

@@ -2,13 +2,11 @@
 
 use super::MAX_PHASES;
 use crate::Hint;
-use crate::kernels::accelerated_on;
+use crate::kernels::{accelerated_on, rounded};
 use crate::scratch::Scratch;
 
 /// Rows that share the work for the taps that reach back past all of them.
 const BATCH_LEN: usize = 16;
-/// Adding this rounds a double to an integer, which then stands in the low bits.
-const MAGIC: f64 = (3u64 << 51) as f64;
 
 /// The numbers that words stand for.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +54,7 @@ impl Domain {
             return 0;
         }
         self.ordered(match self {
-            Self::Integer => (sum + MAGIC).to_bits().wrapping_sub(MAGIC.to_bits()),
+            Self::Integer => rounded(sum),
             Self::Single => (sum as f32).to_bits().into(),
             Self::Double => sum.to_bits(),
         })
@@ -146,7 +144,9 @@ impl Model {
             sums.copy_from_slice(&biases[turn..][..BATCH_LEN]);
             for (lag, weights) in &far {
                 let (earlier, weights) = (&numbers[first - lag..][..BATCH_LEN], &weights[turn..][..BATCH_LEN]);
-                (0..BATCH_LEN).for_each(|index| sums[index] += weights[index] * earlier[index]);
+                for index in 0..BATCH_LEN {
+                    sums[index] += weights[index] * earlier[index];
+                }
             }
             for (((slot, sum), row), phase) in batch.iter_mut().zip(sums).zip(first..).zip(&phases[turn..]) {
                 let term = |tap: &Tap| tap.weights[phase % MAX_PHASES] * numbers[row - tap.lag];

@@ -1,5 +1,6 @@
 //! The fractions from 0 to below 1 in lowest terms, numbered by denominator and then by numerator.
 
+use crate::kernels::{look_up_all, rounded};
 use crate::race_cell::RaceCell;
 
 const MAX_DENOMINATOR: u32 = 256;
@@ -69,12 +70,22 @@ impl Finder {
         Self { cells, per_unit, lead }
     }
 
-    /// The whole part of a number within 32 bits, and the fraction that is about the rest.
+    /// The whole part of a number within 32 bits.
     #[inline(always)]
-    pub(super) fn find(self, number: f64) -> (i32, u16) {
-        let whole = (number + self.lead).floor();
-        let cell = ((number + self.lead - whole) * self.per_unit) as u32;
-        (whole as i32, self.cells.get(cell as usize).copied().unwrap_or(0))
+    pub(super) fn whole(self, number: f64) -> u64 {
+        rounded((number + self.lead).floor())
+    }
+
+    /// The cell of the rest.
+    #[inline(always)]
+    pub(super) fn cell(self, number: f64) -> u64 {
+        let number = number + self.lead;
+        rounded(((number - number.floor()) * self.per_unit).floor())
+    }
+
+    /// The number of the fraction of each cell.
+    pub(super) fn number_all(self, cells: &mut [u64], numbers: &mut [u64]) {
+        look_up_all(self.cells, cells, numbers);
     }
 }
 
@@ -89,7 +100,10 @@ mod tests {
         for (index, limit) in LIMITS.into_iter().enumerate() {
             for (number, numerator, denominator) in numbered(limit) {
                 assert_eq!(fractions()[usize::from(number)], ((denominator - 1) << 8 | numerator) as u16);
-                assert_eq!(Finder::new(index).find(f64::from(numerator) / f64::from(denominator) - 7.0), (-7, number));
+                let (finder, value) = (Finder::new(index), f64::from(numerator) / f64::from(denominator) - 7.0);
+                let mut found = [0];
+                finder.number_all(&mut [finder.cell(value)], &mut found);
+                assert_eq!((finder.whole(value) as i64, found), (-7, [number.into()]));
             }
         }
     }

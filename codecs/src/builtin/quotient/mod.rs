@@ -9,7 +9,7 @@ use fractions::{Finder, LIMITS, fractions};
 
 use super::decimal::for_misses;
 use crate::error::ensure;
-use crate::kernels::{Word, accelerated, accelerated_on, bit_width, look_up_all, zigzag, zip_in_place};
+use crate::kernels::{Word, accelerated_on, bit_width, look_up_all, zigzag, zip_in_place};
 use crate::scratch::Scratch;
 use crate::select::scattered_rows;
 use crate::stream::decode_at_every_width;
@@ -48,27 +48,21 @@ impl Scale {
         if self.is_single { (value as f32).to_bits().into() } else { value.to_bits() }
     }
 
-    /// A word's whole part, the number of its fraction, and its miss.
-    #[inline(always)]
-    fn parts(self, word: u64, finder: Finder, fractions: &[u16]) -> [u64; 3] {
-        let scaled =
-            self.power * if self.is_single { f32::from_bits(word as u32).into() } else { f64::from_bits(word) };
-        let (whole, number) = finder.find(if scaled.abs() < MAX_WHOLE { scaled } else { 0.0 });
-        [whole as u64, number.into(), word.wrapping_sub(self.word(whole, fractions[usize::from(number)]))]
-    }
-
+    /// The whole part of each word, the number of its fraction, and its miss. Only the look-ups are not vectorised.
     fn split(self, values: &[u64], finder: Finder) -> [Scratch; 3] {
-        let (mut parts, fractions) = ([(); 3].map(|()| Scratch::new(values.len())), fractions());
-        let [wholes, numbers, misses] = parts.each_mut().map(|part| &mut part[..]);
-        accelerated(
-            #[inline(always)]
-            || {
-                for (((&word, whole), number), miss) in values.iter().zip(wholes).zip(numbers).zip(misses) {
-                    [*whole, *number, *miss] = self.parts(word, finder, fractions);
-                }
-            },
-        );
-        parts
+        let scaled = move |word: u64| {
+            let scaled =
+                self.power * if self.is_single { f32::from_bits(word as u32).into() } else { f64::from_bits(word) };
+            if scaled.abs() < MAX_WHOLE { scaled } else { 0.0 }
+        };
+        let wholes = Scratch::mapped(values, move |word| finder.whole(scaled(word)));
+        let mut cells = Scratch::mapped(values, move |word| finder.cell(scaled(word)));
+        let (mut numbers, mut misses) = (Scratch::new(values.len()), Scratch::new(values.len()));
+        finder.number_all(&mut cells, &mut numbers);
+        look_up_all(fractions(), &mut numbers, &mut misses);
+        zip_in_place(&mut misses, &wholes, move |fraction, whole| self.word(whole as i32, fraction as u16));
+        zip_in_place(&mut misses, values, |near, word| word.wrapping_sub(near));
+        [wholes, numbers, misses]
     }
 
     /// The scale and the limit that suit a few of the words best, unless they are as well off as decimals.
@@ -77,20 +71,15 @@ impl Scale {
         let sample = Some(words.sample()).filter(|_| is_single || words.hint() == Hint::F64)?;
         let count = if preset == Preset::Fast { FAST_PICKS } else { SMALL_PICKS };
         let picks: Vec<u64> = scattered_rows(sample.len(), count).map(|row| sample[row]).collect();
-        let (mut best, mut to_beat, fractions) = (None, f64::INFINITY, fractions());
+        let (mut best, mut to_beat) = (None, f64::INFINITY);
         for (index, places) in (0..LIMITS.len()).flat_map(|index| (0..=MAX_PLACES).map(move |places| (index, places))) {
             let (scale, finder) = (Self::new(places, is_single), Finder::new(index));
             let floor = f64::from(places) * std::f64::consts::LOG2_10;
             if floor >= to_beat {
                 continue;
             }
-            let bits = accelerated(
-                #[inline(always)]
-                || {
-                    let parts = picks.iter().map(|&word| scale.parts(word, finder, fractions));
-                    parts.map(|[_, number, miss]| bit_width(number) + bit_width(zigzag(miss))).sum::<u32>()
-                },
-            );
+            let [_, numbers, misses] = scale.split(&picks, finder);
+            let bits: u32 = numbers.iter().zip(&*misses).map(|(&n, &miss)| bit_width(n) + bit_width(zigzag(miss))).sum();
             let cost = floor + f64::from(bits) / picks.len() as f64 - if index == 0 { LEAST_GAIN_BITS } else { 0.0 };
             if cost < to_beat {
                 (best, to_beat) = ((index > 0).then_some((scale, finder)), cost);

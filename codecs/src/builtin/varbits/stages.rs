@@ -24,7 +24,9 @@ fn halved(costs: &Costs, rows: &Costs, bins: usize) -> Costs {
     for first in 0..bins {
         for middle in first + 1..bins {
             let (low, highs) = (costs[first][middle - 1], &costs[middle]);
-            (0..TABLE_LEN).for_each(|last| halved[first][last] = halved[first][last].min(low + highs[last]));
+            for (cost, high) in halved[first].iter_mut().zip(highs) {
+                *cost = (*cost).min(low + high);
+            }
         }
         (0..TABLE_LEN).for_each(|last| halved[first][last] += rows[first][last]);
     }
