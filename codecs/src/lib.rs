@@ -45,4 +45,3 @@ pub mod internal {
     pub use crate::scratch::Scratch;
     pub use crate::stream::{StringShape, WordShape, initialising};
 }
-pub(crate) fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }

@@ -17,19 +17,23 @@ fn assorted_chunks() -> impl Iterator<Item = (Preset, Chunk)> {
     })
 }
 
-/// Runs itself again with the portable kernels, which print their digest.
+/// Runs itself again with each narrower set of kernels, which prints their digest.
 #[test]
 fn portable_and_simd_kernels_write_the_same_bytes() {
     let digest = assorted_chunks()
         .fold(0, |digest, (_, chunk)| twox_hash::XxHash3_64::oneshot_with_seed(digest, &chunk.to_bytes()));
     let line = format!("digest {digest:016x}");
-    if std::env::var_os("NEWCHUNK_PORTABLE").is_some() {
-        assert!(!codecs::kernels::uses_avx2());
+    let (uses_avx2, uses_avx512) = (codecs::kernels::uses_avx2(), codecs::kernels::uses_avx512());
+    let limits = [("NEWCHUNK_PORTABLE", uses_avx2), ("NEWCHUNK_NO_AVX512", uses_avx512)];
+    if let Some((_, is_ignored)) = limits.iter().find(|(name, _)| std::env::var_os(name).is_some()) {
+        assert!(!is_ignored);
         return println!("{line}");
     }
-    let mut again = Command::new(std::env::current_exe().unwrap());
-    let output = again.args(["portable_and_simd", "--nocapture"]).env("NEWCHUNK_PORTABLE", "1").output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stdout).contains(&line));
+    for (name, _) in limits {
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        let output = again.args(["portable_and_simd", "--nocapture"]).env(name, "1").output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains(&line), "{name}");
+    }
 }
 
 #[test]

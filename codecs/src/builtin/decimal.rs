@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::ask::{Answer, Number, Totals, WordTest};
 use crate::error::ensure;
-use crate::kernels::{as_double, rounded, Room, Word, bit_width, map_into, zigzag, zip_in_place};
+use crate::kernels::{Room, Word, as_double, bit_width, map_into, rounded, zigzag, zip_in_place};
 use crate::scratch::Scratch;
 use crate::stream::{WordShape, decode_at_every_width, narrowing_into};
 use crate::{Codec, Hint, Parser, Result, Selector, Traits, WordDecoder, WordStream, Words, Writer};

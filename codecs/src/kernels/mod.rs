@@ -20,8 +20,8 @@ mod unpack;
 mod unpack_avx2;
 mod word;
 
+pub(crate) use bits::{as_double, load_word, log2, low_mask, rounded};
 pub use bits::{bit_width, read_bits, unzigzag, write_bits, zigzag};
-pub(crate) use bits::{as_double, rounded, load_word, log2, low_mask};
 pub use compare::mask_where;
 pub(crate) use compare::{byte_set_mask, range_mask};
 pub(crate) use cpu::{Level, accelerated_at_level};

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Base, DependantReader, DependantWriter, Opened, Plan, Sample, SampleRows, Values, forced_plans, kinds};
+use crate::ask::StringTest;
 use crate::conformance::{sample_strings, sample_words};
 use crate::error::ensure;
 use crate::kernels::{Word, mask_where};
@@ -171,6 +172,12 @@ impl Chunk {
                 lists.iter().try_for_each(|rows| stream.gather(bytes, rows, &mut some))?;
                 let rows = ranges.into_iter().flatten().chain(lists.iter().flatten().map(|&row| row as usize));
                 agree &= some.as_strings().iter().eq(rows.map(|row| all.get(row)));
+                for point in (0..count).step_by(count / 8 + 1).map(|row| [all.get(row).to_vec()]) {
+                    for test in [StringTest::Set(&point), StringTest::Prefix(&point[0][..point[0].len() / 2])] {
+                        let passed = stream.test(bytes, count / 3..count, &test)?;
+                        agree &= passed == test.mask_of(&all.offsets[count / 3..], &all.data);
+                    }
+                }
                 Column::Strings(positions.map(|position| Some(all.get(position?).to_vec())).collect())
             }
         };

@@ -201,7 +201,7 @@ impl<'a> Selector<'a> {
     pub fn time_cost(&self, nanos: f64, len: usize) -> f64 {
         let bits_per_nano = match self.preset {
             Preset::Fast => FAST_BITS_PER_NANO,
-            Preset::Small => { static K: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| crate::knob("SN", SMALL_BITS_PER_NANO)); *K },
+            Preset::Small => SMALL_BITS_PER_NANO,
         };
         nanos * len as f64 * bits_per_nano / 8.0
     }

@@ -54,7 +54,7 @@ fn best_weights(contexts: &Contexts, bins: usize) -> (u32, Vec<Vec<u64>>) {
         let weights: Vec<Vec<u64>> = contexts.counts.iter().map(|counts| table::weights(counts, log)).collect();
         let coded: f64 =
             contexts.counts.iter().zip(&weights).map(|(counts, weights)| table::cost(counts, weights, log)).sum();
-        let bits = coded + (weights.len() << log) as f64 * crate::knob("SB", STATE_BITS);
+        let bits = coded + (weights.len() << log) as f64 * STATE_BITS;
         if bits >= best.0 {
             break;
         }

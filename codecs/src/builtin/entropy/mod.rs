@@ -23,10 +23,10 @@ const PAGE_BITS: f64 = 20.0;
 /// Below this many words the tables cost more than they can save.
 const MIN_LEN: usize = 200;
 
-/// Pages are as short as they can be while their cost stays under half a percent.
+/// Pages are as short as they can be while their cost stays under a thousandth.
 fn page_log(bits_per_word: f64) -> u32 {
     (crate::stream::LONG_PAGE.ilog2()..12)
-        .find(|&log| bits_per_word * f64::from(1 << log) * crate::knob("PG", 0.005) > PAGE_BITS)
+        .find(|&log| bits_per_word * f64::from(1 << log) * 0.001 > PAGE_BITS)
         .unwrap_or(12)
 }
 

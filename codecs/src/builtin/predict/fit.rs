@@ -17,6 +17,19 @@ const REPEATING: usize = 10;
 /// What a tap must save for each value, in bits. Chance alone saves a tenth of that.
 const TAP_BITS: f64 = 0.004;
 
+/// How many runs of rows a model is fitted to, and how often it is fitted again.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    runs: usize,
+    reweighings: usize,
+}
+
+impl Effort {
+    /// Most estimates lose, so they make do with little.
+    pub(super) const ESTIMATE: Self = Self { runs: 24, reweighings: 1 };
+    pub(super) const FINAL: Self = Self { runs: 256, reweighings: 3 };
+}
+
 /// The sum of products, in an order that does not depend on the CPU.
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     accelerated(
@@ -84,19 +97,18 @@ fn regress(columns: &[Vec<f64>], least_gain: f64) -> Vec<(usize, f64)> {
 }
 
 /// Scales down the rows that `weights` explain badly. Bits grow with the logarithm of a miss, not with its square.
-fn reweigh(columns: &mut [Vec<f64>], weights: &[(usize, f64)]) {
+fn reweighed(columns: &[Vec<f64>], weights: &[(usize, f64)]) -> Vec<Vec<f64>> {
     let mut misses = columns[columns.len() - 1].clone();
     for &(column, weight) in weights {
         misses.iter_mut().zip(&columns[column]).for_each(|(miss, number)| *miss -= weight * number);
     }
     let typical = misses.iter().map(|miss| miss.abs()).sum::<f64>() / misses.len() as f64 + f64::MIN_POSITIVE;
     misses.iter_mut().for_each(|miss| *miss = (typical / (miss.abs() + 0.5 * typical)).sqrt());
-    columns.iter_mut().for_each(|column| column.iter_mut().zip(&misses).for_each(|(number, scale)| *number *= scale));
+    columns.iter().map(|column| column.iter().zip(&misses).map(|(number, scale)| number * scale).collect()).collect()
 }
 
-/// The best model for the words, unless earlier ones say little about them. `strides` are those of their grid. It is
-/// fitted to so many `runs` of rows.
-pub(super) fn model(words: &Words<'_>, strides: &[usize], runs: usize) -> Option<Model> {
+/// The best model for the words, unless earlier ones say little about them. `strides` are those of their grid.
+pub(super) fn model(words: &Words<'_>, strides: &[usize], effort: Effort) -> Option<Model> {
     let (values, domain) = (words.values(), Domain::of(words.hint()));
     let number = |row: usize| Some(domain.number(values[row])).filter(|number| number.abs() < 1e100).unwrap_or(0.0);
     let searched = values.len().min(SEARCHED_ROWS);
@@ -109,7 +121,7 @@ pub(super) fn model(words: &Words<'_>, strides: &[usize], runs: usize) -> Option
     let phases = strides.get(1).copied().filter(|stride| (1..=MAX_PHASES).contains(stride)).unwrap_or(1);
     // A run stays within one phase, and so spans that many times its rows.
     let turns = (values.len() - reach) / phases;
-    let runs = Some(runs.min(turns / crate::select::RUN_LEN)).filter(|&runs| runs > 0)?;
+    let runs = Some(effort.runs.min(turns / crate::select::RUN_LEN)).filter(|&runs| runs > 0)?;
     // Sums of squares about a far origin would lose the digits that matter.
     let origin = middle.iter().sum::<f64>() / searched as f64;
     let mut taps: Vec<Tap> = lags.iter().map(|&lag| Tap { lag, weights: ByPhase::default() }).collect();
@@ -123,16 +135,12 @@ pub(super) fn model(words: &Words<'_>, strides: &[usize], runs: usize) -> Option
             column
         };
         let constant = vec![1.0; runs * RUN_LEN];
-        let mut columns = Vec::from_iter([constant].into_iter().chain(lags.iter().chain(&[0]).map(column)));
-        let least_gain = 2.0 * std::f64::consts::LN_2 * crate::knob("TAP", TAP_BITS);
-        let mut rough = regress(&columns, least_gain);
-        for _ in 1..crate::knob("ROUNDS", 1.0) as usize {
-            let mut weighed = columns.clone();
-            reweigh(&mut weighed, &rough);
-            rough = regress(&weighed, least_gain);
+        let columns = Vec::from_iter([constant].into_iter().chain(lags.iter().chain(&[0]).map(column)));
+        let least_gain = 2.0 * std::f64::consts::LN_2 * TAP_BITS;
+        let (mut weights, phase) = (regress(&columns, least_gain), first % phases);
+        for _ in 0..effort.reweighings {
+            weights = regress(&reweighed(&columns, &weights), least_gain);
         }
-        reweigh(&mut columns, &rough);
-        let (weights, phase) = (regress(&columns, least_gain), first % phases);
         weights[1..].iter().for_each(|&(column, weight)| taps[column - 1].weights[phase] = (weight as f32).into());
         biases[phase] = weights[0].1 + origin * (1.0 - taps.iter().map(|tap| tap.weights[phase]).sum::<f64>());
     }

@@ -5,6 +5,7 @@
 mod fit;
 mod model;
 
+use fit::Effort;
 use model::{ByPhase, Domain, Model, Tap};
 
 use super::decode_skipping;
@@ -23,9 +24,6 @@ const MIN_PAGE_LOG: u32 = 10;
 const REACHES_PER_PAGE: usize = 32;
 /// Below this many words the weights, and the time to fit them, cost more than they can save.
 const MIN_LEN: usize = 2048;
-/// The runs of rows that a model is fitted to. Most estimates lose, so they make do with few.
-const ESTIMATED_RUNS: usize = 16;
-const FITTED_RUNS: usize = 64;
 
 /// A page starts afresh, so a read decodes only from there. A grid, which is read by slices, has one page.
 fn page_log(model: &Model, selector: &Selector<'_>) -> u32 {
@@ -59,7 +57,7 @@ impl Codec for Predict {
         if words.is_sample() || words.len() < MIN_LEN || selector.best_so_far() * 4.0 < words.len() as f64 {
             return None;
         }
-        let (model, values) = (fit::model(words, selector.lags(), crate::knob("ER", ESTIMATED_RUNS as f64) as usize)?, words.values());
+        let (model, values) = (fit::model(words, selector.lags(), Effort::ESTIMATE)?, words.values());
         let page_len = 1 << page_log(&model, selector);
         let rows = run_starts(values.len(), words.sample().len() / RUN_LEN).flat_map(|start| start..start + RUN_LEN);
         let residuals: Vec<u64> = rows.map(|row| model.residual(&values[row / page_len * page_len..=row])).collect();
@@ -70,7 +68,8 @@ impl Codec for Predict {
     fn encode_words(&self, words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
         let taps = vec![Tap { lag: 1, weights: [1.0; MAX_PHASES] }];
         let previous = Model { domain: Domain::of(words.hint()), phases: 1, biases: [0.0; MAX_PHASES], taps };
-        let (model, selector) = (fit::model(words, out.selector().lags(), crate::knob("FR", FITTED_RUNS as f64) as usize).unwrap_or(previous), out.selector());
+        let (model, selector) =
+            (fit::model(words, out.selector().lags(), Effort::FINAL).unwrap_or(previous), out.selector());
         let page_log = page_log(&model, &selector);
         out.bytes(&[model.domain as u8 | (model.phases as u8 - 1) << 4, page_log as u8, model.taps.len() as u8]);
         model.biases[..model.phases].iter().for_each(|bias| out.bytes(&bias.to_le_bytes()));

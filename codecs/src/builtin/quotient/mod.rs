@@ -79,7 +79,8 @@ impl Scale {
                 continue;
             }
             let [_, numbers, misses] = scale.split(&picks, finder);
-            let bits: u32 = numbers.iter().zip(&*misses).map(|(&n, &miss)| bit_width(n) + bit_width(zigzag(miss))).sum();
+            let bits: u32 =
+                numbers.iter().zip(&*misses).map(|(&n, &miss)| bit_width(n) + bit_width(zigzag(miss))).sum();
             let cost = floor + f64::from(bits) / picks.len() as f64 - if index == 0 { LEAST_GAIN_BITS } else { 0.0 };
             if cost < to_beat {
                 (best, to_beat) = ((index > 0).then_some((scale, finder)), cost);

@@ -15,7 +15,7 @@ use crate::{Codec, Parser, Preset, Result, Selector, StringDecoder, Strings, Tra
 pub(super) struct Zstd;
 
 const MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
-const LEVEL: i32 = 7;
+const LEVEL: i32 = 9;
 /// Estimates use a quicker level.
 const TRIAL_LEVEL: i32 = 3;
 

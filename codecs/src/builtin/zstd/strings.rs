@@ -64,7 +64,7 @@ pub(super) fn encode(strings: &Strings<'_>, out: &mut Writer<'_>) -> Option<()> 
     while start < strings.len() {
         let end = page_end(strings, start, page_bytes);
         let (plain, terminator) = plain_page(&strings.slice(start, end));
-        let frame = compress(&plain, crate::knob("ZS", LEVEL.into()) as i32)?;
+        let frame = compress(&plain, LEVEL)?;
         [end - start, plain.len(), frame.len()].into_iter().for_each(|count| out.varint(count as u64));
         out.byte(terminator);
         out.bytes(&frame);

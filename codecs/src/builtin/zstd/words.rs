@@ -29,7 +29,7 @@ pub(super) fn estimate(words: &Words<'_>, selector: &Selector<'_>) -> Option<f64
 pub(super) fn encode(words: &Words<'_>, out: &mut Writer<'_>) -> Option<()> {
     out.signed(words.bounds().0 as u64);
     out.byte(byte_width(words) as u8);
-    Pages::write(PAGE_LOG, words.values().chunks(1 << PAGE_LOG).map(|page| frame(page, words, crate::knob("ZW", LEVEL.into()) as i32)), out)
+    Pages::write(PAGE_LOG, words.values().chunks(1 << PAGE_LOG).map(|page| frame(page, words, LEVEL)), out)
 }
 
 pub(super) fn open(node: &mut Parser<'_>, len: usize) -> Result<Box<dyn WordDecoder>> {

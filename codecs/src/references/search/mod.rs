@@ -34,8 +34,8 @@ const PLANS: usize = 3;
 /// A reference may add a share of the group's decoding time if it saves this much of that share of the group's size.
 fn size_per_time(preset: Preset) -> f64 {
     match preset {
-        Preset::Fast => crate::knob("RF", 0.1),
-        Preset::Small => crate::knob("RS", 0.025),
+        Preset::Fast => 0.1,
+        Preset::Small => 0.015,
     }
 }
 
