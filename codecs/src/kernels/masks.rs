@@ -178,8 +178,9 @@ pub(crate) fn fill_between_edges(mask: &mut [u64]) {
 /// The values whose bits are set. No bit may be set past the last value.
 pub fn compact<W: Word>(values: &[W], mask: &[u64]) -> Scratch<W> {
     let mut out = Scratch::of(count_ones(mask));
+    // With fewer than two values for each vector, picking them one by one is as quick.
     #[cfg(target_arch = "x86_64")]
-    if super::uses_avx512() && out.len() > values.len() * size_of::<W>() / 32 {
+    if super::uses_avx512() && out.len() > size_of_val(values) / 32 {
         // SAFETY: the CPU has the features that the function enables, and the slots hold words already.
         unsafe { super::Room::over(&mut out).written_by(|slots| super::avx512::masks::compact(values, mask, slots)) };
         return out;
