@@ -93,7 +93,7 @@ def _column(values: Any) -> tuple[Any, Any]:
 
         return series_column(values)
     if not hasattr(type(values), "__arrow_c_stream__"):
-        array = pa.array(values)
+        array = _inferred(values)
         if isinstance(values, list | tuple) or getattr(values, "dtype", None) == np.dtype(object):
             check_kept(values, array.type)
         return array, None
@@ -102,3 +102,13 @@ def _column(values: Any) -> tuple[Any, Any]:
         return pa.chunked_array(values), None
     table = pa.RecordBatchReader.from_stream(values).read_all()
     return (table.column(0), table.field(0).metadata) if table.num_columns == 1 else (pa.chunked_array(table), None)
+
+
+def _inferred(values: Any) -> Any:
+    """pyarrow takes Python's integers for signed ones, even where only unsigned ones can hold them."""
+    try:
+        return pa.array(values)
+    except OverflowError:
+        if isinstance(values, list | tuple) and all(each is None or type(each) is int for each in values):
+            return pa.array(values, pa.uint64())
+        raise

@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, Literal
 
+from ._browsing import Browsing
 from ._filters import Params, parse, parse_optional, parse_update
 from ._handle import TransactionBase
 from ._inputs import Names, Rows, column_type, is_one_row, names, one_column, row_numbers, source
 from ._keys import Upserted
 from ._kinds import is_array, is_instance
-from ._reading import Reading
 
 
-class Editing(Reading):
+class Editing(Browsing):
     """On a table each call is one durable commit. A call that raises changes nothing.
 
     Values are converted to their column's type only if that loses nothing, and None is NA. With `dry_run`, a call
@@ -102,7 +102,7 @@ class Editing(Reading):
         if on is not None and not keys:
             raise ValueError("an upsert needs a key column")
         with self._editing() as transaction:
-            return Upserted(*transaction._native.upsert(source(data), keys, when, duplicates, evolve))
+            return Upserted(*transaction._native.upsert(source(data, keep_apart=True), keys, when, duplicates, evolve))
 
     def delete(
         self, rows: Rows | None = None, *, where: str | None = None, params: Params = None, dry_run: bool = False

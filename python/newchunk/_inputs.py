@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, TypeAlias
 
 from ._kinds import is_array, is_instance, is_table
+from ._records import as_columns, is_lone_record, is_record
 
 StrPath: TypeAlias = "str | os.PathLike[str]"
 Preset: TypeAlias = Literal["fast", "small"]
@@ -67,31 +68,62 @@ def _is_flag(value: object) -> bool:
     return type(value).__name__ == "bool"
 
 
-def source(data: Any) -> list[str] | Iterator[Iterator[Any]]:
+def source(data: Any, keep_apart: bool = False) -> list[str] | Iterator[Iterator[Any]]:
     """The paths of files to import, if that is what is given, and otherwise the parts of a table."""
-    paths = data if isinstance(data, list | tuple) and data else [data]
+    paths = data if isinstance(data, list | tuple) and data and not is_lone_record(data) else [data]
     if all(isinstance(path, str | os.PathLike) for path in paths):
         return [os.fspath(path) for path in paths]
-    return parts(data)
+    return parts(data, keep_apart)
 
 
-def parts(data: Any) -> Iterator[Iterator[Any]]:
-    """The parts of a table, each as objects with `__arrow_c_stream__` and one schema."""
+def parts(data: Any, keep_apart: bool = False) -> Iterator[Iterator[Any]]:
+    """The parts of a table, each as objects with `__arrow_c_stream__` and one schema.
+
+    With `keep_apart`, records share a part only if they have the same fields.
+    """
+    if is_lone_record(data):
+        yield from _parts_of_items([data], keep_apart)
+    elif isinstance(data, Iterable) and not isinstance(data, str | bytes) and not is_table(data):
+        yield from _parts_of_items(data, keep_apart)
+    else:
+        yield _streams(data)
+
+
+def _parts_of_items(data: Iterable[Any], keep_apart: bool) -> Iterator[Iterator[Any]]:
     import pyarrow as pa
 
+    items = iter(data)
+    first = list(itertools.islice(items, 1))
+    has_records = any(map(is_record, data if isinstance(data, list | tuple) else first))
+    # An iterator over the list lets go of the first table once it is written.
+    items = itertools.chain(iter(first), items)
+    del first
+    if has_records:
+        yield from (iter([_stream(columns)]) for columns in as_columns(items, keep_apart))
+        return
+
+    # The batches of one table stay together, since pandas' metadata speaks of them all.
+    def origin(part: Any) -> object:
+        return (part.schema, part.schema.metadata) if isinstance(part, pa.RecordBatch) else object()
+
+    for _, group in itertools.groupby(items, origin):
+        yield itertools.chain.from_iterable(map(_streams, group))
+
+
+def _streams(data: Any) -> Iterator[Any]:
+    """One table. If it comes in batches, an empty one is first, since there may be no other to give the schema."""
+    import pyarrow as pa
+
+    if is_instance(data, "polars", "LazyFrame"):
+        return map(_stream, itertools.chain([data.clear().collect()], data.collect_batches(lazy=True)))
+    if is_instance(data, "pyarrow.dataset", "Dataset"):
+        data = data.scanner().to_reader()
+    elif is_instance(data, "pyarrow.dataset", "Scanner"):
+        data = data.to_reader()
     if isinstance(data, pa.RecordBatchReader):
         # Read from Python, since the C stream would turn an exception of the reader's source into mere text.
-        yield map(_stream, itertools.chain([pa.Table.from_batches([], data.schema)], data))
-    elif is_table(data):
-        yield iter([_stream(data)])
-    elif isinstance(data, Iterable) and not isinstance(data, str | bytes):
-        # The batches of one table stay together, since pandas' metadata speaks of them all.
-        def origin(part: Any) -> object:
-            return (part.schema, part.schema.metadata) if isinstance(part, pa.RecordBatch) else object()
-
-        yield from (map(_stream, part) for _, part in itertools.groupby(data, origin))
-    else:
-        raise _not_a_table(data)
+        return map(_stream, itertools.chain([pa.Table.from_batches([], data.schema)], data))
+    return iter([_stream(data)])
 
 
 def _stream(data: Any) -> Any:
@@ -117,8 +149,8 @@ def _stream(data: Any) -> Any:
 
 def _not_a_table(data: object) -> TypeError:
     return TypeError(
-        "expected a table (anything with __arrow_c_stream__, or a dict of columns) or an iterable of tables, "
-        f"not {type(data).__name__}"
+        "expected a table (anything with __arrow_c_stream__, a LazyFrame, a dataset or a dict of columns) "
+        f"or an iterable of tables or records, not {type(data).__name__}"
     )
 
 

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _native
 from ._filters import Params, parse_optional
-from ._inputs import Names, Rows, optional_names, row_numbers
+from ._inputs import Names, Rows, optional_names
+from ._inputs import row_numbers as chosen_rows
 from ._keys import key_columns
+from ._numbering import all_numbered, number_field, numbered, numbers_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -47,6 +49,7 @@ class Reading(ABC):
     """In every method, `where` is a filter such as `"delay > 60 and origin = ?"`, and `params` fills in each `?`.
 
     `limit` ends the reading after that many rows. With `reverse` they come last to first, and it counts from there.
+    `row_numbers` puts each row's number in a first column, which is called `row_number` unless it gives a name.
     """
 
     @abstractmethod
@@ -88,7 +91,7 @@ class Reading(ABC):
     def take(self, rows: Rows, columns: Names | None = None) -> pa.Table:
         """Read the rows with these numbers, in this order and with their repeats, and decode little else."""
         view = self._view()
-        return view.take(row_numbers(rows, len(view)), optional_names(columns))
+        return view.take(chosen_rows(rows, len(view)), optional_names(columns))
 
     def get(self, keys: Any, columns: Names | None = None) -> pa.Table:
         """Read the rows that have these keys, in this order. A key that is absent gives no row.
@@ -108,14 +111,18 @@ class Reading(ABC):
         params: Params = None,
         limit: int | None = None,
         reverse: bool = False,
+        row_numbers: bool | str = False,
     ) -> pa.Table:
         """Decode the table on every core.
 
         With `string_view`, columns of text and bytes come as views, which is faster where values repeat.
         """
         condition = parse_optional(where, params)
-        scan = self._view().scan(optional_names(columns), condition, string_view=string_view)
-        return scan.ordered(limit, reverse).read_all()
+        scan = self._view().scan(optional_names(columns), condition, string_view=string_view).ordered(limit, reverse)
+        table = scan.read_all()
+        if row_numbers is False:
+            return table
+        return numbered(table, number_field(row_numbers, table.column_names), numbers_of(scan))
 
     def to_batches(
         self,
@@ -126,19 +133,25 @@ class Reading(ABC):
         params: Params = None,
         limit: int | None = None,
         reverse: bool = False,
+        row_numbers: bool | str = False,
     ) -> pa.RecordBatchReader:
         """Stream the table in bounded memory, with a batch for each row group that has a match.
 
-        `rows` is a range, a slice or row numbers, among which `where` chooses.
+        `rows` is a range, a slice or row numbers, among which `where` chooses. With either, `row_numbers` finds
+        all the numbers first, which take 8 bytes each.
         """
         import pyarrow as pa
 
         view = self._view()
-        chosen = None if rows is None else row_numbers(rows, len(view))
-        batches = (
-            view.scan(optional_names(columns), parse_optional(where, params), chosen).ordered(limit, reverse).batches()
-        )
-        return pa.RecordBatchReader.from_batches(batches.schema, batches)
+        chosen = None if rows is None else chosen_rows(rows, len(view))
+        scan = view.scan(optional_names(columns), parse_optional(where, params), chosen).ordered(limit, reverse)
+        batches = scan.batches()
+        if row_numbers is False:
+            return pa.RecordBatchReader.from_batches(batches.schema, batches)
+        field = number_field(row_numbers, batches.schema.names)
+        is_whole = where is None and chosen is None
+        numbers = range(len(view))[:: -1 if reverse else 1] if is_whole else numbers_of(scan)
+        return pa.RecordBatchReader.from_batches(batches.schema.insert(0, field), all_numbered(batches, field, numbers))
 
     def to_pandas(
         self,
@@ -148,6 +161,7 @@ class Reading(ABC):
         params: Params = None,
         limit: int | None = None,
         reverse: bool = False,
+        row_numbers: bool | str = False,
         **options: Any,
     ) -> pd.DataFrame:
         """Decode the table to pandas, with the index that it was written with, whichever columns are chosen.
@@ -157,7 +171,12 @@ class Reading(ABC):
         """
         from ._to_pandas import read_frame
 
-        return read_frame(self._view(), optional_names(columns), parse_optional(where, params), options, limit, reverse)
+        view, condition = self._view(), parse_optional(where, params)
+        frame = read_frame(view, optional_names(columns), condition, options, limit, reverse)
+        if row_numbers is not False:
+            name = number_field(row_numbers, [*frame.columns, *frame.index.names]).name
+            frame.insert(0, name, numbers_of(view.scan(None, condition).ordered(limit, reverse)))
+        return frame
 
     def to_dataset(self, columns: Names | None = None, *, narrow_decimals: bool = True) -> pyarrow.dataset.Dataset:
         """A `pyarrow.dataset.Dataset` of this snapshot, which is the way to query it from DuckDB.
@@ -200,10 +219,7 @@ class Reading(ABC):
         self, where: str, *, params: Params = None, limit: int | None = None, reverse: bool = False
     ) -> NDArray[np.int64]:
         """The numbers of the rows that match, in order. Only the filter's columns are read."""
-        import numpy as np
-
-        scan = self._view().scan(None, parse_optional(where, params)).ordered(limit, reverse)
-        return np.frombuffer(scan.row_numbers(), np.int64)
+        return numbers_of(self._view().scan(None, parse_optional(where, params)).ordered(limit, reverse))
 
     def aggregate(
         self,

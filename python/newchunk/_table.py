@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._display import as_html, as_text
 from ._editing import Editing
 from ._errors import UnknownNameError
 from ._handle import Handle, Options, TransactionBase
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from ._tensor_store import TensorStore, TensorTransaction
-
-_COLUMNS_IN_REPR = 30
 
 
 def write(
@@ -35,10 +34,11 @@ def write(
     """Create a store from a table, or add a `table` to one. It appears only when it is whole and durable.
 
     Args:
-        data: Anything with `__arrow_c_stream__` (pyarrow, pandas, Polars, a DuckDB query), a dict of columns, or an
-            iterable of any of those. A stream is compressed as it comes, in bounded memory. The parts of an iterable
-            may differ in their columns and types, and the table takes the wider. It may also be the path of a
-            file or folder that `newchunk import` reads, or a list of those.
+        data: Anything with `__arrow_c_stream__` (pyarrow, pandas, Polars, a DuckDB query), a LazyFrame, a pyarrow
+            dataset, a dict of columns, or an iterable of any of those or of records: dicts, dataclasses or named
+            tuples. A stream is compressed as it comes, in bounded memory. The parts of an iterable may differ in their
+            columns and types, and the table takes the wider. It may also be the path of a file or folder that
+            `newchunk import` reads, or a list of those.
         path: The file, by custom with the extension `.nck`.
         preset: `"fast"` to read, or `"small"` on disk. A dict gives some columns a preset of their own. By
             default `"fast"`, or what the store has.
@@ -170,14 +170,21 @@ class Table(Handle, Editing):
         if self._opened is None:
             return f"<newchunk.Table {self._path!r}, {'unpickled' if self._pending_snapshot else 'closed'}>"
         try:
-            types = self._view().types()
+            return as_text(self._view(), self._title())
         except UnknownNameError:
             return f"<newchunk.Table {self._path!r}, dropped>"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return None if self._opened is None else as_html(self._view(), self._title())
+        except UnknownNameError:
+            return None
+
+    def _title(self) -> str:
+        rows, columns = self.shape
         place = repr(self._path) + (f", table {self.table_name!r}" if len(self.table_names) > 1 else "")
         place += "" if self._options.version is None else f", version {self.version}"
-        title = f"<newchunk.Table {place}: {len(self):,} rows, {len(types):,} columns, {self.file_len:,} bytes>"
-        lines = [f"  {name!r}: {dtype}" for name, dtype in types[:_COLUMNS_IN_REPR]]
-        return "\n".join([title, *lines, *["  ..."] * (len(types) > _COLUMNS_IN_REPR)])
+        return f"newchunk.Table {place}: {rows:,} rows, {columns:,} columns, {self.file_len:,} bytes"
 
 
 class Transaction(TransactionBase, Editing):
