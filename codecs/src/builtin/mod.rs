@@ -1,32 +1,8 @@
 //! The built-in codecs, one to a file. docs/format-chunk.md gives the bytes of each.
 
-mod bitpack;
 mod coded_text;
-mod constant;
-mod decimal;
-mod delta;
-mod dict;
-mod divisor;
-mod entropy;
-mod fsst;
 mod pages;
-mod patched;
-mod pattern;
-mod pco;
-mod predict;
-mod prefix;
-mod quotient;
-mod raw;
-mod runs;
-mod segments;
-mod sequence;
 mod spans;
-mod sparse;
-mod split;
-mod stride;
-mod tokens;
-mod varbits;
-mod zstd;
 
 use std::sync::Arc;
 
@@ -40,9 +16,13 @@ use crate::kernels::Word;
 use crate::scratch::Scratch;
 use crate::{Codec, Result};
 
-/// Gives each codec its constant in `id` and its place in `all`.
+/// Gives each codec its module, its constant in `id` and its place in `all`.
+///
+/// `cargo fmt` does not find these modules, so `.ci/run` hands their files to `rustfmt` itself.
 macro_rules! builtins {
     ($($name:ident = $id:literal: $module:ident::$codec:ident,)*) => {
+        $(mod $module;)*
+
         /// The byte that names each codec in stored chunks.
         pub(crate) mod id {
             pub(crate) const RESERVED: u8 = 0;
@@ -50,7 +30,7 @@ macro_rules! builtins {
         }
 
         pub(crate) fn all() -> Vec<(u8, Arc<dyn Codec>)> {
-            vec![$((id::$name, Arc::new($module::$codec)),)*]
+            vec![$((id::$name, Arc::new(self::$module::$codec)),)*]
         }
     };
 }
