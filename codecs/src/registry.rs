@@ -39,6 +39,11 @@ impl Entry {
         Self { slot, traits: codec.traits(), codec, is_trusted }
     }
 
+    /// The bytes that name the codec at the start of a node.
+    pub(crate) fn header_len(&self) -> usize {
+        if self.is_builtin() { 1 } else { 2 + self.codec.name().len() }
+    }
+
     pub(crate) fn is_leaf(&self) -> bool {
         self.traits.meet(Traits::LEAF)
     }

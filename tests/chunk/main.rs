@@ -11,4 +11,5 @@ mod promises;
 mod selection;
 mod sparse;
 mod support;
+mod toolkit;
 mod values;

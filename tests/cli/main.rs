@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod bench;
+mod codecs;
 mod edit;
 mod export;
 mod import;

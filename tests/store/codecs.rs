@@ -102,3 +102,20 @@ fn a_handle_without_a_codec_goes_on_appending_after_rows_that_it_cannot_merge() 
     assert!(values(&snapshot, "key").into_iter().eq(expected.into_iter().map(Value::from)));
     assert!(group_lengths(&snapshot).len() < 20);
 }
+
+#[test]
+fn a_frame_in_an_outside_codec_is_read_back_with_its_registry() {
+    let (table, registry) = (hash_frame(2000, with_unhash()), with_unhash().registry().clone());
+    let bytes = table.to_bytes().unwrap();
+    assert!(refused!(Frame::from_bytes(&bytes), UnknownCodec).contains("test.unhash"));
+    let copy = Frame::from_bytes_with(&bytes, &registry).unwrap();
+    assert!(values(&copy, "hash") == values(&table, "hash"));
+    assert_eq!(copy.to_bytes().unwrap(), bytes);
+
+    let json = serde_json::to_string(&table).unwrap();
+    assert!(serde_json::from_str::<Frame>(&json).is_err());
+    let copy = Frame::deserialize_with(&mut serde_json::Deserializer::from_str(&json), &registry).unwrap();
+    assert!(values(&copy, "hash") == values(&table, "hash"));
+    let column = newchunk::Column::deserialize_with(&mut serde_json::Deserializer::from_str(&json), &registry);
+    assert_eq!(column.unwrap().get::<u64>(7).unwrap(), Some(hashes(8)[7]));
+}

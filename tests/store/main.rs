@@ -8,6 +8,7 @@ mod costs;
 mod damage;
 mod decoded;
 mod disk;
+mod distrust;
 mod faults;
 mod files;
 mod golden;

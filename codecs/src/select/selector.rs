@@ -191,7 +191,7 @@ impl<'a> Selector<'a> {
     }
 
     /// The selector that the codec of `entry` sees.
-    pub(super) fn below(&self, entry: &Entry) -> Self {
+    pub(crate) fn below(&self, entry: &Entry) -> Self {
         let may_nest = entry.is_leaf() && entry.is_builtin();
         let banned = if may_nest { self.banned } else { self.banned.union(Slots::one(entry.slot)) };
         Self { banned, depth: self.depth + 1, ..*self }
@@ -253,8 +253,7 @@ impl<'a> Selector<'a> {
             let child = Self { to_beat: to_beat - toll, ..self.below(entry) };
             let bytes = estimate(entry, &child).filter(|bytes| *bytes >= 0.0);
             if let Some(bytes) = bytes {
-                let header = if entry.is_builtin() { 1 } else { 2 + entry.codec.name().len() };
-                let cost = bytes * if is_leaf { 1.0 } else { self.margin(entry) } + header as f64 + toll;
+                let cost = bytes * if is_leaf { 1.0 } else { self.margin(entry) } + entry.header_len() as f64 + toll;
                 to_beat = to_beat.min(cost);
                 found(entry, cost);
             }

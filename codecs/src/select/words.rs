@@ -65,7 +65,7 @@ struct Bounds {
 }
 
 impl<'a> Words<'a> {
-    pub(super) fn new(values: &'a [u64], hint: Hint, stands_for: Option<usize>, sample_len: usize) -> Self {
+    pub(crate) fn new(values: &'a [u64], hint: Hint, stands_for: Option<usize>, sample_len: usize) -> Self {
         Self {
             values,
             hint,

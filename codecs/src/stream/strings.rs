@@ -167,7 +167,7 @@ pub enum StringShape<'a> {
 
 /// An opened node of strings, with its children. Every call takes the buffer that it was parsed from.
 pub struct StringStream {
-    pub(super) decoder: Box<dyn StringDecoder>,
+    pub(crate) decoder: Box<dyn StringDecoder>,
     pub(super) len: usize,
     pub(super) page_len: usize,
 }

@@ -175,7 +175,7 @@ pub enum WordShape<'a> {
 
 /// An opened node of words, with its children. Every call takes the buffer that it was parsed from.
 pub struct WordStream {
-    pub(super) decoder: Box<dyn WordDecoder>,
+    pub(crate) decoder: Box<dyn WordDecoder>,
     pub(super) len: usize,
     pub(super) page_len: usize,
 }
