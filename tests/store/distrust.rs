@@ -170,6 +170,7 @@ fn tensors_and_dependants_are_checked_too() {
     };
     let sound = create(Faulty::Sound, squares(65_536)).unwrap();
     assert!(sound.snapshot().file_len() < 65_536 * 9, "six bytes for a start, and two for a root");
-    let sound_but_for_one_row = create(Faulty::Loses, nearly_squares(65_536));
-    assert!(refused!(sound_but_for_one_row, CodecFault).contains("at row 777"));
+    let alone = create(Faulty::Loses, nearly_squares(65_536)).unwrap().snapshot();
+    assert!(alone.file_len() > 65_536 * 12, "the reference is given up");
+    assert_eq!(alone.value("end", 777).unwrap(), Value::from((Rng(!777).bits() >> 16) + 0x11));
 }

@@ -209,7 +209,7 @@ impl Asked<'_, Vec<u8>> {
         worst([
             self.same_rows(
                 || ask(StringTest::Set(&points)),
-                |string| points.contains(string),
+                |string| points.binary_search(string).is_ok(),
                 || format!("any of [{}]", Vec::from_iter(points.iter().map(|point| text::show(point))).join(", ")),
             ),
             self.same_rows(

@@ -286,11 +286,7 @@ impl<T: Item> Reader<'_, T> {
 
     fn at_random(&self, dice: &mut Dice) -> Result<(), Fault> {
         let len = self.input.values.len();
-        let (rounds, most_listed) = match len {
-            0..=MANY_ROWS => (8, 200),
-            _ if len <= MOST_ROWS => (2, 8),
-            _ => (1, 8),
-        };
+        let (rounds, most_listed) = if len <= MANY_ROWS { (6, 200) } else { (1, 8) };
         for round in 0..rounds {
             let rows = telling_range(len, dice);
             let rows = rows.start.max(rows.end.saturating_sub(MOST_ROWS))..rows.end;

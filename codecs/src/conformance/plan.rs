@@ -97,6 +97,13 @@ pub(super) fn run<T: Item>(subject: &Subject, mut accepted: Vec<Accepted<T>>) ->
     for index in allowing(FULL) {
         trial(index).full_chunks(index == 0)?;
     }
+    // A codec that needs values to repeat declines the most varied family as it is, and yet may meet as many values.
+    let varied = T::families().swap_remove(0);
+    if has_run && accepted.iter().all(|it| it.family.name != varied.name) {
+        let trial = Trial { subject, family: &varied };
+        trial.orders()?;
+        trial.many_distinct()?;
+    }
     for (index, depth) in allowing(MAX_ROWS).into_iter().zip([Depth::Operations, Depth::RoundTrip]) {
         trial(index).longest_chunks(depth)?;
     }
@@ -266,14 +273,19 @@ impl<T: Item> Trial<'_, T> {
         Ok(())
     }
 
+    fn many_distinct(&self) -> Result<(), Failure> {
+        let values = repeated(&self.rows(FULL + 3), 4 * (FULL + 3));
+        self.judge(&values, Preset::Fast, Depth::RoundTrip, ", each four times").map(drop)
+    }
+
     fn full_chunks(&self, is_first: bool) -> Result<(), Failure> {
         let mut values = self.rows(FULL + 3);
         if self.judge(&values, Preset::Fast, Depth::Operations, "")?.is_none() {
-            self.judge(&repeated(&values, 4 * values.len()), Preset::Fast, Depth::RoundTrip, ", each four times")?;
+            self.many_distinct()?;
             values = repeated(&self.rows(200), FULL + 3);
             self.judge(&values, Preset::Fast, Depth::Operations, ", repeated")?;
         }
-        self.judge(&values[..FULL], Preset::Small, Depth::RoundTrip, "")?;
+        self.judge(&values[..FULL], if is_first { Preset::Small } else { Preset::Fast }, Depth::RoundTrip, "")?;
         if is_first {
             self.judge(&values[..FULL - 1], Preset::Fast, Depth::RoundTrip, "")?;
         }
