@@ -50,7 +50,7 @@ pub(super) fn show(word: u64, hint: Hint) -> String {
 }
 
 pub(super) fn families() -> Vec<Family<u64>> {
-    let integers: [(&str, Maker<u64>); 19] = [
+    let integers: [(&str, Maker<u64>); 20] = [
         ("distinct signed integers", |row, _| (((row * (2 * row + 0x9e_3779)) << 40) as i64 >> 40) as u64),
         ("flags", |_, dice| dice.roll() & 1),
         ("percentages", |_, dice| dice.roll() % 101),
@@ -72,6 +72,7 @@ pub(super) fn families() -> Vec<Family<u64>> {
         ("dates as digits", |_, dice| {
             19_700_101 + dice.roll() % 60 * 10_000 + dice.roll() % 12 * 100 + dice.roll() % 28
         }),
+        ("round numbers up to the greatest u64", |_, dice| dice.roll() % 213_503 * 86_400_000_000_000),
         ("squares", |_, dice| (dice.roll() >> 44).pow(2)),
         ("powers of two", |_, dice| 1 << dice.below(63)),
     ];

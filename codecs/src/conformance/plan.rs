@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use super::exam::{Depth, Subject};
 use super::failure::Failure;
 use super::item::{Family, Input, Item, pairings};
-use super::numbers::HINTS;
+use super::numbers::{FLOAT_HINTS, HINTS};
 use crate::limits::MAX_ROWS;
 use crate::{Hint, Preset, Registry, Selector, Writer};
 
@@ -96,6 +96,12 @@ pub(super) fn run<T: Item>(subject: &Subject, mut accepted: Vec<Accepted<T>>) ->
     }
     for index in allowing(FULL) {
         trial(index).full_chunks(index == 0)?;
+    }
+    // A codec may have a way of its own for each float.
+    for hint in FLOAT_HINTS {
+        if let Some(index) = accepted.iter().position(|it| it.family.hint == hint) {
+            trial(index).judge(&trial(index).rows(FULL + 3), Preset::Fast, Depth::RoundTrip, "")?;
+        }
     }
     // A codec that needs values to repeat declines the most varied family as it is, and yet may meet as many values.
     let varied = T::families().swap_remove(0);
@@ -287,7 +293,9 @@ impl<T: Item> Trial<'_, T> {
         }
         self.judge(&values[..FULL], if is_first { Preset::Small } else { Preset::Fast }, Depth::RoundTrip, "")?;
         if is_first {
-            self.judge(&values[..FULL - 1], Preset::Fast, Depth::RoundTrip, "")?;
+            for len in [10_000, FULL / 4 + 1, FULL / 2, FULL - 1] {
+                self.judge(&values[..len], Preset::Fast, Depth::RoundTrip, "")?;
+            }
         }
 
         // A codec that looks only at a sample, or at the first rows, does not see these.

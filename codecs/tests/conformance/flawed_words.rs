@@ -21,6 +21,8 @@ enum Flaw {
     CountsRepeatedEntriesInTwoBytes,
     FlushesSubnormalF16s,
     TrustsTheHint,
+    DividesAsSigned,
+    BreaksInLongF16s,
     TakesAByteFor256,
     Mangles59BitFields,
     OverflowsTheRange,
@@ -85,6 +87,10 @@ impl Flaw {
                 (entries.len() * 2 < values.len()).then(|| values.iter().map(entry).collect())
             }
             FlushesSubnormalF16s if hint == Hint::F16 => each(&|word| if word < 0x400 { 0 } else { word }),
+            DividesAsSigned if values.iter().all(|word| word % 1000 == 0) => {
+                each(&|word| (word as i64 / 1000 * 1000) as u64)
+            }
+            BreaksInLongF16s if hint == Hint::F16 && values.len() > 40_000 => each(&|word| word & !0x8000),
             TrustsTheHint if hint == Hint::F32 => each(&|word| u64::from(word as u32)),
             TakesAByteFor256 if low >= 0 && high <= 256 => each(&|word| u64::from(word as u8)),
             Mangles59BitFields if high.abs_diff(low) >> 58 == 1 && values.len() > 8 => each(&|word| word & !(1 << 57)),
@@ -235,6 +241,8 @@ fn values_that_change_are_caught() {
     assert_caught(LosesNanPayloadsOfBf16, "decode", &["found 0x7fc0 (NaN)", "Hint::BF16"]);
     assert_caught(FlushesSubnormalF16s, "decode", &["found 0x0 (0.0)", "Hint::F16"]);
     assert_caught(JoinsLongRunsOfEqualFloats, "decode", &["(-0.0)", "(0.0)"]);
+    assert_caught(DividesAsSigned, "decode", &["greatest u64"]);
+    assert_caught(BreaksInLongF16s, "decode", &["Hint::F16", "more */"]);
     assert_caught(TrustsTheHint, "decode", &["Hint::F32", "under another hint"]);
     assert_caught(TakesAByteFor256, "decode", &["expected 0x100 (256), found 0x0 (0)", "Sample::words([0x100]"]);
     assert_caught(Mangles59BitFields, "decode", &["of 59 bits"]);
