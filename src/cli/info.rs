@@ -95,14 +95,14 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     Ok(entries.into_iter().try_for_each(|(_, facts)| facts.map(drop))?)
 }
 
-/// A line for the version, unless it is the first, and one for the tables, unless this is the only one.
+/// A line for the version, unless it is the first, and one for the tables, unless this is the only one and has no name of its own.
 fn versions_and_tables(snapshot: &Snapshot) -> String {
     let (own, names) = (snapshot.table_name().ok(), Vec::from_iter(snapshot.table_names()));
     let marked =
         names.iter().map(|&name| format!("{}{}", escape(name), if Some(name) == own { " (this one)" } else { "" }));
     let version = (snapshot.version() > 1).then(|| format!("version: {}\n", snapshot.version()));
-    let tables =
-        (names.len() > usize::from(own.is_some())).then(|| format!("tables: {}\n", Vec::from_iter(marked).join(", ")));
+    let tables = (names != Vec::from_iter(own.filter(|&own| own == "main")))
+        .then(|| format!("tables: {}\n", Vec::from_iter(marked).join(", ")));
     version.into_iter().chain(tables).collect()
 }
 

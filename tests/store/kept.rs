@@ -226,6 +226,50 @@ fn a_compaction_erases_what_no_kept_version_has() {
 }
 
 #[test]
+fn it_erases_a_column_that_another_was_coded_against() {
+    let base = noise("a", 1, 20_000);
+    let near = Vec::from_iter(base.to_vec::<u64>().unwrap().into_iter().map(|value| value.unwrap().wrapping_add(1)));
+    let table = frame([base, Column::from_slice("b", &near).unwrap()]);
+    let mut held_before = 0;
+    for (dropped, is_tagged_first) in [("a", false), ("b", false), ("a", true), ("b", true)] {
+        let (disk, secret) = (Disk::new(0), table.get::<u64>(dropped, 0).unwrap().unwrap().to_le_bytes());
+        let holds_secret = || disk.state().bytes().windows(8).any(|bytes| bytes == secret);
+        let store = store_of(disk.options(), &table.scan().rows(15_000..20_000).to_frame().unwrap());
+        commit(&store, |tx| tx.append(&table.scan().rows(0..15_000).to_frame()?));
+        assert!(store.snapshot().file_len() < 200_000, "one column is coded against the other");
+        commit(&store, |tx| tx.drop_column(dropped));
+        commit(&store, |tx| tx.tag("kept", if is_tagged_first { 1 } else { 3 }));
+        let before = store.snapshot();
+        held_before += usize::from(holds_secret());
+        store.compact().unwrap();
+        assert!(!holds_secret() && store.snapshot().table() == before.table());
+    }
+    assert_eq!(held_before, 2);
+}
+
+#[test]
+fn opening_reads_no_more_however_long_the_history() {
+    let disk = Disk::new(0);
+    let options = disk.options().mapped(false).auto_compact(false);
+    let store = store_of(options.clone(), &noise_table(0, 100));
+    commit(&store, |tx| tx.tag("start", 1));
+    let calls_to_open = |options: &StoreOptions| {
+        let before = disk.state().calls;
+        options.open(PATH).unwrap().snapshot().row(7).unwrap();
+        disk.state().calls - before
+    };
+    let most_calls = |_| {
+        let after_some = |_| {
+            (0..50).for_each(|step| commit(&store, |tx| tx.set("c0", 0, step)));
+            calls_to_open(&options) + calls_to_open(&options.clone().version("start"))
+        };
+        (0..20).map(after_some).max().unwrap()
+    };
+    let [first, .., last] = [0, 1, 2, 3].map(most_calls);
+    assert!(last <= first, "{first}, then {last}");
+}
+
+#[test]
 fn pruning_erases_labels_from_kept_versions_too() {
     let disk = Disk::new(0);
     let store = disk.options().create(PATH, Schema::new([Field::new("c", DType::Categorical)]).unwrap()).unwrap();

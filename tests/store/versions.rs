@@ -175,6 +175,7 @@ fn a_diff_goes_by_the_key() {
     }
     commit(&store, |tx| tx.restore("start"));
     assert!(store.snapshot().key().is_empty());
+    assert_eq!(store.history().unwrap().last().unwrap().summary(), "restore version 2");
 }
 
 #[test]

@@ -103,11 +103,11 @@ impl Summary {
         }
         parts.extend(self.changes_tensors.then(|| "change tensors".to_owned()));
         let changes_data = !parts.is_empty();
-        let indexes =
-            |state: &State, id| state.table_with_id(id).map(|table| table.indexes.clone()).unwrap_or_default();
         let has_other_indexes = |table: &StoredTable| {
-            let old = indexes(old, table.id);
-            (old.key.len(), old.columns.len()) != (table.indexes.key.len(), table.indexes.columns.len())
+            let counts = |table: &StoredTable| (table.indexes.key.len(), table.indexes.columns.len());
+            let is_replaced = self.tallies.iter().any(|tally| tally.table == table.id && tally.replaced.is_some());
+            let old = old.table_with_id(table.id).filter(|old| !old.schema.is_empty() && !is_replaced);
+            old.is_some_and(|old| counts(old) != counts(table))
         };
         parts.extend_from_slice(&self.settings);
         // An index is also built for each new piece, which is not worth a word.
