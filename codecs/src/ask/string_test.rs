@@ -26,6 +26,8 @@ impl StringTest<'_> {
             Self::Set(points) => points.binary_search_by(|point| point[..].cmp(string)).is_ok(),
             Self::Range(low, high) => low <= string && high.is_none_or(|high| string < high),
             Self::Prefix(prefix) => string.starts_with(prefix),
+            // Comparing with an empty slice, whose pointer dangles, takes a slow path in the CPU for each string.
+            Self::Function([], passes) => passes(string),
             Self::Function(prefix, passes) => string.starts_with(prefix) && passes(string),
         }
     }
