@@ -155,7 +155,8 @@ fn an_engine_is_told_what_is_exact_and_loses_no_row() {
         ("absent = 1 or n = 1", false, &[0, 1, 2]),
         ("not (n = 'one' or n = 1)", false, &[1, 2]),
     ];
-    let by_other_rules: [(NanOrder, (&str, bool, &[u64])); 6] = [
+    type Case = (&'static str, bool, &'static [u64]);
+    let by_other_rules: [(NanOrder, Case); 6] = [
         (NanOrder::Unordered, ("x > 2", true, &[2])),
         (NanOrder::Unordered, ("not x >= 2", true, &[0, 1])),
         (NanOrder::BySign, ("x < 2", false, &[0, 1])),

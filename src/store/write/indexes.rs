@@ -24,7 +24,7 @@ impl Transaction {
         self.atomically(|tx| {
             tx.declare_indexes(&indexes)?;
             tx.check_all_keys()?;
-            tx.build_indexes(|error| Err(error))
+            tx.build_indexes(Err)
         })
     }
 
@@ -34,7 +34,7 @@ impl Transaction {
         let (column, mut indexes) = (self.position(column)?, Indexes::clone(&self.state.table.indexes));
         let Err(place) = indexes.columns.binary_search(&column) else { return Ok(()) };
         indexes.columns.insert(place, column);
-        self.atomically(|tx| tx.declare_indexes(&indexes).and_then(|()| tx.build_indexes(|error| Err(error))))
+        self.atomically(|tx| tx.declare_indexes(&indexes).and_then(|()| tx.build_indexes(Err)))
     }
 
     /// Undoes [`create_index`](Self::create_index).
@@ -55,7 +55,7 @@ impl Transaction {
         let indexes = self.state.table.indexes.clone();
         self.atomically(|tx| {
             indexes.iter().try_for_each(|columns| tx.forget_index(columns))?;
-            tx.build_indexes(|error| Err(error))
+            tx.build_indexes(Err)
         })
     }
 
