@@ -77,7 +77,8 @@ fn kept_versions_share_what_has_not_changed() {
     const ROWS: usize = 150_000;
     let scattered = || Vec::from_iter((0..140_000).step_by(9_000));
     let (table, store) = (noise_table(0, ROWS), |table| store_of(Disk::new(0).options(), table));
-    let changes: [&dyn Fn(&mut Transaction) -> Result<()>; 7] = [
+    type Change<'a> = &'a dyn Fn(&mut Transaction) -> Result<()>;
+    let changes: [Change; 7] = [
         &|tx| tx.delete(&scattered()).map(drop),
         &|tx| tx.set_rows("c1", &scattered(), 7),
         &|tx| tx.append(&noise_table(1, 1000)),

@@ -21,7 +21,7 @@ fn step(disk: &Disk, store: &mut Store, model: &mut Model) -> Result<bool> {
             *store = disk.options().relaxed(true).open(PATH)?;
             Ok(false)
         }
-        4 => commit(&disk.options().open(PATH)?, model, true).and_then(|()| Ok(store.refresh().is_ok())),
+        4 => commit(&disk.options().open(PATH)?, model, true).map(|()| store.refresh().is_ok()),
         5 => {
             store.begin().and_then(|mut dropped| model.clone().change(&mut dropped))?;
             Ok(false)
