@@ -81,7 +81,10 @@ fn the_manual_runs_and_prints_what_it_shows() {
 #[test]
 fn every_rust_example_of_the_manual_is_a_doctest() {
     for (name, page) in pages().into_iter().filter(|(_, page)| page.contains("```rust")) {
-        assert!(include_str!("../../src/lib.rs").contains(&format!("include_str!(\"../{name}\")")), "{name}");
+        // That page's example needs DataFusion, so the crate that has it runs it.
+        let runner = if name == "docs/sql.md" { "engines/datafusion/src/lib.rs" } else { "src/lib.rs" };
+        let source = std::fs::read_to_string(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(runner)).unwrap();
+        assert!(source.contains(&format!("../{name}\")]")), "{name}");
         assert!(!page.contains("```rust,"), "{name} has an example that is not run");
     }
 }
