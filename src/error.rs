@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::urls::without_secrets;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -268,10 +270,10 @@ impl Error {
         if found <= limit { Ok(()) } else { Err(Self::Limit { place: Place::default(), what, found, limit }) }
     }
 
-    /// Names the file, unless one is named already.
+    /// Names the file, unless one is named already. A URL loses its user, password and query.
     #[must_use]
     pub fn in_file(mut self, path: impl AsRef<Path>) -> Self {
-        self.place_mut().parts().file.get_or_insert_with(|| path.as_ref().to_owned());
+        self.place_mut().parts().file.get_or_insert_with(|| without_secrets(path.as_ref()).into_owned());
         self
     }
 
@@ -325,7 +327,7 @@ impl Error {
     #[cfg(feature = "arrow-60")]
     pub(crate) fn moved_to(mut self, file: Option<&Path>, row: Option<u64>) -> Self {
         let parts = self.place_mut().parts();
-        (parts.file, parts.row) = (file.map(Path::to_owned), row);
+        (parts.file, parts.row) = (file.map(|file| without_secrets(file).into_owned()), row);
         self
     }
 

@@ -6,7 +6,8 @@
 //! - [`interop`] moves data to and from Arrow and other programs' files.
 //!
 //! With `default-features = false` the crate is that whole engine. The features add formats (`arrow-60`, `parquet`,
-//! `text-files`, `tensor-files`, `ndarray-0_17`), the size and speed report (`bench`), and the command (`cli`).
+//! `text-files`, `tensor-files`, `ndarray-0_17`), URLs (`object-store-0_14`), the size and speed report (`bench`), and
+//! the command (`cli`).
 
 // Chunks hold little-endian values and lend them to callers as they lie.
 #[cfg(target_endian = "big")]
@@ -23,11 +24,13 @@ mod error;
 mod frame;
 pub mod interop;
 pub mod limits;
+mod objects;
 mod store;
 pub mod tensor;
 mod terminal;
 mod threads;
 mod types;
+mod urls;
 mod vector;
 
 pub use chunk::{Chunk, CompressOptions, NewChunk, RowSelection, SetOutcome};
@@ -37,6 +40,7 @@ pub use frame::{
     FrameBuilder, Frames, GroupStatistics, Histogram, NanOrder, Operand, Partition, Pushdown, Rollups, RowGroup, Scan,
     ScanCounter, Update, col, lit,
 };
+pub use objects::StorageOptions;
 #[doc(hidden)]
 pub use store::fs as store_fs;
 pub use store::{
@@ -45,6 +49,7 @@ pub use store::{
 };
 pub use tensor::{Shape, Slice, Tensor, TensorOptions};
 pub use types::{DType, Element, Field, I256, Interval, Native, Schema, TimeUnit, Uuid, Value};
+pub use urls::is_url;
 
 pub use newchunk_codecs as codecs;
 pub use newchunk_codecs::{CodecTree, Preset, Registry};
@@ -52,6 +57,8 @@ pub use newchunk_codecs::{CodecTree, Preset, Registry};
 pub use bitvec;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
+#[cfg(feature = "object-store-0_14")]
+pub use object_store;
 
 /// Runs the Rust examples of the manual.
 #[cfg(doctest)]

@@ -110,6 +110,24 @@ pub const MAX_RECORD_BYTES: usize = 1 << 29;
 /// more calls.
 pub const MAX_FETCH_BYTES: usize = 1 << 28;
 
+/// Times that a request to object storage is made again, unless the storage option `max_retries` says otherwise.
+pub const MAX_RETRIES: usize = 10;
+
+/// Bytes that one request reads from object storage. A longer range takes several at once.
+pub const MAX_REQUEST_BYTES: u64 = 1 << 22;
+
+/// Bytes between two ranges that one request to object storage reads and throws away, to save another.
+pub const MAX_REQUEST_GAP: u64 = 1 << 17;
+
+/// Requests that one read from an object has under way.
+pub const MAX_REQUESTS_IN_FLIGHT: usize = 64;
+
+/// Bytes in each of the first thousand parts of an upload. The size doubles with each further thousand.
+pub const UPLOAD_PART_BYTES: usize = 1 << 23;
+
+/// Parts that one upload has under way.
+pub const UPLOAD_PARTS_IN_FLIGHT: usize = 4;
+
 /// Bytes in a store's schema, with its metadata.
 pub const MAX_SCHEMA_BYTES: usize = 1 << 28;
 

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 /// A module of the crate may use itself and those on earlier lines.
 const LAYERS: [&[&str]; 11] = [
-    &["codecs", "counts"],
+    &["codecs", "counts", "urls"],
     &["error", "terminal"],
     &["cache", "limits", "threads"],
-    &["types"],
+    &["objects", "types"],
     &["vector"],
     &["chunk"],
     &["frame", "tensor"],

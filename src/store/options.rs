@@ -9,7 +9,7 @@ use super::fs::{FileSystem, Os};
 use super::{SnapshotId, Store, Transaction, Version};
 use crate::chunk::References;
 use crate::limits::{DEFAULT_CACHE_BYTES, SORT_BYTES};
-use crate::{CompressOptions, Preset, Registry, Result, Schema};
+use crate::{CompressOptions, Preset, Registry, Result, Schema, StorageOptions};
 
 /// How far a long piece of work has come, in rows or tiles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,7 @@ pub struct StoreOptions {
     pub(super) message: String,
     /// The file whose permissions a new one gets, if not the one that it replaces.
     pub(super) permissions_of: Option<PathBuf>,
+    pub(crate) storage: StorageOptions,
     registry: Option<Registry>,
     progress: Option<Arc<dyn Fn(Progress) -> Result<()> + Send + Sync>>,
 }
@@ -92,6 +93,7 @@ impl Default for StoreOptions {
             version: None,
             message: String::new(),
             permissions_of: None,
+            storage: StorageOptions::new(),
             registry: None,
             progress: None,
         }
@@ -196,6 +198,11 @@ impl StoreOptions {
     /// The codecs with which to read and write, if they include the caller's own.
     pub fn registry(self, registry: Registry) -> Self {
         Self { registry: Some(registry), ..self }
+    }
+
+    /// How to reach a store whose path is a URL.
+    pub fn storage(self, storage: StorageOptions) -> Self {
+        Self { storage, ..self }
     }
 
     /// Calls `report` between the steps of long work and while waiting for another writer, on the calling thread. If it
