@@ -70,7 +70,7 @@ def best_peer(figures: Figures, what: str) -> str | None:
 
 
 def ratios(figures: Figures, name: str) -> dict[str, float]:
-    """Each figure of a format over that of the best peer."""
+    """Each figure of a format, divided by that of the best peer."""
     pairs = ((what, best_peer(figures, what)) for what in figures[name])
     return {what: figures[name][what] / figures[peer][what] for what, peer in pairs if peer}
 
@@ -96,6 +96,23 @@ def print_table(title: str, rows: dict[str, dict[str, float]], mark_losses: bool
     print()
 
 
+def print_totals(results: dict[str, Figures]) -> None:
+    """Sizes, writes and scans added up over the tables, and the other times for the median table."""
+
+    def cell(name: str, what: str) -> str:
+        values = [figures[name][what] for figures in results.values() if what in figures[name]]
+        if what == "size":
+            return f"{sum(values) / 1e6:.1f} MB"
+        if what in ("write", "scan"):
+            return f"{sum(values) * 1e3:,.0f} ms"
+        return f"{statistics.median(values) * 1e3:.2f} ms" if values else ""
+
+    print(f"| format | {' | '.join(MEASURES)} |\n|---{'|--:' * len(MEASURES)}|")
+    for name in OURS + PEERS:
+        print(f"| {name} | {' | '.join(cell(name, what) for what in MEASURES)} |")
+    print()
+
+
 def chart(points: dict[str, dict[str, float]]) -> str:
     """Size against scan time, both on logarithmic axes."""
 
@@ -113,8 +130,8 @@ def chart(points: dict[str, dict[str, float]]) -> str:
         left, top, colour = x(point["size"]), y(point["scan"]), "#b3400c" if name in OURS else "#456"
         parts.append(f'<circle cx="{left}" cy="{top}" r="5" fill="{colour}"/>')
         parts.append(f'<text x="{left + 9}" y="{top + 4}" fill="{colour}">{html.escape(name)}</text>')
-    parts.append('<text x="260" y="410">file size over the smallest peer\'s</text>')
-    parts.append('<text transform="translate(18 300) rotate(-90)">scan time over the fastest peer\'s</text>')
+    parts.append('<text x="250" y="410">file size, divided by the smallest peer\'s</text>')
+    parts.append('<text transform="translate(18 320) rotate(-90)">scan time, divided by the fastest peer\'s</text>')
     head = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 420" font-family="sans-serif" font-size="13">'
     return "\n".join([head, *parts, "</svg>\n"])
 
@@ -133,6 +150,7 @@ def main() -> None:
     if not results:
         parser.error(f"{args.folder} holds no Parquet file with rows")
     overall = {name: means(results, name) for name in OURS + PEERS}
+    print_totals(results)
     print_table("geometric mean", overall, mark_losses=False)
     for name in OURS:
         print_table(name, {stem: ratios(figures, name) for stem, figures in results.items()}, mark_losses=True)
