@@ -32,6 +32,12 @@ pub(crate) fn without_secrets(path: &Path) -> Cow<'_, Path> {
     Cow::Owned(format!("{scheme}://{rest}").into())
 }
 
+/// As [`without_secrets`], as text.
+#[cfg(feature = "arrow-60")]
+pub(crate) fn shown(path: &Path) -> String {
+    without_secrets(path).to_string_lossy().into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,7 @@ from ._handle import TransactionBase
 from ._inputs import Names, Rows, column_type, is_one_row, names, one_column, row_numbers, source
 from ._keys import Upserted
 from ._kinds import is_array, is_instance
+from ._races import retrying
 
 
 class Editing(Browsing):
@@ -25,6 +26,7 @@ class Editing(Browsing):
     @abstractmethod
     def _editing(self) -> AbstractContextManager[TransactionBase]: ...
 
+    @retrying
     def set(self, column: str, rows: Rows, value: Any) -> None:
         """Set one row or many. For many, `value` is one value for them all, or a list or array with one for each."""
         with self._editing() as transaction:
@@ -40,11 +42,13 @@ class Editing(Browsing):
             else:
                 native.set(column, rows, value)
 
+    @retrying
     def set_where(self, column: str, where: str, value: Any, *, params: Params = None, dry_run: bool = False) -> int:
         """Set a column to one value in the rows that match, and return how many did."""
         with self._editing() as transaction:
             return transaction._native.set_where(column, parse(where, params), value, dry_run)
 
+    @retrying
     def update(
         self,
         assignments: Mapping[str, Any],
@@ -70,6 +74,7 @@ class Editing(Browsing):
         with self._editing() as transaction:
             return transaction._native.update(update, dry_run)
 
+    @retrying
     def append(self, data: Any, evolve: bool = False) -> int:
         """Add rows, given as to `newchunk.write`, and return how many.
 
@@ -79,6 +84,7 @@ class Editing(Browsing):
         with self._editing() as transaction:
             return transaction._native.append(source(data), evolve)
 
+    @retrying
     def upsert(
         self,
         data: Any,
@@ -104,6 +110,7 @@ class Editing(Browsing):
         with self._editing() as transaction:
             return Upserted(*transaction._native.upsert(source(data, keep_apart=True), keys, when, duplicates, evolve))
 
+    @retrying
     def delete(
         self, rows: Rows | None = None, *, where: str | None = None, params: Params = None, dry_run: bool = False
     ) -> int:
@@ -116,6 +123,7 @@ class Editing(Browsing):
                 return transaction._native.delete_where(condition, dry_run)
             return transaction._native.delete(row_numbers(rows, len(self)), dry_run)
 
+    @retrying
     def add_column(self, name: str, values: Any = None, dtype: Any = None) -> None:
         """Add a column after the others, from a list or array with a value for each row, or one value for all.
 
@@ -134,11 +142,13 @@ class Editing(Browsing):
                 dtype = one_column([values], name).field(0) if dtype is None else dtype
                 transaction._native.add_filled_column(name, values, dtype)
 
+    @retrying
     def replace_column(self, name: str, values: Any) -> None:
         """Replace every value of a column, which takes the type of the new ones. A pandas Series is aligned."""
         with self._editing() as transaction:
             transaction._native.replace_column(name, _in_row_order(values, name, transaction))
 
+    @retrying
     def cast_column(self, name: str, dtype: Any, *, round_floats: bool = False) -> None:
         """Change a column's type, if every value survives. With `round_floats`, a float type takes the nearest."""
         import pyarrow as pa
@@ -153,16 +163,19 @@ class Editing(Browsing):
                     raise TypeError(f"column {name!r}: a cast cannot change an extension type; replace the column")
             transaction._native.cast_column(name, column_type(dtype), round_floats)
 
+    @retrying
     def rename_column(self, name: str, new_name: str) -> None:
         """Give a column another name."""
         with self._editing() as transaction:
             transaction._native.rename_column(name, new_name)
 
+    @retrying
     def drop_column(self, name: str) -> None:
         """Remove a column. Its bytes stay in the file until a compaction."""
         with self._editing() as transaction:
             transaction._native.drop_column(name)
 
+    @retrying
     def set_key(self, columns: Names | None) -> None:
         """Make columns the key, in place of any other, or with None leave the table without one.
 
@@ -172,16 +185,19 @@ class Editing(Browsing):
         with self._editing() as transaction:
             transaction._native.set_key([] if columns is None else names(columns))
 
+    @retrying
     def create_index(self, column: str) -> None:
         """Give a column an index, which speeds `=` and `in` and takes under 4 bytes a row."""
         with self._editing() as transaction:
             transaction._native.create_index(column)
 
+    @retrying
     def drop_index(self, column: str) -> None:
         """Undo `create_index`."""
         with self._editing() as transaction:
             transaction._native.drop_index(column)
 
+    @retrying
     def rebuild_indexes(self) -> None:
         """Build every index again from the rows, which mends one that `verify` calls damaged."""
         with self._editing() as transaction:

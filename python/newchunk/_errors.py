@@ -34,7 +34,13 @@ class BusyError(Error, TimeoutError):
 
 
 class ConflictError(Error):
-    """Another handle has moved the rows that these numbers refer to. Call `refresh` and look them up again."""
+    """Another handle has moved the rows that these numbers refer to. Call `refresh` and look them up again.
+
+    In object storage, a commit also raises it if another writer has committed first. Nothing has then changed.
+    """
+
+    # The seconds for which the same change may be tried again.
+    _patience: float = 0
 
 
 class CommitUnknownError(Error, OSError):

@@ -10,8 +10,10 @@ from types import TracebackType
 from typing import Any, NamedTuple, Self
 
 from . import _native
-from ._errors import BusyError
+from ._errors import BusyError, ConflictError
 from ._inputs import Names, Presets, StrPath, names, split_presets
+from ._places import FileRanges, SeekableFile, Storage, StorageOptions
+from ._races import retrying
 from ._versions import Commit, Retention, Version, history_of
 
 _MILLISECOND = timedelta(milliseconds=1)
@@ -26,6 +28,7 @@ class Options(NamedTuple):
     table: str | None = None
     version: Version | None = None
     relaxed: bool = False
+    storage: Storage = Storage()
 
 
 class Handle:
@@ -36,16 +39,26 @@ class Handle:
     _opened: _native.Store | None = None
     _writer: tuple[tuple[int, int], weakref.ref[TransactionBase]] | None = None
 
-    def __init__(self, path: StrPath, options: Options) -> None:
-        self._opened = _native.Store(path, None, *options)
+    def __init__(self, path: StrPath | SeekableFile, options: Options) -> None:
+        if isinstance(path, str | os.PathLike):
+            self._opened = _native.Store(path, None, *options)
+            # What opens it again. Unlike the path that is shown, a URL has its signature here.
+            self._location: str | None = os.fspath(path) if _native.is_url(path) else self._opened.path
+        else:
+            self._opened, self._location = _native.Store(FileRanges(path), None, *options), None
         self._path = self._opened.path
         self._options = options
 
     @classmethod
-    def _around(cls, store: _native.Store, options: Options) -> Self:
+    def _beside(cls, other: Handle, store: _native.Store, options: Options) -> Self:
         handle = cls.__new__(cls)
-        handle._opened, handle._path, handle._options = store, store.path, options
+        handle._opened, handle._path, handle._location, handle._options = store, other._path, other._location, options
         return handle
+
+    def _located(self) -> str:
+        if self._location is None:
+            raise TypeError(f"{self._path} is read from a file object, which another process cannot open")
+        return self._location
 
     @property
     def _store(self) -> _native.Store:
@@ -54,12 +67,17 @@ class Handle:
             # Not at unpickling, since an exception there hangs or kills the worker of a process pool.
             if self._pending_snapshot is None:
                 raise ValueError(f"{self._path} has been closed")
-            store = self._opened = _native.Store(self._path, self._pending_snapshot, *self._options)
+            store = self._opened = _native.Store(self._located(), self._pending_snapshot, *self._options)
         return store
 
     def __getstate__(self) -> dict[str, Any]:
         options = self._options._replace(table=self._named_table())
-        return {"_path": self._path, "_options": options, "_pending_snapshot": self.snapshot_id}
+        return {
+            "_path": self._path,
+            "_location": self._located(),
+            "_options": options,
+            "_pending_snapshot": self.snapshot_id,
+        }
 
     def _named_table(self) -> str | None:
         """The name that the handle's table has in its snapshot, unless it was opened as the first."""
@@ -69,7 +87,7 @@ class Handle:
 
     @property
     def path(self) -> str:
-        """The absolute path of the file."""
+        """The absolute path of the file, or its URL without any query."""
         return self._path
 
     @property
@@ -105,16 +123,19 @@ class Handle:
         """Every version that the file holds now, oldest first: those since the last compaction, and those it kept."""
         return history_of(self._store)
 
+    @retrying
     def tag(self, name: str, version: Version | None = None) -> None:
         """Name a version, by default this handle's, which every compaction then keeps. A tag is not all digits."""
         with TransactionBase._begin(self) as transaction:
             transaction._native.tag(name, self.version if version is None else version)
 
+    @retrying
     def drop_tag(self, name: str) -> None:
         """Remove a tag. Its version stays until a compaction."""
         with TransactionBase._begin(self) as transaction:
             transaction._native.drop_tag(name)
 
+    @retrying
     def set_retention(self, *, versions: int | None = None, age: timedelta | None = None) -> None:
         """Set which earlier versions a compaction keeps, by whichever handle. It keeps those that either names.
 
@@ -131,13 +152,15 @@ class Handle:
         with TransactionBase._begin(self) as transaction:
             transaction._native.set_retention(versions, None if age is None else age // _MILLISECOND)
 
-    def backup(self, path: StrPath, *, overwrite: bool = False) -> None:
+    def backup(self, path: StrPath, *, overwrite: bool = False, storage_options: StorageOptions | None = None) -> None:
         """Copy this handle's version of the whole store to a new file, while others go on writing.
 
         The copy has the tags, and the earlier versions that `compact` would keep. If the handle was opened with a
-        `version`, it has that one alone.
+        `version`, it has that one alone. `path` may be a URL, for which `storage_options` are by default the handle's.
         """
-        self._store.backup(path, overwrite)
+        self._store.backup(
+            path, overwrite, self._options.storage if storage_options is None else Storage.of(storage_options)
+        )
 
     @property
     def file_len(self) -> int:
@@ -157,7 +180,7 @@ class Handle:
     def refresh(self) -> None:
         """Catch up with the commits of other handles and processes. One that was opened with a `version` stays."""
         if self._opened is None and self._pending_snapshot is not None and self._options.version is None:
-            self._opened = _native.Store(self._path, None, *self._options)
+            self._opened = _native.Store(self._located(), None, *self._options)
         self._store.refresh()
 
     def compact(
@@ -218,6 +241,8 @@ def _this_thread() -> tuple[int, int]:
 class TransactionBase:
     """Changes that are committed together when a `with` block ends, or rolled back if it raises."""
 
+    _patience: float = 0
+
     def __init__(self, native: _native.Transaction, outer: TransactionBase | None = None) -> None:
         """With `outer`, it is that transaction, for another table or for the tensors."""
         self._native = native
@@ -232,6 +257,7 @@ class TransactionBase:
     def _begin(cls, handle: Handle, message: str | None = None) -> Self:
         handle._check_not_writing()
         transaction = cls(handle._store.begin())
+        transaction._patience = handle._options.busy_timeout
         handle._writer = _this_thread(), weakref.ref(transaction)
         if message is not None:
             try:
@@ -257,7 +283,11 @@ class TransactionBase:
     def commit(self) -> None:
         """Make the changes durable and visible, all or none."""
         self._outermost._is_open = False
-        self._native.commit()
+        try:
+            self._native.commit()
+        except ConflictError as error:
+            error._patience = self._patience
+            raise
 
     def rollback(self) -> None:
         """Drop the changes. It does nothing once the transaction has ended."""

@@ -11,6 +11,8 @@ from ._editing import Editing
 from ._errors import UnknownNameError
 from ._handle import Handle, Options, TransactionBase
 from ._inputs import Names, Presets, StrPath, names, source, split_presets
+from ._places import SeekableFile, Storage, StorageOptions
+from ._races import retrying
 from ._versions import Diff, Version
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ def write(
     sort_by: Names = (),
     references: bool | None = None,
     message: str | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> None:
     """Create a store from a table, or add a `table` to one. It appears only when it is whole and durable.
 
@@ -37,9 +40,9 @@ def write(
         data: Anything with `__arrow_c_stream__` (pyarrow, pandas, Polars, a DuckDB query), a LazyFrame, a pyarrow
             dataset, a dict of columns, or an iterable of any of those or of records: dicts, dataclasses or named
             tuples. A stream is compressed as it comes, in bounded memory. The parts of an iterable may differ in their
-            columns and types, and the table takes the wider. It may also be the path of a file or folder that
+            columns and types, and the table takes the wider. It may also be the path or URL of a file or folder that
             `newchunk import` reads, or a list of those.
-        path: The file, by custom with the extension `.nck`.
+        path: The file or URL, by custom with the extension `.nck`.
         preset: `"fast"` to read, or `"small"` on disk. A dict gives some columns a preset of their own. By
             default `"fast"`, or what the store has.
         table: A name for the table. It is then added to the store, if there is one, as one commit.
@@ -51,6 +54,7 @@ def write(
         references: Whether columns may be coded against each other, which makes most tables smaller. By default
             they may, or as the store says.
         message: A message for the commit, which `Table.history` shows.
+        storage_options: For URLs: settings such as `aws_region` and `aws_endpoint`, over those of the environment.
     """
     own, of_columns = split_presets(preset)
     _native.write(
@@ -64,11 +68,12 @@ def write(
         names(key),
         table,
         message,
+        Storage.of(storage_options),
     )
 
 
 def open(
-    path: StrPath,
+    path: StrPath | SeekableFile,
     table: str | None = None,
     version: Version | None = None,
     *,
@@ -78,11 +83,12 @@ def open(
     busy_timeout: float = 10,
     cache_bytes: int | None = None,
     relaxed: bool = False,
+    storage_options: StorageOptions | None = None,
 ) -> Table:
     """Open a table of a store.
 
     Args:
-        path: The file.
+        path: The file; an `s3://`, `gs://`, `az://` or `https://` URL; or, for reading, a seekable binary file object.
         table: The table's name. By default, the store's first.
         version: A number from `Table.history`, or a tag. The handle is then read-only. By default, the last commit.
         read_only: Whether to refuse every change.
@@ -93,8 +99,11 @@ def open(
         cache_bytes: The memory in which opened chunks are kept for later reads. By default 128 MiB.
         relaxed: Whether commits return before they are synced. A power cut may then lose those since the last `sync`
             or `close`, but never the store.
+        storage_options: For URLs: settings such as `aws_region` and `aws_endpoint`, over those of the environment.
     """
-    opened = Table(path, Options(read_only, mapped, auto_compact, busy_timeout, cache_bytes, table, version, relaxed))
+    storage = Storage.of(storage_options)
+    options = Options(read_only, mapped, auto_compact, busy_timeout, cache_bytes, table, version, relaxed, storage)
+    opened = Table(path, options)
     if not opened.table_names and opened._store.tensor_names():
         raise ValueError(f"{opened.path} holds tensors: open it with newchunk.open_tensors")
     opened._store.table_name()
@@ -131,14 +140,14 @@ class Table(Handle, Editing):
 
     def table(self, name: str) -> Table:
         """Open another of the store's tables, at this handle's version."""
-        return Table._around(self._store.table(name), self._options._replace(table=name))
+        return Table._beside(self, self._store.table(name), self._options._replace(table=name))
 
     @property
     def tensors(self) -> TensorStore:
         """The store's tensors, of which there may be none yet. They share this handle's snapshot."""
         from ._tensor_store import TensorStore
 
-        return TensorStore._around(self._store, self._options)
+        return TensorStore._beside(self, self._store, self._options)
 
     def transaction(self, message: str | None = None) -> Transaction:
         """Begin many changes that make one commit: `with table.transaction() as tx: ...`."""
@@ -148,6 +157,7 @@ class Table(Handle, Editing):
         """The rows that were added, removed and changed from a version to this handle's."""
         return Diff(*self._store.diff(version))
 
+    @retrying
     def restore(self, version: Version, *, table: str | None = None, message: str | None = None) -> None:
         """Give this table the rows and columns that it had in an earlier version, as a new commit that copies nothing.
 
@@ -156,11 +166,13 @@ class Table(Handle, Editing):
         with self.transaction(message) as transaction:
             transaction.restore(version, table=table)
 
+    @retrying
     def rename_table(self, name: str, new_name: str) -> None:
         """Give one of the store's tables another name. Handles that have it open keep it."""
         with self.transaction() as transaction:
             transaction.rename_table(name, new_name)
 
+    @retrying
     def drop_table(self, name: str) -> None:
         """Remove one of the store's tables. If it is the first, no other takes its place."""
         with self.transaction() as transaction:

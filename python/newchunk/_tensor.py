@@ -11,6 +11,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, as_array, as_bytes, converted, numpy_dtype, read_cells, to_cells
 from ._indexing import Selection, pieces, select, slabs, spans
+from ._races import retrying
 
 if TYPE_CHECKING:
     from ._tensor_store import TensorMapping
@@ -117,6 +118,7 @@ class Tensor:
         selection = select(index, tuple(tensor.shape))
         return read_block(tensor, selection)[selection.in_block]
 
+    @retrying
     def __setitem__(self, index: Any, values: Any) -> None:
         with self._owner._changing() as native:
             tensor = native.tensor(self._name)
@@ -145,6 +147,7 @@ class Tensor:
             part[piece.in_slice] = block[piece.in_block]
             write(transaction, self._name, piece.ranges, part)
 
+    @retrying
     def append(self, values: Any) -> None:
         """Add an array at the end of the first axis. Its other axes must match."""
         with self._owner._changing() as native:

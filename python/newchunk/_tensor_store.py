@@ -15,6 +15,8 @@ from ._arrays import as_array, type_for, type_of
 from ._errors import UnknownNameError
 from ._handle import Handle, Options, TransactionBase
 from ._inputs import Preset, StrPath
+from ._places import SeekableFile, Storage, StorageOptions
+from ._races import retrying
 from ._tensor import Tensor, in_memory, write
 from ._versions import Version
 
@@ -28,25 +30,28 @@ def write_tensors(
     *,
     overwrite: bool = False,
     tile_shape: Sequence[int] | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> None:
     """Create a store of named tensors. The file appears only when it is whole and durable.
 
     Args:
         tensors: By name: NumPy arrays or what converts to them, `scipy.sparse` arrays, or tensors of another store.
-        path: The file, by custom with the extension `.nck`.
+        path: The file or URL, by custom with the extension `.nck`.
         preset: `"fast"` to read, or `"small"` on disk.
         overwrite: Whether to replace an existing file, rather than raise `FileExistsError`.
         tile_shape: The shape of the parts that are compressed one by one. By default it follows from each tensor's.
+        storage_options: As in `newchunk.open`.
     """
     if not isinstance(tensors, Mapping):
         raise TypeError(f"expected a dict of arrays by name, not {type(tensors).__name__}")
-    with TensorTransaction(_native.Transaction.create(path, None, preset, overwrite, None)) as transaction:
+    native = _native.Transaction.create(path, None, preset, overwrite, None, Storage.of(storage_options))
+    with TensorTransaction(native) as transaction:
         for name, values in tensors.items():
             transaction.put(name, values, tile_shape=tile_shape)
 
 
 def open_tensors(
-    path: StrPath,
+    path: StrPath | SeekableFile,
     *,
     version: Version | None = None,
     read_only: bool = False,
@@ -54,9 +59,11 @@ def open_tensors(
     auto_compact: bool = True,
     busy_timeout: float = 10,
     relaxed: bool = False,
+    storage_options: StorageOptions | None = None,
 ) -> TensorStore:
     """Open the tensors of a store. The options are those of `newchunk.open`."""
-    store = TensorStore(path, Options(read_only, mapped, auto_compact, busy_timeout, version=version, relaxed=relaxed))
+    options = Options(read_only, mapped, auto_compact, busy_timeout, version=version, relaxed=relaxed)
+    store = TensorStore(path, options._replace(storage=Storage.of(storage_options)))
     if not store and store.table_names:
         raise ValueError(f"{store.path} holds a table: open it with newchunk.open, and add tensors to its `tensors`")
     return store
@@ -99,12 +106,14 @@ class TensorMapping(Mapping[str, Tensor]):
     def __setitem__(self, name: str, values: Any) -> None:
         self.put(name, values)
 
+    @retrying
     def __delitem__(self, name: str) -> None:
         with self._changing() as native:
             if not native.has_tensor(name):
                 raise UnknownNameError(f"no tensor named {name!r}")
             native.remove_tensor(name)
 
+    @retrying
     def put(self, name: str, values: Any, *, tile_shape: Sequence[int] | None = None) -> None:
         """Add a tensor, given as to `write_tensors`, or replace the one of that name."""
         sparse = sys.modules.get("scipy.sparse")
@@ -125,6 +134,7 @@ class TensorMapping(Mapping[str, Tensor]):
             native.put_tensor(name, empty)
             write(native, name, [range(length) for length in values.shape], values)
 
+    @retrying
     def create(
         self,
         name: str,
@@ -174,6 +184,7 @@ class TensorStore(Handle, TensorMapping):
         """Begin many changes that make one commit: `with store.transaction() as tx: tx["x"][0] = 1`."""
         return TensorTransaction._begin(self, message)
 
+    @retrying
     def restore(self, version: Version, *, message: str | None = None) -> None:
         """Make the store's tensors, all of them, those of an earlier version, as a new commit that copies nothing."""
         with self.transaction(message) as transaction:

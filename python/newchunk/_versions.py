@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from . import _native
 from ._inputs import StrPath
+from ._places import Storage, StorageOptions
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -94,9 +95,11 @@ class Diff:
         return f"<newchunk.Diff: {added:,} rows added, {removed:,} removed, {changed:,} changed{columns}>"
 
 
-def salvage(damaged: StrPath, path: StrPath, *, overwrite: bool = False) -> tuple[int, int]:
+def salvage(
+    damaged: StrPath, path: StrPath, *, overwrite: bool = False, storage_options: StorageOptions | None = None
+) -> tuple[int, int]:
     """Copy the last whole commit of a store that was cut short to a new file, as `backup` would.
 
     The damaged file stays as it is. Returns the version that was saved, and how many later ones are lost.
     """
-    return _native.salvage(damaged, path, overwrite)
+    return _native.salvage(damaged, path, overwrite, Storage.of(storage_options))

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 
 use crate::error::{OrRaise, describe_panic};
-use crate::work;
+use crate::{places, work};
 
 /// What is called in pyarrow, looked up once.
 struct PyArrow {
@@ -72,7 +72,7 @@ pub fn stream(py: Python<'_>, schema: SchemaRef, mut batches: BatchStream) -> Py
     // A panic must not unwind into the consumer, so what can fail is tried here, and the rest is shielded.
     export_schema(&schema)?;
     let next = move || {
-        let message = match work::shielded(|| batches.next()) {
+        let message = match places::letting_files_be_read(|| work::shielded(|| batches.next())) {
             Ok(None) => return None,
             Ok(Some(Ok(batch))) => return Some(Ok(batch)),
             Ok(Some(Err(error))) => error.to_string(),

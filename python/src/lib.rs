@@ -8,6 +8,7 @@ mod chunk;
 mod error;
 mod filter;
 mod keys;
+mod places;
 mod read_ahead;
 mod store;
 mod tensor;
@@ -53,6 +54,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<view::Scan>()?;
     module.add_class::<view::View>()?;
     module.add_function(wrap_pyfunction!(filter::ordered_metadata, module)?)?;
+    module.add_function(wrap_pyfunction!(places::is_url, module)?)?;
     module.add_function(wrap_pyfunction!(view::open_partition, module)?)?;
     module.add_function(wrap_pyfunction!(store::write, module)?)?;
     module.add_function(wrap_pyfunction!(versions::salvage, module)?)?;

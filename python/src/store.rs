@@ -8,20 +8,21 @@ use std::time::Duration;
 
 use newchunk::interop::arrow::{commit_numbered_index, import_parts};
 use newchunk::interop::{ImportMode, import};
-use newchunk::{CompactOptions, ScanCounter, SnapshotId, StoreOptions};
+use newchunk::{CompactOptions, ScanCounter, SnapshotId, StorageOptions, StoreOptions, is_url};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::OrRaise;
 use crate::keys::{self, Source};
+use crate::places::{self, FileRanges, Storage};
 use crate::tensor::Tensor;
 use crate::transaction::Transaction;
 use crate::view::View;
 use crate::{arguments, versions, work};
 
 /// Options under which Ctrl-C stops long work.
-pub fn interruptible() -> StoreOptions {
-    StoreOptions::new().progress(|_| work::check_signals())
+pub fn interruptible(storage: Storage) -> StoreOptions {
+    StoreOptions::new().storage(places::options(storage)).progress(|_| work::check_signals())
 }
 
 /// Creates a store from files, or from the parts of a table.
@@ -38,9 +39,11 @@ pub fn write(
     key: Vec<String>,
     table: Option<String>,
     message: Option<String>,
+    storage: Storage,
 ) -> PyResult<u64> {
     let mut options = keys::import_options();
-    options.store = preset.map(arguments::preset).transpose()?.into_iter().fold(interruptible(), StoreOptions::preset);
+    options.store =
+        preset.map(arguments::preset).transpose()?.into_iter().fold(interruptible(storage), StoreOptions::preset);
     options.store = references.into_iter().fold(options.store, StoreOptions::references);
     options.store = table.into_iter().fold(options.store, StoreOptions::table).message(message.unwrap_or_default());
     for (column, preset) in column_presets {
@@ -57,12 +60,26 @@ pub fn write(
 #[pyclass(frozen, module = "newchunk._native")]
 pub struct Store {
     store: newchunk::Store,
-    /// Absolute, so that it means the same to another process.
+    /// Absolute, and without the secrets of a URL.
     #[pyo3(get)]
     path: OsString,
+    /// For the URLs that its transactions import.
+    storage: StorageOptions,
     counter: ScanCounter,
     /// The view of the last snapshot that was read. Locked only while the GIL is held.
     view: Mutex<Option<(SnapshotId, Py<View>)>>,
+}
+
+#[derive(FromPyObject)]
+enum Place<'py> {
+    Path(PathBuf),
+    File(Bound<'py, PyAny>),
+}
+
+impl Store {
+    fn around(store: newchunk::Store, path: OsString, storage: StorageOptions) -> Self {
+        Self { store, path, storage, counter: ScanCounter::default(), view: Mutex::new(None) }
+    }
 }
 
 #[pymethods]
@@ -71,7 +88,7 @@ impl Store {
     #[expect(clippy::too_many_arguments, reason = "they are the options of `newchunk.open`")]
     fn new(
         py: Python<'_>,
-        path: PathBuf,
+        place: Place<'_>,
         snapshot: Option<&str>,
         read_only: bool,
         mapped: bool,
@@ -81,22 +98,36 @@ impl Store {
         table: Option<String>,
         version: Option<&Bound<'_, PyAny>>,
         relaxed: bool,
+        storage: Storage,
     ) -> PyResult<Self> {
         let timeout = Duration::try_from_secs_f64(busy_timeout.clamp(f64::MIN, u32::MAX.into()))
             .map_err(|_| PyValueError::new_err(format!("busy_timeout cannot be {busy_timeout} seconds")))?;
-        let options =
-            interruptible().read_only(read_only).mapped(mapped).auto_compact(auto_compact).busy_timeout(timeout);
+        let options = interruptible(storage.clone())
+            .read_only(read_only)
+            .mapped(mapped)
+            .auto_compact(auto_compact)
+            .busy_timeout(timeout);
         let options = cache_bytes.into_iter().fold(options.relaxed(relaxed), StoreOptions::cache_bytes);
         let options = table.into_iter().fold(options, StoreOptions::table);
         let options = version.map(versions::version).transpose()?.into_iter().fold(options, StoreOptions::version);
-        work::run(py, || {
-            let store = match snapshot {
-                Some(id) => options.open_snapshot(&path, id.parse()?)?,
-                None => options.open(&path)?,
-            };
-            let path = std::path::absolute(&path)?.into();
-            Ok(Self { store, path, counter: ScanCounter::default(), view: Mutex::new(None) })
-        })
+        let (store, path) = match place {
+            Place::Path(path) => work::run(py, || {
+                let store = match snapshot {
+                    Some(id) => options.open_snapshot(&path, id.parse()?)?,
+                    None => options.open(&path)?,
+                };
+                let path = if is_url(&path) { store.path().to_owned() } else { std::path::absolute(&path)? };
+                Ok((store, path))
+            })?,
+            Place::File(ranges) => {
+                let name: String = ranges.getattr("name")?.extract()?;
+                let ranges = FileRanges::new(ranges.unbind());
+                let store = work::run(py, || options.open_ranges(&name, ranges))?;
+                let path = store.path().to_owned();
+                (store, path)
+            }
+        };
+        Ok(Self::around(store, path.into(), places::options(storage)))
     }
 
     fn view(&self, py: Python<'_>) -> PyResult<Py<View>> {
@@ -129,7 +160,7 @@ impl Store {
 
     fn table(&self, name: &str) -> PyResult<Self> {
         let store = self.store.table_named(name).or_raise()?;
-        Ok(Self { store, path: self.path.clone(), counter: ScanCounter::default(), view: Mutex::new(None) })
+        Ok(Self::around(store, self.path.clone(), self.storage.clone()))
     }
 
     fn tags(&self) -> BTreeMap<String, u64> {
@@ -151,8 +182,8 @@ impl Store {
         Ok(versions::diff_fields(&work::run(py, || self.store.diff(version))?))
     }
 
-    fn backup(&self, py: Python<'_>, path: PathBuf, overwrite: bool) -> PyResult<()> {
-        work::run(py, || interruptible().overwrite(overwrite).backup(&self.store.snapshot(), &path).map(drop))
+    fn backup(&self, py: Python<'_>, path: PathBuf, overwrite: bool, storage: Storage) -> PyResult<()> {
+        work::run(py, || interruptible(storage).overwrite(overwrite).backup(&self.store.snapshot(), &path).map(drop))
     }
 
     fn file_len(&self) -> u64 {
@@ -193,7 +224,7 @@ impl Store {
     }
 
     fn begin(&self, py: Python<'_>) -> PyResult<Transaction> {
-        work::run(py, || Ok(Transaction::new(self.store.begin()?, self.counter.clone())))
+        work::run(py, || Ok(Transaction::new(self.store.begin()?, self.counter.clone(), self.storage.clone())))
     }
 
     fn compact(

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use newchunk::interop::ImportMode;
 use newchunk::interop::arrow::{save_numbered_index, schema_from_arrow};
-use newchunk::{Column, ColumnBuilder, Error, Field, Result, Retention, ScanCounter, Schema, Value};
+use newchunk::interop::{ImportMode, ImportOptions};
+use newchunk::{Column, ColumnBuilder, Error, Field, Result, Retention, ScanCounter, Schema, StorageOptions, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
@@ -16,6 +16,7 @@ use crate::cells::Cells;
 use crate::error::OrRaise;
 use crate::filter::Filter;
 use crate::keys::{self, Source, Update};
+use crate::places::{self, Storage};
 use crate::tensor::{Span, Tensor, slices};
 use crate::view::View;
 use crate::{arguments, arrow_in, store, value, versions, work};
@@ -34,13 +35,14 @@ struct Shared {
     /// A forked child inherits the transaction, but the uncommitted bytes in the file are its parent's.
     process: u32,
     counter: ScanCounter,
+    storage: StorageOptions,
     changes: AtomicU64,
 }
 
 impl Transaction {
-    pub fn new(inner: newchunk::Transaction, counter: ScanCounter) -> Self {
+    pub fn new(inner: newchunk::Transaction, counter: ScanCounter, storage: StorageOptions) -> Self {
         let (inner, process) = (Mutex::new(Some(inner)), std::process::id());
-        Self { shared: Arc::new(Shared { inner, process, counter, changes: AtomicU64::new(0) }), table: None }
+        Self { shared: Arc::new(Shared { inner, process, counter, storage, changes: AtomicU64::new(0) }), table: None }
     }
 
     fn on_table<T>(
@@ -52,6 +54,12 @@ impl Transaction {
             Some(name) => work(&mut *inner.table_named(name)?),
             None => work(inner),
         }
+    }
+
+    fn import_options(&self) -> ImportOptions {
+        let mut options = keys::import_options();
+        options.store = options.store.storage(self.shared.storage.clone());
+        options
     }
 
     fn replace(&self, inner: Option<newchunk::Transaction>) -> Option<newchunk::Transaction> {
@@ -149,14 +157,17 @@ impl Transaction {
         preset: &str,
         overwrite: bool,
         table: Option<String>,
+        storage: Storage,
     ) -> PyResult<Self> {
-        let options = store::interruptible().preset(arguments::preset(preset)?).overwrite(overwrite);
+        let options = store::interruptible(storage.clone()).preset(arguments::preset(preset)?).overwrite(overwrite);
         let options = table.into_iter().fold(options, newchunk::StoreOptions::table);
         let schema = match schema {
             Some(schema) => schema_from_arrow(&arrow_in::schema(schema)?).or_raise()?,
             None => Schema::default(),
         };
-        work::run(py, || Ok(Self::new(options.begin_create(&path, schema)?, ScanCounter::default())))
+        work::run(py, || {
+            Ok(Self::new(options.begin_create(&path, schema)?, ScanCounter::default(), places::options(storage)))
+        })
     }
 
     fn commit(&self, py: Python<'_>) -> PyResult<()> {
@@ -289,7 +300,7 @@ impl Transaction {
     }
 
     fn append(&self, source: &Bound<'_, PyAny>, evolve: bool) -> PyResult<u64> {
-        let (py, source, mut options) = (source.py(), Source::new(source)?, keys::import_options());
+        let (py, source, mut options) = (source.py(), Source::new(source)?, self.import_options());
         (options.mode, options.evolve) = (ImportMode::Append, evolve);
         self.change(py, |inner| source.add_to(inner, &options)).map(|done| done.rows)
     }
@@ -303,7 +314,7 @@ impl Transaction {
         duplicates: &str,
         evolve: bool,
     ) -> PyResult<(u64, u64, u64)> {
-        let mut options = keys::import_options();
+        let mut options = self.import_options();
         (options.mode, options.evolve) = (ImportMode::Upsert(on), evolve);
         (options.when, options.duplicates) = (when.parse().or_raise()?, duplicates.parse().or_raise()?);
         let (py, source) = (source.py(), Source::new(source)?);

@@ -8,6 +8,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBool;
 
+use crate::places::Storage;
 use crate::store::interruptible;
 use crate::view::Scan;
 use crate::work;
@@ -44,7 +45,13 @@ pub fn diff_fields(diff: &newchunk::Diff) -> DiffFields {
 
 /// Returns the version that was saved, and how many later ones are lost.
 #[pyfunction]
-pub fn salvage(py: Python<'_>, damaged: PathBuf, path: PathBuf, overwrite: bool) -> PyResult<(u64, u64)> {
-    let (store, lost) = work::run(py, || interruptible().overwrite(overwrite).salvage(&damaged, &path))?;
+pub fn salvage(
+    py: Python<'_>,
+    damaged: PathBuf,
+    path: PathBuf,
+    overwrite: bool,
+    storage: Storage,
+) -> PyResult<(u64, u64)> {
+    let (store, lost) = work::run(py, || interruptible(storage).overwrite(overwrite).salvage(&damaged, &path))?;
     Ok((store.snapshot().version(), lost))
 }

@@ -13,6 +13,7 @@ use pyo3::types::{PyByteArray, PyBytes, PyCapsule, PyDict};
 use crate::arrow_out::BatchStream;
 use crate::error::OrRaise;
 use crate::filter::{self, Filter};
+use crate::places::{self, Storage};
 use crate::read_ahead::ReadAhead;
 use crate::{arguments, arrow_out, keys, value, work};
 
@@ -270,8 +271,10 @@ pub fn open_partition(
     mapped: bool,
     columns: Vec<String>,
     condition: &Bound<'_, PyAny>,
+    storage: Storage,
 ) -> PyResult<Scan> {
-    let partition = work::run(condition.py(), || StoreOptions::new().mapped(mapped).open_partition(partition))?;
+    let options = StoreOptions::new().mapped(mapped).storage(places::options(storage));
+    let partition = work::run(condition.py(), || options.open_partition(partition))?;
     let mut scan = partition.scan().columns(columns);
     if let Some(hint) = filter::pushdown(&scan, condition, NanOrder::Unordered)?.and_then(|pushdown| pushdown.skip_by) {
         scan = scan.skip_by(hint);

@@ -54,6 +54,8 @@ pub struct BenchOptions {
     pub format: Option<Format>,
     /// How to read CSV, TSV and JSON Lines.
     pub text: TextOptions,
+    /// How to reach inputs that are URLs.
+    pub storage: crate::StorageOptions,
     /// Hears of progress and of what was inferred, and can stop the run.
     pub observer: Option<Observer>,
 }

@@ -6,7 +6,8 @@ use super::BenchOptions;
 use super::leaf::{ChunkValues, Leaf};
 use crate::frame::{self, leaf_paths, leaf_types};
 use crate::interop::{self, Event, Format, ImportOptions, Input, Observer};
-use crate::{Column, CompressOptions, DType, Frame, Result, StoreOptions, Tensor};
+use crate::urls::{shown, without_secrets};
+use crate::{Column, CompressOptions, DType, Frame, Result, StoreOptions, Tensor, is_url};
 
 pub(super) struct Source {
     pub name: String,
@@ -36,19 +37,25 @@ impl Source {
 
     pub fn read(input: &Input, options: &BenchOptions) -> Result<Self> {
         let name = match input {
-            Input::Path(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(),
+            Input::Path(path) => {
+                without_secrets(path).file_name().map_or_else(|| shown(path), |name| shown(name.as_ref()))
+            }
             Input::Stdin => "standard input".into(),
         };
         if let Some(tensors) = read_tensors(input, options)? {
             let parts = tensors.into_iter().map(|(name, tensor)| Subject::Tensor(name, tensor)).collect();
-            return Ok(Self { name: name.into(), frame: None, parts });
+            return Ok(Self { name, frame: None, parts });
         }
         // Held plain, so that a codec's fault cannot get into the values that it is checked against.
         let mut codecs = options.registry.names().filter(|name| *name != "raw");
         let only_raw = codecs.try_fold(options.registry.clone(), |registry, name| registry.without(name))?;
         let reading = ImportOptions {
             format: options.format,
-            store: StoreOptions::new().mapped(false).registry(only_raw).references(false),
+            store: StoreOptions::new()
+                .mapped(false)
+                .registry(only_raw)
+                .references(false)
+                .storage(options.storage.clone()),
             text: options.text.clone(),
             observer: options.observer.clone().map(without_fractions),
             ..ImportOptions::default()
@@ -59,13 +66,14 @@ impl Source {
 
 /// `None` if the input is a table.
 fn read_tensors(input: &Input, options: &BenchOptions) -> Result<Option<Vec<(String, Tensor)>>> {
-    match (input, options.format.or_else(|| input.peek_format())) {
-        (Input::Path(path), Some(Format::Store)) if path.is_file() => {
-            let snapshot = StoreOptions::new().mapped(false).registry(options.registry.clone()).open(path)?.snapshot();
+    match (input, options.format.or_else(|| input.peek_format(&options.storage))) {
+        (Input::Path(path), Some(Format::Store)) if path.is_file() || is_url(path) => {
+            let store = StoreOptions::new().mapped(false).storage(options.storage.clone());
+            let snapshot = store.registry(options.registry.clone()).open(path)?.snapshot();
             let tensors = snapshot.tensor_names().map(|name| Ok((name.to_owned(), snapshot.tensor(name)?)));
             snapshot.holds_tensors().then(|| tensors.collect()).transpose()
         }
-        (_, Some(format)) if format.is_tensor() => input.open_tensors()?.read().map(Some),
+        (_, Some(format)) if format.is_tensor() => input.open_tensors(&options.storage)?.read().map(Some),
         _ => Ok(None),
     }
 }

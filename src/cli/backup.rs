@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::flags::{self, At};
 use super::{Console, Failure, Outcome};
 use crate::terminal::{counted, size};
+use crate::urls::shown;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,6 +47,6 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     };
     let (version, bytes) = (copy.snapshot().version(), size(copy.snapshot().file_len()));
     let lost = if lost > 0 { format!(" It lacks {}.", counted(lost, "later version")) } else { String::new() };
-    progress.finish(format_args!("Copied version {version} to {} ({bytes}).{lost}", args.copy.display()));
+    progress.finish(format_args!("Copied version {version} to {} ({bytes}).{lost}", shown(&args.copy)));
     Ok(())
 }

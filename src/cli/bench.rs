@@ -61,10 +61,11 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         strong_rivals: args.strong_rivals,
         format: args.reading.format,
         text: args.reading.text_options(),
+        storage: console.storage().clone(),
         observer: Some(progress.observer()),
     };
     // Opened first, so that a page that cannot be written does not cost a whole run.
-    let page = args.html.as_ref().map(|path| AtomicFile::create(path, args.force)).transpose()?;
+    let page = args.html.as_ref().map(|path| AtomicFile::create(path, args.force, console.storage())).transpose()?;
     let report = bench::run(&args.inputs.iter().map(flags::input).collect::<Vec<_>>(), &options)?;
     progress.clear();
 

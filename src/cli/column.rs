@@ -72,6 +72,12 @@ enum Change {
     },
 }
 
+impl Args {
+    pub fn input(&self) -> Option<&PathBuf> {
+        if let Change::Add { from, .. } = &self.change { from.as_ref() } else { None }
+    }
+}
+
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Changing");
     let store = progress.store_options().open(&args.store)?;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{Console, Failure, Outcome, flags};
 use crate::terminal::{counted, size};
+use crate::urls::shown;
 use crate::{CompactOptions, Preset};
 
 const EXAMPLES: &str = "\
@@ -54,6 +55,6 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         0 => String::new(),
         earlier => format!(" It keeps {}.", counted(earlier, "earlier version")),
     };
-    progress.finish(format_args!("Compacted {} from {before} to {after}.{kept}", args.store.display()));
+    progress.finish(format_args!("Compacted {} from {before} to {after}.{kept}", shown(&args.store)));
     Ok(())
 }

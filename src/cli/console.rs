@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
@@ -9,7 +10,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use super::{Outcome, interrupt};
 use crate::interop::{Event, Observer};
 use crate::terminal::escape;
-use crate::{Registry, StoreOptions};
+use crate::{Error, Registry, StorageOptions, StoreOptions, is_url};
 
 const BAR_STEPS: u64 = 1_000;
 
@@ -18,13 +19,14 @@ pub(super) struct Console {
     quiet: bool,
     mapped: bool,
     registry: Registry,
+    storage: StorageOptions,
     table: Option<String>,
     message: Option<String>,
 }
 
 impl Console {
-    pub fn new(quiet: bool, mapped: bool, registry: Registry) -> Self {
-        Self { quiet, mapped, registry, table: None, message: None }
+    pub fn new(quiet: bool, mapped: bool, registry: Registry, storage: StorageOptions) -> Self {
+        Self { quiet, mapped, registry, storage, table: None, message: None }
     }
 
     /// Adds the table that the command is for, and the message for its commit.
@@ -41,9 +43,28 @@ impl Console {
         &self.registry
     }
 
+    pub fn storage(&self) -> &StorageOptions {
+        &self.storage
+    }
+
+    /// Whether anything is where a store is to be written. If that cannot be told, opening it says why.
+    pub fn exists(&self, store: &Path) -> bool {
+        let is_absent = |error| matches!(error, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound);
+        if is_url(store) { !self.store_options().open(store).is_err_and(is_absent) } else { store.exists() }
+    }
+
+    pub fn len_of(&self, store: &Path) -> Outcome<u64> {
+        Ok(if is_url(store) {
+            self.store_options().open(store)?.snapshot().file_len()
+        } else {
+            store.metadata()?.len()
+        })
+    }
+
     /// What the flags of every command say about opening a store.
     pub fn store_options(&self) -> StoreOptions {
-        let options = StoreOptions::new().mapped(self.mapped).registry(self.registry.clone());
+        let options =
+            StoreOptions::new().mapped(self.mapped).registry(self.registry.clone()).storage(self.storage.clone());
         self.table.iter().fold(self.message.iter().fold(options, StoreOptions::message), StoreOptions::table)
     }
 

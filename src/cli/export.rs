@@ -8,6 +8,7 @@ use super::{Console, Failure, Outcome, flags, tensor};
 use crate::Error;
 use crate::interop::{self, Compression, ExportOptions, Format, Output, TextWriteOptions};
 use crate::terminal::counted;
+use crate::urls::shown;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,7 +61,7 @@ impl Args {
     pub fn format(&self) -> Outcome<Format> {
         if !flags::is_dash(&self.output) {
             return self.format.or_else(|| Format::from_extension(&self.output)).ok_or_else(|| {
-                let output = self.output.display();
+                let output = shown(&self.output);
                 Failure::usage(format_args!(
                     "{output}: the extension names no format; use one such as .csv or .parquet, or --format"
                 ))
@@ -97,6 +98,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         overwrite: args.force,
         microseconds: args.microseconds,
         text: TextWriteOptions { delimiter, no_header, for_spreadsheet },
+        storage: console.storage().clone(),
         observer: None,
     };
     if flags::is_dash(&args.output) {
@@ -107,7 +109,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let progress = console.progress("Exporting");
     options.observer = Some(progress.observer());
     let rows = interop::export(scan, &Output::Path(args.output.clone()), &options).map_err(failure)?;
-    progress.finish(format_args!("Exported {} to {}.", counted(rows, "row"), args.output.display()));
+    progress.finish(format_args!("Exported {} to {}.", counted(rows, "row"), shown(&args.output)));
     Ok(())
 }
 

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
-use crate::Error;
 use crate::terminal::escape;
+use crate::{Error, is_url};
 
 pub(super) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -15,6 +15,8 @@ pub(super) enum Failure {
     Usage(String),
     /// A fault in the data or the system.
     Fault(String),
+    /// Another writer committed first to a store at a URL, and nothing has changed.
+    LostRace(String),
     /// Whoever reads standard output has seen enough.
     ClosedPipe,
 }
@@ -53,7 +55,7 @@ impl Failure {
             }
             Self::ClosedPipe => return 0,
             Self::Usage(message) => (message, 2),
-            Self::Fault(message) => (message, 1),
+            Self::Fault(message) | Self::LostRace(message) => (message, 1),
         };
         let _ = writeln!(io::stderr(), "error: {}", escape(&message));
         status
@@ -64,6 +66,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match &error {
             Error::Io { cause, .. } if cause.kind() == ErrorKind::BrokenPipe => Self::ClosedPipe,
+            Error::Conflict { place, .. } if place.file().is_some_and(is_url) => Self::LostRace(error.to_string()),
             Error::AlreadyExists { .. } => Self::Usage(format!("{error}; --force replaces it")),
             Error::NotAStore { .. } => Self::Fault(format!("{error}; `newchunk import` makes one")),
             Error::UnknownColumn { .. } | Error::OutOfRange { .. } => Self::usage(error),

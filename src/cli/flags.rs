@@ -9,7 +9,7 @@ use super::console::Progress;
 use super::{Failure, Outcome};
 use crate::interop::output::refuse_source;
 use crate::interop::{DateOrder, Format, Input, Quoting, TextOptions};
-use crate::{DType, Preset, Snapshot, StoreOptions, Transaction, Version};
+use crate::{DType, Preset, Snapshot, StorageOptions, StoreOptions, Transaction, Version};
 
 /// How to read input files.
 #[derive(clap::Args)]
@@ -113,6 +113,12 @@ impl At {
     pub fn open(&self, options: StoreOptions, store: &Path) -> Outcome<Snapshot> {
         Ok(self.version.iter().cloned().fold(options, StoreOptions::version).open(store)?.snapshot())
     }
+}
+
+/// Clap does not parse these, since it would quote one that is wrong, secret and all.
+pub(super) fn storage_options(settings: &[String]) -> Outcome<StorageOptions> {
+    let settings = settings.iter().map(|setting| setting.split_once('='));
+    settings.collect::<Option<_>>().ok_or_else(|| Failure::usage("write each --storage-option as KEY=VALUE"))
 }
 
 /// Whether the argument stands for standard input or output.

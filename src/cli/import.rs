@@ -8,6 +8,7 @@ use super::flags::{self, Coding, Reading};
 use super::{Console, Failure, Outcome, tensor};
 use crate::interop::{self, Format, ImportMode, ImportOptions};
 use crate::terminal::{count, counted, size};
+use crate::urls::shown;
 use crate::{Duplicates, Error, Preset, StoreOptions, When};
 
 const EXAMPLES: &str = "\
@@ -25,7 +26,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("upserting").args(["upsert", "upsert_on"]))]
 pub(super) struct Args {
-    /// Files or folders; - is standard input
+    /// Files, folders or URLs; - is standard input
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// The store to write, by custom a .nck file
@@ -79,19 +80,19 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     // Without this, `import *.csv --force` would replace the last input.
     let is_other_format = Format::from_extension(&args.store).is_some_and(|format| format != Format::Store);
     if is_other_format || flags::is_dash(&args.store) {
-        let last = args.store.display();
+        let last = shown(&args.store);
         return Err(Failure::usage(format_args!(
             "the last argument must be the store to write, such as out.nck, not {last}"
         )));
     }
-    if args.inputs.iter().any(|input| tensor::is_tensor_input(input, args.reading.format)) {
+    if args.inputs.iter().any(|input| tensor::is_tensor_input(input, args.reading.format, console)) {
         return tensor::import(args, console);
     }
     if args.tensor.is_some() || !args.tile_shape.is_empty() {
         return Err(Failure::usage("--tensor and --tile-shape are for tensors, and no input holds any"));
     }
     let upserts = args.upsert || !args.upsert_on.is_empty();
-    let adds_rows = (args.append || upserts) && args.store.exists();
+    let adds_rows = (args.append || upserts) && console.exists(&args.store);
     if adds_rows && !args.coding.column_preset.is_empty() {
         return Err(Failure::usage("--column-preset is for a new store; `newchunk compact` changes one that exists"));
     }
@@ -132,19 +133,19 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
             };
             Failure::Fault(format!(
                 "the input has a column that {} lacks: {error}{advice}; --evolve adds it",
-                args.store.display()
+                shown(&args.store)
             ))
         }
         Error::Lossy { place, .. } if adds_rows && place.column().is_some() => Failure::Fault(format!(
             "{error}; `newchunk column {} cast COLUMN TYPE` or --evolve widens it",
-            args.store.display()
+            shown(&args.store)
         )),
         Error::AlreadyExists { .. } | Error::TableExists { .. } => {
             Failure::usage(format_args!("{error}; --append adds to it, and --force replaces it"))
         }
         _ => error.into(),
     })?;
-    let bytes = size(args.store.metadata()?.len());
+    let bytes = size(console.len_of(&args.store)?);
     let counts = if upserts {
         format!(": {} updated, {} inserted", count(done.updated), count(done.inserted))
     } else {
@@ -153,7 +154,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     progress.finish(format_args!(
         "Imported {} into {} ({bytes}){counts}.",
         counted(done.rows, "row"),
-        args.store.display()
+        shown(&args.store)
     ));
     Ok(())
 }

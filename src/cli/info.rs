@@ -13,6 +13,7 @@ use crate::frame::Dependence;
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Grid, clip, count, counted, escape, figure, size};
 use crate::threads::{Effort, try_map};
+use crate::urls::shown;
 use crate::{Column, Result, Rollups, Snapshot, Value};
 
 const CELL_WIDTH: usize = 28;
@@ -77,7 +78,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         console.print(format_args!("{json:#}\n"))?;
     } else {
         let (rows, columns) = (counted(snapshot.len(), "row"), counted(snapshot.schema().len() as u64, "column"));
-        let (path, bytes, preset) = (args.store.to_string_lossy(), size(snapshot.file_len()), snapshot.preset());
+        let (path, bytes, preset) = (shown(&args.store), size(snapshot.file_len()), snapshot.preset());
         console.print(format_args!(
             "{}: {rows}, {columns}, {bytes}, preset {preset}\n{}{}\n{}",
             escape(&path),

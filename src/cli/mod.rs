@@ -17,6 +17,7 @@ mod index;
 mod info;
 mod interrupt;
 mod log;
+mod races;
 mod restore;
 mod retention;
 mod select;
@@ -29,6 +30,7 @@ mod update;
 mod verify;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
@@ -57,6 +59,9 @@ struct Cli {
     /// Copy a store's bytes instead of mapping them, as a network file system needs
     #[arg(long, global = true, display_order = 101)]
     no_map: bool,
+    /// A setting for s3://, gs://, az:// and https:// URLs, such as aws_region=eu-west-1; may be repeated. Keys are safer in the environment, as AWS_ACCESS_KEY_ID and its like
+    #[arg(long, global = true, value_name = "KEY=VALUE", display_order = 102)]
+    storage_option: Vec<String>,
     /// The table to read, change or import into [default: the store's first]
     #[arg(long, global = true, value_name = "NAME", display_order = 98)]
     table: Option<String>,
@@ -89,6 +94,17 @@ enum Command {
     Completions(completions::Args),
 }
 
+impl Command {
+    /// The files whose values it puts into a store.
+    fn inputs(&self) -> Vec<&PathBuf> {
+        match self {
+            Self::Import(args) => args.inputs.iter().collect(),
+            Self::Column(args) => args.input().into_iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// Runs a command line, whose first item is the program's name, and returns its exit status: 0 for success, 1 for a
 /// fault in the data or the system, and 2 for a wrong call.
 ///
@@ -111,10 +127,11 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
 pub fn run_with(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Registry) -> u8 {
     crate::interop::arrow::hide_guarded_panics();
     let outcome = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
-        Ok(cli) => dispatch(
-            &cli.command,
-            &Console::new(cli.quiet, !cli.no_map, registry.clone()).with_target(cli.table, cli.message),
-        ),
+        Ok(cli) => flags::storage_options(&cli.storage_option).and_then(|storage| {
+            let console = Console::new(cli.quiet, !cli.no_map, registry.clone(), storage);
+            let console = console.with_target(cli.table, cli.message);
+            races::retrying(&cli.command.inputs(), || dispatch(&cli.command, &console))
+        }),
         Err(error) => Err(Failure::Arguments(error)),
     };
     interrupt::obey();

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{Console, Outcome};
 use crate::terminal::size;
+use crate::urls::shown;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,6 +23,6 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     // Through a map, a bad sector would kill the process instead of giving an error.
     let store = progress.store_options().read_only(true).mapped(false).open(&args.store)?;
     store.verify()?;
-    progress.finish(format_args!("{} is sound ({}).", args.store.display(), size(store.snapshot().file_len())));
+    progress.finish(format_args!("{} is sound ({}).", shown(&args.store), size(store.snapshot().file_len())));
     Ok(())
 }

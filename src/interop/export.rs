@@ -9,13 +9,13 @@ use super::output::{AtomicFile, refuse_source};
 use super::{Compression, Event, Format, Observer, ipc};
 use crate::chunk::References;
 use crate::frame::Scan;
-use crate::{Error, Result, StoreOptions};
+use crate::{Error, Result, StorageOptions, StoreOptions};
 
 /// Where a table is written.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Output {
-    /// A file, which appears only once it is whole.
+    /// A file or a URL, which appears only once it is whole.
     Path(PathBuf),
     /// Standard output.
     Stdout,
@@ -42,6 +42,8 @@ pub struct ExportOptions {
     /// How CSV is written.
     #[cfg(feature = "text-files")]
     pub text: super::TextWriteOptions,
+    /// How to reach an output that is a URL.
+    pub storage: StorageOptions,
     /// Gets progress, and can stop the work.
     pub observer: Option<Observer>,
 }
@@ -74,7 +76,7 @@ fn to_file(scan: Scan, path: &Path, options: &ExportOptions) -> Result<u64> {
     }
     let named = Compression::from_extension(path).filter(|_| format.is_text());
     let options = ExportOptions { compression: options.compression.or(named), ..options.clone() };
-    let mut file = AtomicFile::create(path, options.overwrite)?;
+    let mut file = AtomicFile::create(path, options.overwrite, &options.storage)?;
     let rows = write(scan, &mut file, format, &options)?;
     file.commit().map(|()| rows)
 }
@@ -86,7 +88,7 @@ fn to_store(scan: Scan, path: &Path, options: &ExportOptions) -> Result<u64> {
     let mut progress = ExportProgress::new(&scan, options);
     let compression = scan.source().options();
     let store = StoreOptions::new().overwrite(options.overwrite).preset(compression.preset());
-    let store = store.references(compression.references() != References::Never);
+    let store = store.storage(options.storage.clone()).references(compression.references() != References::Never);
     let schema = if scan.has_unmoved_rows() { scan.schema()? } else { without_numbered_index(scan.schema()?) };
     store.registry(compression.registry().clone()).create_with(path, schema, |transaction| {
         scan.into_iter().try_for_each(|frame| {

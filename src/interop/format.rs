@@ -6,7 +6,11 @@ use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 
+use crate::urls::without_secrets;
 use crate::{Error, Result};
+
+/// So many of its first bytes tell the format of a file.
+pub(super) const HEAD_BYTES: u64 = 64;
 
 /// A format of tables or tensors.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,6 +55,7 @@ const FORMAT_NAMES: [(Format, &[&str]); 10] = [
 impl Format {
     /// The format that a file's name implies. A last `.gz` or `.zst` after a text format's extension is passed over.
     pub fn from_extension(path: &Path) -> Option<Self> {
+        let path = &*without_secrets(path);
         let of = |path: &Path| path.extension()?.to_str()?.parse::<Self>().ok();
         match Compression::from_extension(path) {
             None if Self::is_model_index(path) => Some(Self::Safetensors),
@@ -66,10 +71,13 @@ impl Format {
 
     /// As [`Format::of_file`], for a copy of the file called `name`.
     pub(super) fn of_file_named(path: &Path, name: &Path) -> Result<Self> {
-        let head = head_of(path)?;
-        let is_json = matches!(first_marks(&head)[..], [b'{', b'"', ..] | [b'[', b'{', b'"', ..]);
+        Ok(Self::of_head(&head_of(path)?, name))
+    }
+
+    pub(super) fn of_head(head: &[u8], name: &Path) -> Self {
+        let is_json = matches!(first_marks(head)[..], [b'{', b'"', ..] | [b'[', b'{', b'"', ..]);
         let guess = if is_json { Self::JsonLines } else { Self::Csv };
-        Ok(Self::of_content(&head).or_else(|| Self::from_extension(name)).unwrap_or(guess))
+        Self::of_content(head).or_else(|| Self::from_extension(name)).unwrap_or(guess)
     }
 
     #[cfg(feature = "arrow-60")]
@@ -135,7 +143,7 @@ impl Format {
 
 fn head_of(path: &Path) -> Result<Vec<u8>> {
     let mut head = Vec::new();
-    File::open(path)?.take(64).read_to_end(&mut head)?;
+    File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok(head)
 }
 

@@ -6,8 +6,11 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "object-store-0_14")]
+use crate::objects::{Object, Upload};
 use crate::store::NewFile;
-use crate::{Error, Place, Result};
+use crate::urls::{shown, without_secrets};
+use crate::{Error, Place, Result, StorageOptions, is_url};
 
 /// A buffered file that gets its name on [`AtomicFile::commit`]. Dropping it leaves nothing behind.
 pub(crate) struct AtomicFile {
@@ -20,12 +23,15 @@ enum Destination {
     File(BufWriter<NewFile>),
     /// A device or a pipe, which cannot be replaced and so is written to directly.
     Device(BufWriter<File>),
+    #[cfg(feature = "object-store-0_14")]
+    Object(Object, Box<Upload>),
 }
 
 impl AtomicFile {
-    pub(crate) fn create(path: impl AsRef<Path>, overwrite: bool) -> Result<Self> {
+    pub(crate) fn create(path: impl AsRef<Path>, overwrite: bool, storage: &StorageOptions) -> Result<Self> {
         let path = path.as_ref();
-        let destination = open(path, overwrite).map_err(|error| error.in_file(path))?;
+        let destination = if is_url(path) { upload(path, overwrite, storage) } else { open(path, overwrite) };
+        let destination = destination.map_err(|error| error.in_file(path))?;
         Ok(Self { destination, path: path.to_owned(), overwrite })
     }
 
@@ -41,6 +47,12 @@ impl AtomicFile {
                 file.into_parts().0.publish(self.overwrite).map_err(|error| error.in_file(&self.path))
             }
             Destination::Device(_) => Ok(()),
+            #[cfg(feature = "object-store-0_14")]
+            Destination::Object(object, upload) => {
+                // An upload in parts takes no condition, so the nearest thing is to look again.
+                check_vacant(&object, self.overwrite)?;
+                upload.finish().map(drop).map_err(|cause| Error::from(cause).in_file(&self.path))
+            }
         }
     }
 }
@@ -57,8 +69,35 @@ fn open(path: &Path, overwrite: bool) -> Result<Destination> {
     }
 }
 
+#[cfg(feature = "object-store-0_14")]
+fn upload(url: &Path, overwrite: bool, storage: &StorageOptions) -> Result<Destination> {
+    let object = Object::at(url, storage)?;
+    if object.is_on_web() {
+        return Err(Error::unsupported("a web server is only read; write to an s3://, gs:// or az:// URL"));
+    }
+    check_vacant(&object, overwrite)?;
+    let upload = Box::new(object.upload());
+    Ok(Destination::Object(object, upload))
+}
+
+#[cfg(not(feature = "object-store-0_14"))]
+fn upload(url: &Path, _: bool, _: &StorageOptions) -> Result<Destination> {
+    Err(crate::objects::lacking_feature(url))
+}
+
+#[cfg(feature = "object-store-0_14")]
+fn check_vacant(object: &Object, overwrite: bool) -> Result<()> {
+    if !overwrite && object.exists()? {
+        return Err(Error::AlreadyExists { place: Place::default() }.in_file(object.to_string()));
+    }
+    Ok(())
+}
+
 /// Refuses an output that is the `source` itself, by whatever path, link or redirection. `None` is standard output.
 pub(crate) fn refuse_source(source: &Path, output: Option<&Path>) -> Result<()> {
+    if is_url(source) && output.is_some_and(|output| without_secrets(output) == without_secrets(source)) {
+        return Err(Error::invalid(format_args!("the output is the input itself, {}; choose another", shown(source))));
+    }
     let stdout = || File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata();
     if let (Ok(read), Ok(written)) = (source.metadata(), output.map_or_else(stdout, fs::metadata))
         && (read.dev(), read.ino()) == (written.dev(), written.ino())
@@ -74,6 +113,8 @@ impl Write for AtomicFile {
         match &mut self.destination {
             Destination::File(file) => file.write(bytes),
             Destination::Device(device) => device.write(bytes),
+            #[cfg(feature = "object-store-0_14")]
+            Destination::Object(_, upload) => upload.write(bytes),
         }
     }
 
@@ -81,6 +122,8 @@ impl Write for AtomicFile {
         match &mut self.destination {
             Destination::File(file) => file.flush(),
             Destination::Device(device) => device.flush(),
+            #[cfg(feature = "object-store-0_14")]
+            Destination::Object(..) => Ok(()),
         }
     }
 }
@@ -90,6 +133,8 @@ impl Seek for AtomicFile {
         match &mut self.destination {
             Destination::File(file) => file.seek(to),
             Destination::Device(device) => device.seek(to),
+            #[cfg(feature = "object-store-0_14")]
+            Destination::Object(..) => Err(ErrorKind::NotSeekable.into()),
         }
     }
 }

@@ -42,10 +42,10 @@ impl Settings {
         let retries = given.remove(RETRIES).map_or(Ok(MAX_RETRIES), |retries| retries.parse());
         let retries = retries.map_err(|_| Error::invalid("the storage option max_retries must be a whole number"))?;
         let mut values = match scheme {
-            "s3" => gather::<AmazonS3ConfigKey>(scheme, Some("AWS_"), given),
-            "gs" => gather::<GoogleConfigKey>(scheme, Some("GOOGLE_"), given),
-            "az" => gather::<AzureConfigKey>(scheme, Some("AZURE_"), given),
-            _ => gather::<ClientConfigKey>(scheme, None, given),
+            "s3" => gather::<AmazonS3ConfigKey>(Some("AWS_"), given),
+            "gs" => gather::<GoogleConfigKey>(Some("GOOGLE_"), given),
+            "az" => gather::<AzureConfigKey>(Some("AZURE_"), given),
+            _ => gather::<ClientConfigKey>(None, given),
         }?;
         if scheme == "http" {
             values.insert("allow_http".into(), "true".into());
@@ -78,6 +78,7 @@ impl Settings {
 
     fn build(&self) -> object_store::Result<Arc<dyn ObjectStore>> {
         // This fails if the program has chosen a provider already, which then serves.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange; a program that wants it installs aws-lc")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let backoff = BackoffConfig { max_backoff: Duration::from_secs(5), ..BackoffConfig::default() };
         let retry = RetryConfig { max_retries: self.retries, backoff, ..RetryConfig::default() };
@@ -102,20 +103,21 @@ impl Settings {
 
 /// The variables of the environment that start with `prefix`, and over them the `given` options.
 fn gather<Key: FromStr + AsRef<str>>(
-    scheme: &str,
     prefix: Option<&str>,
     given: BTreeMap<String, String>,
 ) -> Result<BTreeMap<String, String>> {
     let chief_name = |key: &str| Some(key.to_ascii_lowercase().parse::<Key>().ok()?.as_ref().to_owned());
     let named = |(key, value): (String, String)| match chief_name(&key) {
-        Some(key) => Ok((key, value)),
+        Some(key) => Some(Ok((key, value))),
+        // One set of options may serve URLs of several services.
+        None if is_of_any_service(&key) => None,
         // A mistyped `KEY=VALUE` can leave a secret in the name.
         None if key.len() > 48 || !key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)) => {
-            Err(Error::invalid("the name of a storage option is not a name"))
+            Some(Err(Error::invalid("the name of a storage option is not a name")))
         }
-        None => Err(Error::invalid(format_args!("{scheme}:// has no storage option {key:?}"))),
+        None => Some(Err(Error::invalid(format_args!("there is no storage option {key:?}")))),
     };
-    let given: BTreeMap<_, _> = given.into_iter().map(named).collect::<Result<_>>()?;
+    let given: BTreeMap<_, _> = given.into_iter().filter_map(named).collect::<Result<_>>()?;
     let mut values: BTreeMap<_, _> = std::env::vars_os()
         .filter_map(|(key, value)| Some((key.into_string().ok()?, value.into_string().ok()?)))
         .filter(|(key, value)| !value.is_empty() && prefix.is_some_and(|prefix| key.starts_with(prefix)))
@@ -133,6 +135,12 @@ fn gather<Key: FromStr + AsRef<str>>(
     }
     values.extend(given);
     Ok(values)
+}
+
+fn is_of_any_service(key: &str) -> bool {
+    key.parse::<AmazonS3ConfigKey>().is_ok()
+        || key.parse::<GoogleConfigKey>().is_ok()
+        || key.parse::<AzureConfigKey>().is_ok()
 }
 
 /// Refuses values on which the client would panic, or fail without saying why.

@@ -4,6 +4,8 @@
 #[cfg(feature = "object-store-0_14")]
 mod client;
 #[cfg(feature = "object-store-0_14")]
+mod download;
+#[cfg(feature = "object-store-0_14")]
 mod failure;
 #[cfg(feature = "object-store-0_14")]
 mod object;
@@ -18,6 +20,7 @@ mod upload;
 pub use options::StorageOptions;
 #[cfg(feature = "object-store-0_14")]
 pub(crate) use {
+    download::Download,
     object::Object,
     runtime::{block_on, spawn},
     upload::Upload,

@@ -5,8 +5,8 @@ use std::fmt;
 
 /// Keys, endpoints and other settings for URLs, under the names that the `object_store` crate gives them.
 ///
-/// They win over the `AWS_*`, `GOOGLE_*` and `AZURE_*` variables of the environment. A name that the URL's service does
-/// not know is an error when the URL is opened. No value is ever printed or stored.
+/// They win over the `AWS_*`, `GOOGLE_*` and `AZURE_*` variables of the environment. A name that no service
+/// knows is an error when the URL is opened. No value is ever printed or stored.
 ///
 /// ```
 /// let storage = newchunk::StorageOptions::new().set("aws_region", "eu-west-1").set("aws_secret_access_key", "…");

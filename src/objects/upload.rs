@@ -26,6 +26,13 @@ pub(crate) struct Upload {
 }
 
 impl Object {
+    pub fn exists(&self) -> crate::Result<bool> {
+        match block_on(self.client.head(&self.path)) {
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            found => found.map(|_| true).map_err(|error| self.error(error)),
+        }
+    }
+
     /// Makes no request yet.
     pub fn upload(&self) -> Upload {
         Upload {

@@ -31,13 +31,13 @@ use crate::{external, filters, statistics};
 pub struct StoreTable(Source);
 
 impl StoreTable {
-    /// The first table of the store at `path`.
+    /// The first table of the store at `path`, which may be a URL whose keys are in the environment.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::new(Store::open(path).map_err(external)?)
     }
 
     /// The table of a handle. [`StoreOptions`](newchunk::StoreOptions) opens one at another table or an earlier version,
-    /// or for reading only.
+    /// for reading only, or with storage options.
     pub fn new(store: Store) -> Result<Self> {
         Source::new(store).map(Self).map_err(external)
     }

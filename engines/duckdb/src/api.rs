@@ -20,6 +20,10 @@ impl Failure {
     pub fn invalid(message: impl ToString) -> Self {
         Self { code: Code::DUCKDB_V2_ERROR_INPUT_INVALID, message: message.to_string() }
     }
+
+    pub fn forbidden(message: impl ToString) -> Self {
+        Self { code: Code::DUCKDB_V2_ERROR_CONFIGURATION_PERMISSION, message: message.to_string() }
+    }
 }
 
 impl From<Error> for Failure {

@@ -136,8 +136,22 @@ unsafe fn permitted(path: &str, context: sys::duckdb_v2_context_handle) -> Resul
         // SAFETY: DuckDB passes live text, and the string that it was given below.
         unsafe { (*to.cast::<String>()).push_str(&api::string(*part)) }
     }
-    // SAFETY: the context is the caller's, and the file system lives as long.
+    // SAFETY: the context is the caller's, and its file system and its config live as long.
     unsafe {
+        // DuckDB would load an extension of its own to open a URL, so its setting is asked instead.
+        if newchunk::is_url(path) {
+            let (config, mut value) = (get!(duckdb_v2_context_get_config(context))?, std::ptr::null_mut());
+            let mut scope = std::mem::MaybeUninit::uninit();
+            call!(duckdb_v2_config_get_option_value(
+                config,
+                &text("enable_external_access"),
+                &mut value,
+                scope.as_mut_ptr()
+            ))?;
+            let value = Owned::new(value, sys::duckdb_v2_value_destroy);
+            let refusal = || Failure::forbidden("a URL cannot be read while enable_external_access is off");
+            return get!(duckdb_v2_value_get_bool(value.handle))?.then(|| path.into()).ok_or_else(refusal);
+        }
         let (files, mut expanded) = (get!(duckdb_v2_context_get_file_system(context))?, String::new());
         call!(duckdb_v2_file_system_path_expand(files, &text(path), Some(append), (&raw mut expanded).cast()))?;
         let options = get!(duckdb_v2_file_open_options_create(files))?;

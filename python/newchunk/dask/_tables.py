@@ -18,6 +18,7 @@ from .._filters import Params, parse_optional
 from .._from_pandas import frame_table
 from .._handle import Handle, Options
 from .._inputs import Names, Preset, StrPath, optional_names
+from .._places import Storage, StorageOptions
 from .._pushdown import Condition
 from .._to_pandas import frame_of
 from .._versions import Version
@@ -38,6 +39,7 @@ def read_table(
     partition_rows: int | None = None,
     table: str | None = None,
     version: Version | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> dd.DataFrame:
     """A Dask DataFrame of one snapshot of a table. Its index is the row number.
 
@@ -46,18 +48,19 @@ def read_table(
     is of a `version` that the store still keeps.
 
     Args:
-        source: A path, or an open table, whose snapshot and `mapped` option are used.
+        source: A path, a URL, or an open table, whose snapshot, `mapped` and storage options are used.
         columns: The columns to read.
         where: A filter such as `"delay > 60"`, which the workers apply as they scan.
         params: The value of each `?` in the filter.
         partition_rows: The least number of rows in a partition, which is always whole row groups.
         table: With a path, the table's name. By default, the store's first.
         version: With a path, a number or a tag. By default, the last commit.
+        storage_options: With a URL, as in `newchunk.open`. They are sent to the workers.
     """
     if not isinstance(source, _table.Table):
-        source = _table.open(source, table, version, read_only=True)
-    elif table is not None or version is not None:
-        raise TypeError("an open table has its own table and version")
+        source = _table.open(source, table, version, read_only=True, storage_options=storage_options)
+    elif table is not None or version is not None or storage_options is not None:
+        raise TypeError("an open table has its own table, version and storage options")
     return _read(source, columns, where, params, partition_rows)
 
 
@@ -105,7 +108,7 @@ class _Reader:
     masked: tuple[str, ...]
 
     def __call__(self, partition: Partition, columns: list[str], skip_by: Condition = None) -> pd.DataFrame:
-        scan = _native.open_partition(partition.native, self.source.mapped, columns, skip_by)
+        scan = _native.open_partition(partition.native, self.source.mapped, columns, skip_by, self.source.storage)
         index: pd.Index = pd.RangeIndex(partition.rows)
         if self.is_filtered or skip_by is not None:
             index = pd.Index(np.frombuffer(scan.row_numbers(), np.int64), copy=True)
@@ -166,7 +169,7 @@ def write_table(
         tasks = [write_part(partition, folder, chosen, write_index, schema) for partition in frame.to_delayed()]
         parts = dask.compute(*tasks, **compute_options)
         if target is None:
-            native = _native.Transaction.create(path, _common_schema(parts), chosen, overwrite, table)
+            native = _native.Transaction.create(path, _common_schema(parts), chosen, overwrite, table, Storage())
             transaction = _table.Transaction(native)
         else:
             transaction = target.transaction()

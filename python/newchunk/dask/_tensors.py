@@ -17,23 +17,32 @@ from .._arrays import Array, type_of
 from .._handle import Options
 from .._indexing import select, spans
 from .._inputs import Preset, StrPath
+from .._places import Storage, StorageOptions
 from .._tensor import read_block, write
 from .._tensor_store import TensorStore, TensorTransaction, open_tensors
 from ._parts import new_part, parts_folder
 from ._source import Source
 
 
-def read_tensor(source: StrPath | TensorStore, name: str, *, chunks: Any = "auto") -> da.Array:
+def read_tensor(
+    source: StrPath | TensorStore, name: str, *, chunks: Any = "auto", storage_options: StorageOptions | None = None
+) -> da.Array:
     """A Dask array of one snapshot of a tensor, whose chunks are whole tiles.
 
     Computing it raises `SnapshotExpiredError` if the store has been compacted or replaced since this call.
 
     Args:
-        source: A path, or an open store, whose snapshot and `mapped` option are used.
+        source: A path, a URL, or an open store, whose snapshot, `mapped` and storage options are used.
         name: The tensor.
         chunks: The size of a chunk, in any form that Dask takes. It is rounded to whole tiles.
+        storage_options: With a URL, as in `newchunk.open`. They are sent to the workers.
     """
-    store = source if isinstance(source, TensorStore) else open_tensors(source, read_only=True)
+    if not isinstance(source, TensorStore):
+        store = open_tensors(source, read_only=True, storage_options=storage_options)
+    elif storage_options is None:
+        store = source
+    else:
+        raise TypeError("an open store has its own storage options")
     tensor = store[name]
     # Dask cannot size chunks of objects, and a pointer's size is as good a guess as any.
     sized_as = np.dtype(np.int64) if tensor.dtype.hasobject else tensor.dtype
@@ -109,7 +118,7 @@ def write_tensor(
         tasks = [write_part(block, folder, chosen, array.dtype, empty.tile_shape) for block in blocks]
         parts = dask.compute(*tasks, **compute_options)
         if target is None:
-            transaction = TensorTransaction(_native.Transaction.create(path, None, chosen, False, None))
+            transaction = TensorTransaction(_native.Transaction.create(path, None, chosen, False, None, Storage()))
         else:
             transaction = target.transaction()
         with transaction:
@@ -128,7 +137,7 @@ def _check_new(store: TensorStore | TensorTransaction, name: str) -> None:
 
 def _write_part(block: Array, folder: str, preset: Preset, dtype: np.dtype[Any], tile_shape: list[int]) -> str:
     block, part = np.asarray(block), new_part(folder)
-    with TensorTransaction(_native.Transaction.create(part, None, preset, False, None)) as transaction:
+    with TensorTransaction(_native.Transaction.create(part, None, preset, False, None, Storage())) as transaction:
         transaction._native.put_tensor("part", _native.Tensor.filled(type_of(dtype), block.shape, tile_shape, None))
         write(transaction._native, "part", [range(length) for length in block.shape], block)
     return part

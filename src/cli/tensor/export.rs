@@ -9,6 +9,7 @@ use crate::cli::{Console, Failure, Outcome, flags, interrupt};
 use crate::interop::output::AtomicFile;
 use crate::interop::{Format, export_npz, export_tensors};
 use crate::terminal::counted;
+use crate::urls::shown;
 
 pub(in crate::cli) fn export(snapshot: &Snapshot, format: Format, args: &Args, console: &Console) -> Outcome {
     let (tensors, slices) = selection(snapshot, &args.select)?;
@@ -31,7 +32,7 @@ pub(in crate::cli) fn export(snapshot: &Snapshot, format: Format, args: &Args, c
     }
     let progress = console.progress("Exporting");
     interrupt::defer();
-    let mut file = Interruptible(AtomicFile::create(&args.output, args.force)?);
+    let mut file = Interruptible(AtomicFile::create(&args.output, args.force, console.storage())?);
     let exported = if format == Format::Npz && file.0.can_seek() {
         export_npz(&mut file, &tensors, &slices)
     } else {
@@ -39,7 +40,7 @@ pub(in crate::cli) fn export(snapshot: &Snapshot, format: Format, args: &Args, c
     };
     exported.map_err(|error| error.in_file(&args.output))?;
     file.0.commit()?;
-    progress.finish(format_args!("Exported {held} to {}.", args.output.display()));
+    progress.finish(format_args!("Exported {held} to {}.", shown(&args.output)));
     Ok(())
 }
 

@@ -5,34 +5,39 @@ use std::path::Path;
 use crate::cli::import::Args;
 use crate::cli::{Console, Failure, Outcome, flags};
 use crate::interop::Format;
+use crate::objects::Object;
 use crate::terminal::{counted, size};
-use crate::{Error, Result, Schema, StoreOptions, TensorOptions, Transaction};
+use crate::urls::shown;
+use crate::{Error, Result, Schema, StoreOptions, TensorOptions, Transaction, is_url};
 
-fn format_of(input: &Path, given: Option<Format>) -> Option<Format> {
-    given.or_else(|| flags::input(input).peek_format())
+fn format_of(input: &Path, given: Option<Format>, console: &Console) -> Option<Format> {
+    given.or_else(|| flags::input(input).peek_format(console.storage()))
 }
 
 /// An input is read once, which a map would not make quicker.
-fn input_options() -> StoreOptions {
-    StoreOptions::new().mapped(false)
+fn input_options(console: &Console) -> StoreOptions {
+    StoreOptions::new().mapped(false).storage(console.storage().clone())
 }
 
 /// Whether an input is a file of tensors, or a store of them.
-pub(in crate::cli) fn is_tensor_input(input: &Path, given: Option<Format>) -> bool {
-    match format_of(input, given) {
+pub(in crate::cli) fn is_tensor_input(input: &Path, given: Option<Format>, console: &Console) -> bool {
+    match format_of(input, given, console) {
         Some(Format::Store) => {
-            input.is_file() && input_options().open(input).is_ok_and(|store| store.snapshot().holds_tensors())
+            (input.is_file() || is_url(input))
+                && input_options(console).open(input).is_ok_and(|store| store.snapshot().holds_tensors())
         }
         format => format.is_some_and(Format::is_tensor),
     }
 }
 
 pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
-    if let Some(other) = args.inputs.iter().find(|input| !is_tensor_input(input, args.reading.format)) {
-        if !flags::is_dash(other) {
+    if let Some(other) = args.inputs.iter().find(|input| !is_tensor_input(input, args.reading.format, console)) {
+        if is_url(other) {
+            Object::at(other, console.storage())?.download(1)?;
+        } else if !flags::is_dash(other) {
             other.metadata().map_err(|error| Error::from(error).in_file(other))?;
         }
-        let other = other.display();
+        let other = shown(other);
         return Err(Failure::usage(format_args!(
             "{other} holds no tensors; one import takes either a table or tensors"
         )));
@@ -56,15 +61,15 @@ pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
     }
     let mut names = Vec::new();
     let mut add_all = |tx: &mut Transaction| -> Result<()> {
-        args.inputs.iter().try_for_each(|input| add(tx, input, args).map(|added| names.extend(added)))
+        args.inputs.iter().try_for_each(|input| add(tx, input, args, console).map(|added| names.extend(added)))
     };
-    if args.append && args.store.exists() {
+    if args.append && console.exists(&args.store) {
         let mut tx = options.open(&args.store)?.begin()?;
         let is_meant = args.beside_tables || args.tensor.is_some() || tx.tensor_names().next().is_some();
         if !is_meant && tx.table_names().next().is_some() {
             return Err(Failure::usage(format_args!(
                 "{} holds a table, not tensors; --beside-tables adds them to it",
-                args.store.display()
+                shown(&args.store)
             )));
         }
         add_all(&mut tx)?;
@@ -76,17 +81,17 @@ pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
         [name] => format!("the tensor {name:?}"),
         _ => counted(names.len() as u64, "tensor"),
     };
-    let bytes = size(args.store.metadata()?.len());
-    progress.finish(format_args!("Imported {what} into {} ({bytes}).", args.store.display()));
+    let bytes = size(console.len_of(&args.store)?);
+    progress.finish(format_args!("Imported {what} into {} ({bytes}).", shown(&args.store)));
     Ok(())
 }
 
 /// Adds the tensors of one input, and returns their names. One that the store has grows, unless that is not asked for.
-fn add(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<String>> {
-    if format_of(input, args.reading.format) == Some(Format::Store) {
-        return add_store(tx, input, args).map_err(|error| error.in_file(input));
+fn add(tx: &mut Transaction, input: &Path, args: &Args, console: &Console) -> Result<Vec<String>> {
+    if format_of(input, args.reading.format, console) == Some(Format::Store) {
+        return add_store(tx, input, args, console).map_err(|error| error.in_file(input));
     }
-    let mut file = flags::input(input).open_tensors()?;
+    let mut file = flags::input(input).open_tensors(console.storage())?;
     if let Some(name) = &args.tensor {
         file = file.with_name(name);
     }
@@ -98,8 +103,8 @@ fn add(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<String>> {
 }
 
 /// Copies the tensors of another store. Parts of one name are joined along the first axis, as the rows of tables are.
-fn add_store(tx: &mut Transaction, input: &Path, args: &Args) -> Result<Vec<String>> {
-    let snapshot = input_options().registry(tx.compression().registry().clone()).open(input)?.snapshot();
+fn add_store(tx: &mut Transaction, input: &Path, args: &Args, console: &Console) -> Result<Vec<String>> {
+    let snapshot = input_options(console).registry(tx.compression().registry().clone()).open(input)?.snapshot();
     let all = || snapshot.tensor_names().map(str::to_owned).collect();
     let names: Vec<String> = args.tensor.clone().map_or_else(all, |name| vec![name]);
     for name in &names {

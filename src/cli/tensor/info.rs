@@ -8,6 +8,7 @@ use crate::cli::info::{Args, codecs_cell, codecs_json, most_common_first, value_
 use crate::cli::{Console, Failure, Outcome};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Grid, count, counted, escape, figure, size};
+use crate::urls::shown;
 use crate::{Result, Snapshot, Tensor};
 
 /// What opening every tile of a tensor tells.
@@ -43,7 +44,7 @@ pub(in crate::cli) fn info(snapshot: &Snapshot, args: &Args, console: &Console) 
         });
         console.print(format_args!("{json:#}\n"))?;
     } else {
-        let (path, held) = (args.store.to_string_lossy(), counted(entries.len() as u64, "tensor"));
+        let (path, held) = (shown(&args.store), counted(entries.len() as u64, "tensor"));
         let (bytes, preset) = (size(snapshot.file_len()), snapshot.preset());
         console.print(format_args!("{}: {held}, {bytes}, preset {preset}\n\n{}", escape(&path), grid(&entries)))?;
     }

@@ -8,15 +8,19 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::ImportOptions;
 use super::partitions::{self, Partition};
+use crate::interop::contents::Contents;
 use crate::interop::{Event, Format};
 use crate::limits::{MAX_FOLDER_DEPTH, MAX_TEXT_ROW_BYTES};
-use crate::{Error, Field, Result, Value};
+use crate::threads::{Effort, try_map};
+use crate::urls::without_secrets;
+use crate::{Error, Field, Result, Value, is_url};
 
 /// Where a table is read from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Input {
-    /// A file, or a folder of files. A folder called `key=value` inside it adds a column.
+    /// A file, or a folder of files. A folder called `key=value` inside it adds a column. Either may be a URL, which is
+    /// reached by the [storage options](crate::StoreOptions::storage) of [`ImportOptions::store`].
     Path(PathBuf),
     /// Standard input, which is copied to a temporary file first.
     Stdin,
@@ -36,12 +40,15 @@ pub(super) struct InputFile {
     pub(super) partitions: Vec<Partition>,
     /// The columns that its partitions give, once they have their types.
     pub(super) constants: Vec<(Field, Value)>,
+    pub(super) contents: Contents,
+    /// The path or the URL as it was given.
+    given: PathBuf,
     copy: Option<TempPath>,
 }
 
 impl InputFile {
     pub(super) fn path(&self) -> &Path {
-        self.copy.as_deref().unwrap_or(&self.name)
+        self.copy.as_deref().unwrap_or(&self.given)
     }
 
     pub(super) fn has_constant(&self, name: &str) -> bool {
@@ -55,11 +62,26 @@ impl InputFile {
     }
 
     fn new(name: PathBuf, copy: Option<TempPath>, format: Option<Format>) -> Result<Self> {
-        let path = copy.as_deref().unwrap_or(&name);
-        let examine =
-            || Ok((format.map_or_else(|| Format::of_file_named(path, &name), Ok)?, fs::metadata(path)?.len()));
+        let contents = Contents::File(copy.as_deref().unwrap_or(&name).to_owned());
+        Ok(Self { copy, ..Self::of_contents(contents, name, format)? })
+    }
+
+    fn of_contents(contents: Contents, given: PathBuf, format: Option<Format>) -> Result<Self> {
+        let name = without_secrets(&given).into_owned();
+        let examine = || Ok((format.map_or_else(|| contents.format(&name), Ok)?, contents.len()?));
         let (format, len) = examine().map_err(|error: Error| error.in_file(&name))?;
-        Ok(Self { name, format, len, partitions: Vec::new(), constants: Vec::new(), copy })
+        Ok(Self { name, format, len, partitions: Vec::new(), constants: Vec::new(), contents, given, copy: None })
+    }
+
+    /// Parquet, text and stores are read where they lie. The reader of Arrow files needs a copy.
+    fn at_url(url: &Path, format: Option<Format>, options: &ImportOptions) -> Result<Self> {
+        let file = Self::of_contents(Contents::at_url(url, &options.store.storage)?, url.to_owned(), format)?;
+        match file.format {
+            Format::ArrowFile | Format::ArrowStream => {
+                Self::copy_of(&file.name, file.contents.open()?, Some(file.format))
+            }
+            _ => Ok(file),
+        }
     }
 
     fn copy_of(name: &Path, mut content: impl Read, format: Option<Format>) -> Result<Self> {
@@ -106,6 +128,9 @@ pub(super) fn list(inputs: &[Input], store: Option<&Path>, options: &ImportOptio
             Input::Stdin => {
                 files.push(InputFile::copy_of("standard input".as_ref(), io::stdin().lock(), options.format)?)
             }
+            Input::Path(url) if is_url(url) => {
+                files.extend(at_url(url, store, options).map_err(|error| error.in_file(url))?)
+            }
             Input::Path(path) => files.extend(at_path(path, store, options).map_err(|error| error.in_file(path))?),
         }
     }
@@ -114,14 +139,63 @@ pub(super) fn list(inputs: &[Input], store: Option<&Path>, options: &ImportOptio
 
 fn at_path(path: &Path, store: Option<&Path>, options: &ImportOptions) -> Result<Vec<InputFile>> {
     let kind = fs::metadata(path)?.file_type();
-    let mut files = if kind.is_dir() {
+    let files = if kind.is_dir() {
         in_folder(path, store, options)?
     } else if kind.is_file() {
         vec![InputFile::new(path.to_owned(), None, options.format)?]
     } else {
         vec![InputFile::copy_of(path, File::open(path)?, options.format)?]
     };
-    let root = if kind.is_dir() { path } else { path.parent().unwrap_or(path) };
+    with_partitions(files, if kind.is_dir() { path } else { path.parent().unwrap_or(path) })
+}
+
+/// A URL is that of a folder if it ends in a slash, or if it names no object and others lie under it.
+fn at_url(url: &Path, store: Option<&Path>, options: &ImportOptions) -> Result<Vec<InputFile>> {
+    let (mut absent, name) = (Error::invalid("no object lies under this URL"), without_secrets(url));
+    if !name.to_string_lossy().ends_with('/') {
+        match InputFile::at_url(url, options.format, options) {
+            Err(error) if matches!(&error, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound) => {
+                absent = error
+            }
+            file => return with_partitions(vec![file?], name.parent().unwrap_or(&name)),
+        }
+    }
+    let mut urls = objects_under(url, &options.store.storage)?;
+    // A store's own objects start with its name.
+    let is_of_store = |url: &Path| {
+        let rest = store.and_then(|store| url.to_str()?.strip_prefix(store.to_str()?));
+        rest.is_some_and(|rest| rest.is_empty() || rest.contains('/'))
+    };
+    urls.retain(|url| !is_of_store(url));
+    if urls.is_empty() {
+        return Err(absent);
+    }
+    let found = try_map(urls.iter(), Effort::Large, &|url| InputFile::at_url(url, None, options))?;
+    with_partitions(tables_among(found, options)?, &name)
+}
+
+/// As [`walk`]. A web server lists nothing.
+#[cfg(feature = "object-store-0_14")]
+fn objects_under(url: &Path, storage: &crate::StorageOptions) -> Result<Vec<PathBuf>> {
+    let folder = crate::objects::Object::at(url, storage)?;
+    let mut found = Vec::new();
+    for (name, object) in if folder.is_on_web() { Vec::new() } else { folder.list_folder()? } {
+        let is_listed = |is_listed: bool, part: &str| Ok::<_, Error>(is_listed && is_data(part.as_bytes())?);
+        if name.split('/').try_fold(true, is_listed)? {
+            let order = Vec::from_iter(name.split('/').map(|part| (natural_key(part.as_bytes()), part.to_owned())));
+            found.push((order, PathBuf::from(object.to_string())));
+        }
+    }
+    found.sort();
+    Ok(found.into_iter().map(|(_, url)| url).collect())
+}
+
+#[cfg(not(feature = "object-store-0_14"))]
+fn objects_under(url: &Path, _: &crate::StorageOptions) -> Result<Vec<PathBuf>> {
+    Err(crate::objects::lacking_feature(url))
+}
+
+fn with_partitions(mut files: Vec<InputFile>, root: &Path) -> Result<Vec<InputFile>> {
     for file in &mut files {
         file.partitions = partitions::of_file(root, &file.name)?;
     }
@@ -137,7 +211,11 @@ fn in_folder(folder: &Path, store: Option<&Path>, options: &ImportOptions) -> Re
     if let Some(store) = store.and_then(|store| fs::canonicalize(store).ok()) {
         paths.retain(|path| fs::canonicalize(path).is_ok_and(|path| path != store));
     }
-    let found = paths.into_iter().map(|path| InputFile::new(path, None, None)).collect::<Result<Vec<_>>>()?;
+    tables_among(paths.into_iter().map(|path| InputFile::new(path, None, None)).collect::<Result<_>>()?, options)
+}
+
+/// The files of a folder that are parts of its table.
+fn tables_among(found: Vec<InputFile>, options: &ImportOptions) -> Result<Vec<InputFile>> {
     // Any text passes for CSV, and a `.json` file beside tables tends to describe them rather than be one.
     let is_unsure = |file: &InputFile| {
         let is_json = file.name.extension().is_some_and(|extension| extension == "json");
@@ -167,18 +245,14 @@ fn in_folder(folder: &Path, store: Option<&Path>, options: &ImportOptions) -> Re
     Ok(files)
 }
 
-/// Lists the files in order. Names that start with `.` or `_` are, by convention, a writer's own bookkeeping.
+/// Lists the files in order.
 fn walk(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()> {
     Error::check_limit("the depth of folders", depth, MAX_FOLDER_DEPTH)?;
     let mut entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
     entries.sort_by_cached_key(|name| (natural_key(name.as_encoded_bytes()), name.clone()));
     for name in entries {
-        let (path, name) = (folder.join(&name), name.as_encoded_bytes());
-        if name == b"_delta_log" || name == b".hoodie" || name.ends_with(b".metadata.json") {
-            let message = "this is a Delta, Hudi or Iceberg table, whose files may hold deleted rows; export it first";
-            return Err(Error::unsupported(message));
-        }
-        if name.starts_with(b".") || (name.starts_with(b"_") && !name.contains(&b'=')) {
+        let path = folder.join(&name);
+        if !is_data(name.as_encoded_bytes())? {
             continue;
         }
         let kind = fs::metadata(&path).map_err(|error| Error::from(error).in_file(&path))?.file_type();
@@ -189,6 +263,15 @@ fn walk(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Names that start with `.` or `_` are, by convention, a writer's own bookkeeping.
+fn is_data(name: &[u8]) -> Result<bool> {
+    if name == b"_delta_log" || name == b".hoodie" || name.ends_with(b".metadata.json") {
+        let message = "this is a Delta, Hudi or Iceberg table, whose files may hold deleted rows; export it first";
+        return Err(Error::unsupported(message));
+    }
+    Ok(!(name.starts_with(b".") || (name.starts_with(b"_") && !name.contains(&b'='))))
 }
 
 /// Orders runs of digits by their value, so that `part.2` comes before `part.10`.

@@ -25,6 +25,7 @@ use table::InputTable;
 use super::arrow::{save_numbered_index, without_numbered_index};
 use super::{Event, Format, Observer};
 use crate::frame::Frame;
+use crate::urls::shown;
 use crate::{DType, Duplicates, Error, Preset, Result, Schema, StoreOptions, Transaction, When};
 
 /// What an import does with the store at its path.
@@ -118,7 +119,7 @@ impl ImportOptions {
         }
         match self.store.open(path) {
             Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => {
-                self.notify(Event::Notice(&format!("{} does not exist, and is created", path.display()))).map(|()| None)
+                self.notify(Event::Notice(&format!("{} does not exist, and is created", shown(path)))).map(|()| None)
             }
             Err(Error::UnknownTable { .. }) => {
                 self.notify(Event::Notice("the table does not exist, and is created")).map(|()| None)

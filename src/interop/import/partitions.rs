@@ -7,7 +7,7 @@ use std::path::{Component, Path};
 use super::ImportOptions;
 use super::inputs::InputFile;
 use crate::interop::Event;
-use crate::{DType, Field, Result, Schema, Value};
+use crate::{DType, Field, Result, Schema, Value, is_url};
 
 /// How Hive, Spark and Arrow spell a missing value.
 const HIVE_MISSING: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -33,7 +33,8 @@ pub(super) fn of_file(root: &Path, file: &Path) -> Result<Vec<Partition>> {
     let mut partitions: Vec<_> = inside.iter().filter_map(|folder| partition(folder, false)).collect();
 
     // Links are not followed, since it is the link that bears the name.
-    let (root, mut above) = (std::path::absolute(Path::new(".").join(root))?, Vec::new());
+    let root = if is_url(root) { root.to_owned() } else { std::path::absolute(Path::new(".").join(root))? };
+    let mut above = Vec::new();
     for component in root.components() {
         match component {
             Component::Normal(folder) => above.push(folder),

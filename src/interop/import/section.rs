@@ -212,7 +212,8 @@ fn open_origin<'a>(
         }
         #[cfg(feature = "text-files")]
         format if let Some(syntax) = Syntax::of(format) => {
-            let sources: Vec<_> = files.iter().map(|file| TextSource::named(file.path(), &file.name)).collect();
+            let sources: Vec<_> =
+                files.iter().map(|file| TextSource::named(file.contents.clone(), &file.name)).collect();
             let text = text::open(&sources, syntax, &options.text, store)?;
             (text.schema().clone(), Origin::Text(text))
         }
@@ -240,7 +241,7 @@ fn with_constants(mut frame: Frame, constants: &[(Field, Value)]) -> Result<Fram
 fn open_columnar(file: &InputFile) -> Result<Box<dyn BatchSource>> {
     Ok(match file.format {
         #[cfg(feature = "parquet")]
-        Format::Parquet => Box::new(crate::interop::parquet::ParquetReader::open(file.path())?),
+        Format::Parquet => Box::new(crate::interop::parquet::ParquetReader::open(&file.contents)?),
         Format::ArrowFile | Format::ArrowStream => Box::new(IpcReader::open(file.path())?),
         other => return Err(other.refusal()),
     })

@@ -1,8 +1,6 @@
 //! The pages of a Parquet file, for several threads at once.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,12 +15,17 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use super::claims::{CheckedPages, check_page_header};
 use super::{failure, footer};
 use crate::Error;
+use crate::interop::contents::{Contents, Readable};
 
 /// The footer's length and the magic bytes.
 const TAIL_LEN: usize = 8;
 
+/// So much of the end of an object is fetched at first, which mostly holds the whole footer.
+const LIKELY_FOOTER_LEN: u64 = 1 << 18;
+
 /// An open file and its footer.
 pub(super) struct ParquetFile {
+    contents: Contents,
     file: Cursor,
     pub(super) footer: ParquetMetaData,
     /// The keys of the metadata that was left out of the footer, because it is not text.
@@ -30,9 +33,10 @@ pub(super) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub(super) fn open(path: &Path) -> crate::Result<Self> {
-        let file = File::open(path)?;
-        let file = Cursor { len: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), position: 0 };
+    pub(super) fn open(contents: &Contents) -> crate::Result<Self> {
+        let len = contents.len()?;
+        let file = contents.fetch(len.saturating_sub(LIKELY_FOOTER_LEN)..len).map_or_else(|| contents.open(), Ok)?;
+        let file = Cursor::new(file, len);
         let before = |end: u64, len: usize| match end.checked_sub(len as u64) {
             Some(start) => file.get_bytes(start, len).map_err(failure),
             None => Err(Error::corrupt("the file is too short for its Parquet footer")),
@@ -46,7 +50,7 @@ impl ParquetFile {
         };
         let footer::Essentials { bytes, unreadable_keys } = footer::essentials(&footer)?;
         let footer = ParquetMetaDataReader::decode_metadata(&bytes).map_err(failure)?;
-        Ok(Self { file, footer, unreadable_keys })
+        Ok(Self { contents: contents.clone(), file, footer, unreadable_keys })
     }
 
     pub(super) fn pages(&self, group: usize, leaf: usize) -> Result<Box<dyn PageReader>> {
@@ -54,10 +58,12 @@ impl ParquetFile {
         let rows = usize::try_from(group.num_rows())?;
         let chunk = group.column(leaf);
         let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
-        let (Ok(start), 0..) = (u64::try_from(start), chunk.compressed_size()) else {
+        let (Ok(start), Ok(len)) = (u64::try_from(start), u64::try_from(chunk.compressed_size())) else {
             return Err(ParquetError::General("a column chunk has a negative offset or size".into()));
         };
-        let bytes = ChunkBytes { file: self.file.clone(), next_header: AtomicU64::new(start) };
+        let own = self.contents.fetch(start..start + len);
+        let file = own.map_or_else(|| self.file.clone(), |own| Cursor::new(own, self.file.len));
+        let bytes = ChunkBytes { file, next_header: AtomicU64::new(start) };
         let pages = SerializedPageReader::new(Arc::new(bytes), chunk, rows, None)?;
         Ok(Box::new(CheckedPages::new(pages, chunk.column_descr_ptr())))
     }
@@ -99,16 +105,20 @@ impl PageIterator for OneChunk {}
 /// A position of its own in a shared file. The library's reader of files shares one position between its clones.
 #[derive(Clone)]
 struct Cursor {
-    file: Arc<Mutex<File>>,
+    file: Arc<Mutex<Box<dyn Readable>>>,
     len: u64,
     position: u64,
 }
 
 impl Cursor {
-    fn read_with<T>(&self, start: u64, read: impl FnOnce(&mut File) -> io::Result<T>) -> io::Result<T> {
+    fn new(file: Box<dyn Readable>, len: u64) -> Self {
+        Self { file: Arc::new(Mutex::new(file)), len, position: 0 }
+    }
+
+    fn read_with<T>(&self, start: u64, read: impl FnOnce(&mut dyn Readable) -> io::Result<T>) -> io::Result<T> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(start))?;
-        read(&mut file)
+        read(&mut **file)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {

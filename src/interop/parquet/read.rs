@@ -1,7 +1,6 @@
 //! A Parquet file as record batches, decoded a set of columns to a thread.
 
 use std::cmp::Reverse;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -17,6 +16,7 @@ use super::leaves::{leaves, map_leaf_arrays};
 use super::pages::{OneGroup, ParquetFile};
 use super::types::Types;
 use crate::interop::arrow::guarded;
+use crate::interop::contents::Contents;
 use crate::interop::import::BatchSource;
 use crate::limits::DEFAULT_CHUNK_ROWS;
 use crate::threads::{Effort, try_map};
@@ -46,9 +46,9 @@ struct Share {
 }
 
 impl ParquetReader {
-    pub(in crate::interop) fn open(path: &Path) -> Result<Self> {
+    pub(in crate::interop) fn open(contents: &Contents) -> Result<Self> {
         guarded(|| {
-            let file = ParquetFile::open(path)?;
+            let file = ParquetFile::open(contents)?;
             let types = Types::of(&file)?;
             let shares = shares(&file, &types)?;
             // The row groups are trusted over the total in the footer, which some writers leave at 0.

@@ -223,18 +223,26 @@ impl TensorFile {
 #[cfg(feature = "bench")]
 impl super::Input {
     /// The format, if it can be told without consuming the input.
-    pub(crate) fn peek_format(&self) -> Option<Format> {
+    pub(crate) fn peek_format(&self, storage: &crate::StorageOptions) -> Option<Format> {
         match self {
             Self::Stdin => Format::of_content(std::io::BufRead::fill_buf(&mut std::io::stdin().lock()).ok()?),
+            Self::Path(url) if crate::is_url(url) => {
+                super::contents::Contents::at_url(url, storage).ok()?.format(url).ok()
+            }
             Self::Path(path) if path.is_file() => Format::of_file(path).ok(),
             Self::Path(path) if Format::is_model_folder(path) => Some(Format::Safetensors),
             Self::Path(path) => Format::from_extension(path),
         }
     }
 
-    pub(crate) fn open_tensors(&self) -> Result<TensorFile> {
+    pub(crate) fn open_tensors(&self, storage: &crate::StorageOptions) -> Result<TensorFile> {
         match self {
             Self::Stdin => TensorFile::from_reader(std::io::stdin()),
+            Self::Path(url) if crate::is_url(url) => {
+                let file = TensorFile::from_reader(super::contents::Contents::at_url(url, storage)?.open()?);
+                let path = Some(crate::urls::without_secrets(url).into_owned());
+                Ok(TensorFile { path, ..file.map_err(|error| error.in_file(url))? })
+            }
             Self::Path(path) => TensorFile::open(path),
         }
     }

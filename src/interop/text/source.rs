@@ -1,6 +1,5 @@
 //! A text file, and the stream of its bytes once any compression is undone.
 
-use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use flate2::bufread::MultiGzDecoder;
 
+use crate::interop::contents::Contents;
 use crate::{Error, Result};
 
 pub(super) type Stream = Box<dyn Read + Send>;
@@ -15,14 +15,14 @@ pub(super) type Stream = Box<dyn Read + Send>;
 /// A file that can be read more than once.
 #[derive(Debug, Clone)]
 pub(crate) struct TextSource {
-    path: PathBuf,
+    contents: Contents,
     name: PathBuf,
 }
 
 impl TextSource {
     /// Messages call it by `name`, since the file may be a copy of standard input.
-    pub(crate) fn named(path: impl AsRef<Path>, name: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().into(), name: name.as_ref().into() }
+    pub(crate) fn named(contents: Contents, name: impl AsRef<Path>) -> Self {
+        Self { contents, name: name.as_ref().into() }
     }
 
     pub(super) fn name(&self) -> &Path {
@@ -30,12 +30,12 @@ impl TextSource {
     }
 
     pub(super) fn size(&self) -> u64 {
-        self.path.metadata().map_or(0, |metadata| metadata.len())
+        self.contents.len().unwrap_or(0)
     }
 
     /// Opens the file, and adds to `progress` what is read of it.
     pub(super) fn open(&self, progress: Arc<AtomicU64>) -> Result<Stream> {
-        let (start, stream) = peek(Box::new(Counted { file: File::open(&self.path)?, progress }))?;
+        let (start, stream) = peek(Box::new(Counted { file: self.contents.open()?, progress }))?;
         let refuse = |what| Err(Error::unsupported(format_args!("this is {what}")));
         match start.as_slice() {
             [0x1f, 0x8b, ..] => Ok(Box::new(MultiGzDecoder::new(BufReader::with_capacity(1 << 16, stream)))),
@@ -61,7 +61,7 @@ pub(super) fn peek(mut stream: Stream) -> Result<(Vec<u8>, Stream)> {
 }
 
 struct Counted {
-    file: File,
+    file: Stream,
     progress: Arc<AtomicU64>,
 }
 
