@@ -50,7 +50,9 @@ impl Settings {
         if scheme == "http" {
             values.insert("allow_http".into(), "true".into());
         }
-        values.iter().try_for_each(|(key, value)| check(key, value, values.contains_key("allow_http")))?;
+        let is_true = |value: &String| ["1", "true", "on", "yes", "y"].contains(&&*value.to_ascii_lowercase());
+        let allows_http = values.get("allow_http").is_some_and(is_true);
+        values.iter().try_for_each(|(key, value)| check(key, value, allows_http))?;
         Ok(Self { scheme, root, values, retries })
     }
 
