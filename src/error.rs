@@ -150,15 +150,22 @@ errors! {
         /// The name.
         name: String,
     },
-    /// The store was opened read-only.
-    #[error("{place}the store is open read-only")]
-    ReadOnly {},
+    /// The store was opened read-only, or lies where it cannot be changed.
+    #[error("{place}{reason}")]
+    ReadOnly {
+        /// Which of those it is.
+        reason: &'static str,
+    },
     /// Another writer held the store for longer than this one would wait.
     #[error("{place}the store is busy: another writer holds it")]
     Busy {},
-    /// Another handle moved rows since the snapshot that these row numbers refer to.
-    #[error("{place}another writer has moved rows since this snapshot; refresh and try again")]
-    Conflict {},
+    /// Another handle moved rows since the snapshot that these row numbers refer to or, in object storage, committed
+    /// first. Nothing was changed.
+    #[error("{place}{reason}")]
+    Conflict {
+        /// What the other did.
+        reason: &'static str,
+    },
     /// The commit may or may not be durable. Reopen the store to find out.
     #[error("{place}the commit may or may not have happened: {cause}")]
     CommitUnknown {
@@ -236,6 +243,28 @@ impl Error {
         Self::SnapshotExpired { place: Place::default(), reason }
     }
 
+    pub(crate) fn read_only(reason: &'static str) -> Self {
+        Self::ReadOnly { place: Place::default(), reason }
+    }
+
+    pub(crate) fn conflict(reason: &'static str) -> Self {
+        Self::Conflict { place: Place::default(), reason }
+    }
+
+    pub(crate) fn rows_moved() -> Self {
+        Self::conflict("another writer has moved rows since this snapshot; refresh and try again")
+    }
+
+    pub(crate) fn lost_race() -> Self {
+        Self::conflict("another writer committed first, so this changed nothing; try again")
+    }
+
+    /// The error as one of I/O, from which `into` gives it back.
+    #[cfg(feature = "object-store-0_14")]
+    pub(crate) fn into_io(self) -> std::io::Error {
+        if let Self::Io { cause, .. } = self { cause } else { std::io::Error::other(Carried(self)) }
+    }
+
     pub(crate) fn commit_unknown(cause: std::io::Error) -> Self {
         Self::CommitUnknown { place: Place::default(), cause }
     }
@@ -250,6 +279,8 @@ impl Error {
             Self::Io { place, cause } => Self::Io { place: place.clone(), cause: copy(cause) },
             Self::CommitUnknown { place, cause } => Self::CommitUnknown { place: place.clone(), cause: copy(cause) },
             Self::Corrupt { place, message } => Self::Corrupt { place: place.clone(), message: message.clone() },
+            Self::Conflict { place, reason } => Self::Conflict { place: place.clone(), reason },
+            Self::SnapshotExpired { place, reason } => Self::SnapshotExpired { place: place.clone(), reason },
             other => Self::invalid(other),
         }
     }
@@ -355,9 +386,14 @@ impl Error {
     }
 }
 
+/// An error on its way through a trait whose errors are those of I/O.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct Carried(Error);
+
 impl From<std::io::Error> for Error {
     fn from(cause: std::io::Error) -> Self {
-        Self::Io { place: Place::default(), cause }
+        cause.downcast().map_or_else(|cause| Self::Io { place: Place::default(), cause }, |Carried(error)| error)
     }
 }
 

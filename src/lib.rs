@@ -44,7 +44,7 @@ pub use objects::StorageOptions;
 #[doc(hidden)]
 pub use store::fs as store_fs;
 pub use store::{
-    Commit, CompactOptions, Diff, NamedTable, Progress, RangeSource, Retention, Snapshot, SnapshotId, Store,
+    Cleaned, Commit, CompactOptions, Diff, NamedTable, Progress, RangeSource, Retention, Snapshot, SnapshotId, Store,
     StoreOptions, Transaction, UpsertOptions, Upserted, Version, When,
 };
 pub use tensor::{Shape, Slice, Tensor, TensorOptions};

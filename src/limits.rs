@@ -125,6 +125,18 @@ pub const MAX_REQUESTS_IN_FLIGHT: usize = 64;
 /// Bytes in each of the first thousand parts of an upload. The size doubles with each further thousand.
 pub const UPLOAD_PART_BYTES: usize = 1 << 23;
 
+/// Bytes at which a commit to object storage starts another object.
+pub const OBJECT_BYTES: usize = 1 << 24;
+
+/// Bytes of a store in object storage.
+pub const MAX_HOSTED_BYTES: u64 = 1 << 59;
+
+/// Bytes in the head of a store in object storage. It takes about 20 for each object.
+pub const MAX_HEAD_BYTES: usize = 1 << 26;
+
+/// Bytes that a scan of a store at a URL fetches ahead of their use. A partition fetches a quarter of that.
+pub const READ_AHEAD_BYTES: u64 = 1 << 26;
+
 /// Parts that one upload has under way.
 pub const UPLOAD_PARTS_IN_FLIGHT: usize = 4;
 

@@ -31,6 +31,10 @@ pub(crate) fn alone<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
+pub(crate) fn is_alone() -> bool {
+    IS_ALONE.get()
+}
+
 /// How many threads a map may use.
 pub(crate) fn thread_count() -> usize {
     if IS_ALONE.get() { 1 } else { rayon::current_num_threads() }

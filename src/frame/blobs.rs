@@ -1,5 +1,6 @@
 //! The stored bytes that pieces are read from: ranges of a file, each with its checksum.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use bytemuck::pod_read_unaligned;
@@ -19,6 +20,9 @@ pub(crate) trait Blobs: Send + Sync {
 
     /// Fetches blobs of a remote source in one call, for the reads that follow.
     fn fetch(&self, extents: &[Extent]) -> Result<Held>;
+
+    /// As [`fetch`](Self::fetch), in the background if the source can. A read of one of the blobs waits for it.
+    fn fetch_ahead(&self, extents: &[Extent]) -> Held;
 
     /// Where opened chunks are kept.
     fn cache(&self) -> &Cache;
@@ -41,6 +45,10 @@ pub(crate) struct Extent {
 impl Extent {
     pub(crate) fn key(self) -> Key {
         (self.offset, self.checksum)
+    }
+
+    pub(crate) fn range(self) -> Range<u64> {
+        self.offset..self.offset.saturating_add(self.len.into())
     }
 
     pub(crate) fn write(self, out: &mut Vec<u8>) {

@@ -61,10 +61,15 @@ pub(crate) trait PieceSource: Send + Sync {
         false
     }
 
-    /// If the table is a store's as of one commit: the store's absolute path, the text of the snapshot's id, and the
+    /// If the table is a store's as of one commit: the store's absolute path or URL, the text of the snapshot's id, and the
     /// table's name unless it is the first.
     fn snapshot(&self) -> Option<(&std::path::Path, String, Option<&str>)> {
         None
+    }
+
+    /// For a store at a URL, all that another process needs to read these row groups, which ascend.
+    fn excerpt(&self, _groups: &[usize]) -> Result<Option<Vec<u8>>> {
+        Ok(None)
     }
 
     /// Adds the table's place, such as its file, to an error.

@@ -22,7 +22,7 @@ pub use options::StorageOptions;
 pub(crate) use {
     download::Download,
     object::Object,
-    runtime::{block_on, spawn},
+    runtime::{Task, block_on, spawn},
     upload::Upload,
 };
 

@@ -7,7 +7,8 @@ use super::history::commits;
 use super::kept::Occasion;
 use super::state::FIRST_TABLE;
 use super::{CompactOptions, Retention, Snapshot, Store, StoreOptions};
-use crate::{Error, Result};
+use crate::urls::without_secrets;
+use crate::{Error, Result, is_url};
 
 impl Store {
     /// Copies this handle's snapshot to a new file, as [`StoreOptions::backup`] does with the handle's options. An
@@ -26,12 +27,14 @@ impl StoreOptions {
     /// [`Retention`] name. That of a snapshot which was asked for by its version has that version alone. Every byte
     /// that is copied is checked, and the file gets its name only when it is whole and durable.
     pub fn backup(&self, snapshot: &Snapshot, path: impl AsRef<Path>) -> Result<Store> {
-        let (path, mut state) = (path.as_ref(), snapshot.state().clone());
+        let (options, path) = (&*self.at(path.as_ref())?, &*without_secrets(path.as_ref()));
+        let mut state = snapshot.state().clone();
         let source = state.file().clone();
-        let identity = |location: &Path| self.file_system.identity(location).ok();
-        if identity(path).is_some_and(|target| {
-            target == source.identity() || Some(target) == source.path_on_disk().and_then(identity)
-        }) {
+        let identity = |location: &Path| options.file_system.identity(location).ok();
+        let is_source =
+            |target| target == source.identity() || Some(target) == source.path_on_disk().and_then(identity);
+        let is_itself = if is_url(path) { source.url() == Some(path) } else { identity(path).is_some_and(is_source) };
+        if is_itself {
             return Err(Error::invalid("a copy cannot take the place of the store itself").in_file(path));
         }
         if snapshot.id().is_of_version() {
@@ -43,7 +46,7 @@ impl StoreOptions {
         let header = Header { file_id: random_id(), store_id: random_id(), ..source.header };
         let copy = || {
             let (store, mut transaction) =
-                Store::draft_file(path, &self.of_whole_file(), header, source.path_on_disk())?;
+                Store::draft_file(path, &options.of_whole_file(), header, source.path_on_disk())?;
             store.publish(transaction.copy_store(&snapshot, &kept, &CompactOptions::new())?);
             Ok(store)
         };
@@ -59,13 +62,14 @@ impl StoreOptions {
     pub fn salvage(&self, damaged: impl AsRef<Path>, path: impl AsRef<Path>) -> Result<(Store, u64)> {
         let damaged = damaged.as_ref();
         let last_whole = || {
-            let options = self.clone().mapped(false);
+            let (options, damaged) = (self.at(damaged)?.into_owned().mapped(false), &*without_secrets(damaged));
             // Damage before the last checkpoint would end the walk, and loses nothing of the last commit.
             match options.of_whole_file().open(damaged) {
                 Err(Error::Corrupt { .. }) => {}
                 store => return Ok((store?.snapshot(), 0)),
             }
-            let (file, len, claimed) = StoreFile::open_damaged(&std::path::absolute(damaged)?, damaged, &options)?;
+            let (file, len, claimed) =
+                StoreFile::open_damaged(&options.file_system.locate(damaged)?, damaged, &options)?;
             let mut last = None;
             for commit in commits(&file, len) {
                 match commit {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::file::{Existing, Head, Header, Writer, random_id};
+use super::file::{Head, Header, Writer, random_id};
+use super::fs::{Cleaned, Existing};
 use super::kept::Occasion;
 use super::state::State;
 use super::{Retention, Snapshot, Store, Transaction};
@@ -108,13 +109,26 @@ impl Store {
 
     /// As [`compact`](Self::compact), with another preset or order.
     pub fn compact_with(&self, options: &CompactOptions) -> Result<()> {
-        self.locating_errors(|| {
+        let compact = || {
             let (_lock, latest) = self.lock()?;
             let occasion = if options.sort_by.is_empty() { Occasion::Explicit } else { Occasion::Sorting };
             if occasion == Occasion::Sorting {
                 latest.table_name()?;
             }
-            self.rewrite(&latest, &latest.kept_commits(occasion)?, options).map(drop)
+            Ok(self.rewrite(&latest, &latest.kept_commits(occasion)?, options).map(drop))
+        };
+        self.locating_errors(|| self.until_first(compact))
+    }
+
+    /// In object storage, deletes the objects that have been out of use for `grace`: those that a compaction or a
+    /// replacement left, and those of writers that never committed. On a disk there are none.
+    ///
+    /// No commit is ever harmed. But a snapshot that is read for longer than `grace` after a compaction gets
+    /// [`SnapshotExpired`](crate::Error::SnapshotExpired), and a transaction or a part that is older fails to commit.
+    pub fn clean_up(&self, grace: Duration) -> Result<Cleaned> {
+        self.locating_errors(|| {
+            self.0.options.check_writable()?;
+            self.0.options.file_system.host().map_or(Ok(Cleaned::default()), |host| host.clean_up(grace))
         })
     }
 

@@ -10,13 +10,17 @@ use std::time::{Duration, Instant};
 use arc_swap::{ArcSwap, ArcSwapOption};
 
 use super::compact::KeptBytes;
-use super::file::{Existing, Head, Header, Lock, StoreFile, Tip, Writer, random_id};
-use super::fs::FileIdentity;
+use super::file::{Head, Header, Lock, StoreFile, Tip, Writer, random_id};
+use super::fs::{Existing, FileIdentity};
 use super::state::{FIRST_TABLE, State};
 use super::turns::{Turns, write_followed_groups};
-use super::{Snapshot, SnapshotId, StoreOptions, Transaction};
+use super::{Progress, Snapshot, SnapshotId, StoreOptions, Transaction};
 use crate::chunk::References;
+use crate::urls::without_secrets;
 use crate::{Error, Place, Result, Schema};
+
+/// After losing a race, a writer waits for a random part of the time that it took, doubled each time up to this.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
 
 /// Tables and named tensors in one file. Any number of threads and processes read it while one at a time writes.
 ///
@@ -64,7 +68,7 @@ impl Store {
         StoreOptions::new().open(path)
     }
 
-    /// The path that the store was opened by.
+    /// The path that the store was opened by. A URL is without its query, which may be a secret.
     pub fn path(&self) -> &Path {
         &self.0.path
     }
@@ -119,6 +123,43 @@ impl Store {
         })
     }
 
+    /// Lets `change` fill a transaction, and commits it.
+    ///
+    /// In object storage writers do not wait for each other, and of two that race one gets [`Error::Conflict`] from its
+    /// commit. This then starts again from the winner's commit, for as long as [`StoreOptions::busy_timeout`] allows. So
+    /// `change` may run several times, of which only the last counts. On a disk it runs once.
+    ///
+    /// ```
+    /// # use newchunk::{Schema, Store};
+    /// let store = Store::in_memory(Schema::of::<(i64,)>()?)?;
+    /// store.transact(|tx| tx.push(&(tx.table()?.len() as i64,)))?;
+    /// assert_eq!(store.snapshot().len(), 1);
+    /// # Ok::<(), newchunk::Error>(())
+    /// ```
+    pub fn transact<T>(&self, mut change: impl FnMut(&mut Transaction) -> Result<T>) -> Result<T> {
+        self.until_first(|| {
+            let mut transaction = self.begin()?;
+            let done = change(&mut transaction)?;
+            Ok(transaction.commit().map(|_| done))
+        })
+    }
+
+    /// Repeats an attempt whose inner result, that of its commit, says that another writer was first.
+    pub(super) fn until_first<T>(&self, mut attempt: impl FnMut() -> Result<Result<T>>) -> Result<T> {
+        let (options, mut first_loss, mut backoff) = (&self.0.options, None, Duration::ZERO);
+        loop {
+            let started = Instant::now();
+            match attempt()? {
+                Err(Error::Conflict { .. })
+                    if first_loss.get_or_insert_with(Instant::now).elapsed() < options.busy_timeout => {}
+                outcome => return outcome,
+            }
+            backoff = (2 * backoff).max(started.elapsed()).min(LONGEST_BACKOFF);
+            options.report(Progress::WAITING)?;
+            std::thread::sleep(backoff.mul_f64(random_id() as f64 / u64::MAX as f64));
+        }
+    }
+
     /// Makes every commit so far durable, whichever handle made it. Only [relaxed](StoreOptions::relaxed) ones need it.
     ///
     /// It waits for other writers as [`begin`](Self::begin) does, and makes no version.
@@ -142,7 +183,7 @@ impl Store {
     /// The last commit, with any table. The handle's own snapshot stays.
     pub(super) fn latest(&self) -> Result<Snapshot> {
         let identity = self.0.options.file_system.identity(&self.0.location)?;
-        Ok(self.catch_up(&self.snapshot(), identity)?.0)
+        Ok(self.catch_up(&self.snapshot(), identity)?.map_or_else(|| self.reopen(), Ok)?.0)
     }
 
     /// The id of this handle's table in another commit than the `known` one: the same, or else that of its name.
@@ -154,7 +195,8 @@ impl Store {
     }
 
     fn with_own_table(&self, known: &Snapshot, latest: Snapshot) -> Result<Snapshot> {
-        if latest.id() == known.id() {
+        // A copy of the file has the same commits, and so has one that was opened again under another identity.
+        if latest.id() == known.id() && Arc::ptr_eq(latest.state().file(), known.state().file()) {
             return Ok(known.clone());
         }
         Ok(latest.with_table(self.own_table_in(known, latest.state())?))
@@ -174,30 +216,31 @@ impl Store {
 
     fn lock_file_within(&self, timeout: Duration, spare: Option<Lock>) -> Result<(Writer, Snapshot)> {
         let Handle { location, options, .. } = &*self.0;
-        if options.read_only {
-            return Err(Error::ReadOnly { place: Place::default() });
-        }
+        options.check_writable()?;
         let resumed = spare.map_or(Ok(None), |lock| lock.resume(&*options.file_system, location))?;
         let lock = resumed.map_or_else(|| Lock::acquire(location, true, timeout, options), Ok)?;
-        let (latest, tip) = self.catch_up(&self.snapshot(), lock.identity)?;
+        let (latest, tip) = match self.catch_up(&self.snapshot(), lock.identity)? {
+            Some(caught_up) => caught_up,
+            None => load(StoreFile::open_locked(&lock, location, &self.0.path, options)?)?,
+        };
         Ok((Writer::resume(lock, latest.state().file().clone(), tip, location, options)?, latest))
     }
 
-    fn catch_up(&self, known: &Snapshot, identity: FileIdentity) -> Result<(Snapshot, Tip)> {
+    /// `None` if the store is in another file now.
+    fn catch_up(&self, known: &Snapshot, identity: FileIdentity) -> Result<Option<(Snapshot, Tip)>> {
         match known.state().file().tip(identity)? {
-            Some(tip) if tip.head == known.head() => Ok((known.clone(), tip)),
+            Some(tip) if tip.head == known.head() => Ok(Some((known.clone(), tip))),
             Some(tip) if !known.state().file().has_commit(known.head(), tip.head)? => {
                 Err(Error::expired("the file went back to an earlier commit, as from a backup; open it again"))
             }
-            Some(tip) => Ok((Snapshot::new(known.state().advanced(known.head(), tip.head)?, tip.head), tip)),
-            None => self.reopen(),
+            Some(tip) => Ok(Some((Snapshot::new(known.state().advanced(known.head(), tip.head)?, tip.head), tip))),
+            None => Ok(None),
         }
     }
 
     /// Reads the last commit, sharing nothing with what has been read before.
     pub(super) fn reopen(&self) -> Result<(Snapshot, Tip)> {
-        let (file, tip) = StoreFile::open(&self.0.location, &self.0.path, &self.0.options)?;
-        Ok((Snapshot::load(&file, tip.head)?, tip))
+        load(StoreFile::open(&self.0.location, &self.0.path, &self.0.options)?)
     }
 
     pub(super) fn publish(&self, snapshot: Snapshot) {
@@ -217,6 +260,7 @@ impl Store {
 
     pub(super) fn open_at(path: &Path, options: &StoreOptions, id: Option<SnapshotId>) -> Result<Self> {
         write_followed_groups();
+        let (options, path) = (&*options.at(path)?, &*without_secrets(path));
         let open = || {
             let location = options.file_system.locate(path)?;
             let (file, Tip { head: last, .. }) = StoreFile::open(&location, path, options)?;
@@ -242,6 +286,7 @@ impl Store {
 
     /// A handle on a store, or on a table of one, that does not exist until the transaction commits.
     pub(super) fn draft(path: &Path, options: &StoreOptions, schema: Schema) -> Result<(Self, Transaction)> {
+        let (options, path) = (&*options.at(path)?, &*without_secrets(path));
         let draft = || {
             let schema = schema.with_presets(&options.column_presets)?;
             let (preset, references) =
@@ -279,24 +324,37 @@ impl Store {
         header: Header,
         like: Option<&Path>,
     ) -> Result<(Self, Transaction)> {
-        if options.read_only || options.version.is_some() {
-            return Err(Error::ReadOnly { place: Place::default() });
-        }
-        // Checked again by the rename, but a caller should not fill a store only to hear this.
-        let location = options.file_system.locate(path)?;
-        match options.file_system.identity(&location) {
-            Ok(_) if !options.overwrite => return Err(Error::AlreadyExists { place: Place::default() }),
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-            _ => {}
+        options.check_writable()?;
+        // Checked again by the rename, but a caller should not fill a store only to hear this. A host checks by itself.
+        if options.file_system.host().is_none() {
+            match options.file_system.identity(&options.file_system.locate(path)?) {
+                Ok(_) if !options.overwrite => return Err(Error::AlreadyExists { place: Place::default() }),
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+                _ => {}
+            }
         }
         let existing = if options.overwrite { Existing::Replace } else { Existing::Refuse };
-        let mut for_file = options.clone();
+        Self::start_file(path, options, header, existing, like)
+    }
+
+    pub(super) fn start_file(
+        path: &Path,
+        options: &StoreOptions,
+        header: Header,
+        existing: Existing,
+        like: Option<&Path>,
+    ) -> Result<(Self, Transaction)> {
+        let (location, mut for_file) = (options.file_system.locate(path)?, options.clone());
         for_file.permissions_of = like.map(Path::to_owned);
         let writer = Writer::start(header, &location, path, existing, &for_file)?;
         let empty = Snapshot::new(State::empty(writer.file.clone()), Head::ORIGIN);
         let store = Self::new(path, location, options, empty.clone());
         Ok((store.clone(), Transaction::new(store, writer, empty, None)))
     }
+}
+
+fn load((file, tip): (Arc<StoreFile>, Tip)) -> Result<(Snapshot, Tip)> {
+    Ok((Snapshot::load(&file, tip.head)?, tip))
 }
 
 impl Handle {

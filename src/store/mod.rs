@@ -6,6 +6,8 @@
 
 mod anywhere;
 mod backup;
+#[cfg(feature = "object-store-0_14")]
+mod bucket;
 mod compact;
 mod diff;
 mod file;
@@ -15,6 +17,7 @@ mod history;
 mod kept;
 mod options;
 mod partition;
+mod parts;
 mod prune;
 mod snapshot;
 mod sort;
@@ -28,7 +31,7 @@ pub use compact::CompactOptions;
 pub use diff::Diff;
 #[cfg(feature = "arrow-60")]
 pub(crate) use file::NewFile;
-pub use fs::RangeSource;
+pub use fs::{Cleaned, RangeSource};
 pub use handle::Store;
 pub use history::{Commit, Version};
 pub use options::{Progress, StoreOptions};

@@ -1,5 +1,6 @@
 //! How a store is opened or created.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,8 +9,8 @@ use std::time::Duration;
 use super::fs::{FileSystem, Os};
 use super::{SnapshotId, Store, Transaction, Version};
 use crate::chunk::References;
-use crate::limits::{DEFAULT_CACHE_BYTES, SORT_BYTES};
-use crate::{CompressOptions, Preset, Registry, Result, Schema, StorageOptions};
+use crate::limits::{DEFAULT_CACHE_BYTES, OBJECT_BYTES, SORT_BYTES};
+use crate::{CompressOptions, Error, Preset, Registry, Result, Schema, StorageOptions, is_url};
 
 /// How far a long piece of work has come, in rows or tiles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,6 +61,7 @@ pub struct StoreOptions {
     pub(super) relaxed: bool,
     pub(super) busy_timeout: Duration,
     pub(super) sort_memory: usize,
+    pub(super) object_bytes: usize,
     pub(super) preset: Option<Preset>,
     pub(crate) column_presets: Vec<(String, Preset)>,
     pub(super) references: Option<References>,
@@ -85,6 +87,7 @@ impl Default for StoreOptions {
             relaxed: false,
             busy_timeout: Duration::from_secs(10),
             sort_memory: SORT_BYTES,
+            object_bytes: OBJECT_BYTES,
             preset: None,
             column_presets: Vec::new(),
             references: None,
@@ -180,7 +183,7 @@ impl StoreOptions {
     /// a power cut may lose the last ones, though never the store.
     ///
     /// They are synced by [`Store::sync`], once they take 1 MiB, and when the handle's last clone is dropped. The first
-    /// moves the file to format 2.
+    /// moves the file to format 2. In object storage every commit is durable.
     pub fn relaxed(self, relaxed: bool) -> Self {
         Self { relaxed, ..self }
     }
@@ -223,7 +226,13 @@ impl StoreOptions {
         Self { sort_memory, ..self }
     }
 
-    /// Opens a store at its last commit.
+    /// Lets a test make a hosted store's objects small, and what its head holds smaller in step.
+    #[doc(hidden)]
+    pub fn object_bytes(self, object_bytes: usize) -> Self {
+        Self { object_bytes, ..self }
+    }
+
+    /// Opens a store at its last commit. Here and wherever a store is created, the path may be a [URL](crate::is_url).
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
         Store::open_at(path.as_ref(), self, None)
     }
@@ -278,6 +287,33 @@ impl StoreOptions {
     /// These options for a file on disk, though their store may be in memory or lent.
     pub(super) fn on_disk(self) -> Self {
         self.file_system(Arc::new(Os))
+    }
+
+    /// These options for the store at `path`, which may be a URL.
+    pub(super) fn at(&self, path: &Path) -> Result<Cow<'_, Self>> {
+        match self.file_system.host() {
+            Some(host) if host.url() == path => Ok(Cow::Borrowed(self)),
+            _ if is_url(path) => {
+                Ok(Cow::Owned(self.clone().relaxed(false).mapped(false).file_system(self.bucket(path)?)))
+            }
+            Some(_) => Ok(Cow::Owned(self.clone().on_disk())),
+            None => Ok(Cow::Borrowed(self)),
+        }
+    }
+
+    fn bucket(&self, url: &Path) -> Result<Arc<dyn FileSystem>> {
+        #[cfg(feature = "object-store-0_14")]
+        return Ok(Arc::new(super::bucket::Bucket::at(url, self)?));
+        #[cfg(not(feature = "object-store-0_14"))]
+        Err(crate::objects::lacking_feature(url))
+    }
+
+    pub(super) fn check_writable(&self) -> Result<()> {
+        if self.read_only || self.version.is_some() {
+            Err(Error::read_only("the store is open read-only"))
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn report(&self, progress: Progress) -> Result<()> {

@@ -3,25 +3,30 @@
 //! The bytes are a version, a [`Message`] in bincode, and a CRC-32C of both. They are passed on, never stored.
 
 use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
 
 use bincode::config::Config;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
+use super::state::StoredTable;
 use super::{SnapshotId, StoreOptions};
 use crate::frame::ScanSpec;
 use crate::limits::MAX_PARTITION_BYTES;
 use crate::types::wire::deserialize_with;
-use crate::{Error, Partition, Result};
+use crate::{Error, Frame, Partition, Result};
 
 const VERSION: u8 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Message {
-    /// Absolute. Serde takes a `PathBuf` only if it is UTF-8.
+    /// Absolute, or a URL without its secrets. Serde takes a `PathBuf` only if it is UTF-8.
     location: OsString,
     snapshot: SnapshotId,
     table: Option<String>,
     scan: ScanSpec,
+    /// For a store at a URL, the index of the scan's row groups, so that its reader need not fetch the whole of it.
+    excerpt: Option<Vec<u8>>,
 }
 
 fn config() -> impl Config {
@@ -34,14 +39,19 @@ fn check_size(bytes: &[u8]) -> Result<()> {
 
 impl Partition {
     /// Names the store, the snapshot, the table and the rows, for [`StoreOptions::open_partition`]. It holds no data, and no counter.
+    /// For a store at a URL it also says where those rows lie, so opening it makes no request. It has no storage option.
     ///
     /// The scan must be one of a [`Snapshot`](super::Snapshot) itself: a frame in memory or in a transaction is refused.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let unnamed =
-            || Error::invalid("only a partition of a snapshot of a store on disk can be read by another process");
+        let unnamed = || {
+            Error::invalid(
+                "only a partition of a snapshot of a store on disk or at a URL can be read by another process",
+            )
+        };
         let (location, snapshot, table) = self.source().snapshot().ok_or_else(unnamed)?;
         let (snapshot, table) = (snapshot.parse()?, table.map(str::to_owned));
-        let message = Message { location: location.into(), snapshot, table, scan: self.spec() };
+        let excerpt = self.source().excerpt(&self.groups()?)?;
+        let message = Message { location: location.into(), snapshot, table, scan: self.spec(), excerpt };
         let mut bytes = vec![VERSION];
         bincode::serde::encode_into_std_write(&message, &mut bytes, config()).map_err(Error::invalid)?;
         bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
@@ -66,6 +76,12 @@ impl StoreOptions {
         }
         let (message, _): (Message, usize) = bincode::serde::decode_from_slice(body, config())
             .map_err(|error| Error::corrupt(format_args!("a partition cannot be read: {error}")))?;
+        if let Some(excerpt) = &message.excerpt {
+            let url = Path::new(&message.location);
+            let open = || StoredTable::from_excerpt(excerpt, url, &*self.at(url)?, message.snapshot);
+            let table = open().map_err(|error| error.in_file(url))?;
+            return Ok(Partition::from_spec(&Frame::from_source(Arc::new(table)), message.scan));
+        }
         let options = message.table.iter().fold(self.of_whole_file().read_only(true), StoreOptions::table);
         let store = options.open_snapshot(&message.location, message.snapshot)?;
         Ok(Partition::from_spec(&store.snapshot(), message.scan))

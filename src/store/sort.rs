@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
+use super::file::random_id;
 use super::{Progress, Store, StoreOptions, Transaction};
 use crate::frame::{SortKey, SortedBy, move_row};
 use crate::limits::DEFAULT_CHUNK_ROWS;
 use crate::threads::{Effort, try_map};
 use crate::vector::{Labels, Vector};
-use crate::{CompressOptions, DType, Field, Frame, FrameBuilder, Preset, Result, Schema};
+use crate::{CompressOptions, DType, Field, Frame, FrameBuilder, Preset, Result, Schema, is_url};
 
 /// The least share of the sort's memory that a block takes, and so the most runs that are merged at once.
 const BLOCKS_IN_MEMORY: usize = 128;
@@ -72,7 +73,7 @@ pub(crate) struct Sorter {
 }
 
 impl Transaction {
-    /// A sorter for rows of `schema`, which spills beside the store and reports to its options.
+    /// A sorter for rows of `schema`, which spills beside the store, or for a URL in the temporary folder, and reports to its options.
     pub(crate) fn sorter(&self, schema: &Schema, by: &[String]) -> Result<Sorter> {
         let is_categorical = |field: &Field| *field.dtype() == DType::Categorical;
         let bare = |field: &Field| {
@@ -160,7 +161,11 @@ impl Sorter {
 
     fn new_spill(&self) -> Result<Spill> {
         let options = self.options().of_whole_file().overwrite(true).preset(Preset::Fast);
-        Ok(Spill { draft: options.begin_create(&self.store.0.location, self.bare.clone())?, runs: Vec::new() })
+        let location = match is_url(&self.store.0.location) {
+            true => std::env::temp_dir().join(format!("newchunk-sort-{:016x}", random_id())),
+            false => self.store.0.location.clone(),
+        };
+        Ok(Spill { draft: options.begin_create(location, self.bare.clone())?, runs: Vec::new() })
     }
 
     fn spill_gathered(&mut self) -> Result<()> {

@@ -7,7 +7,7 @@ use super::history::commits;
 use super::state::{State, StoredTable};
 use super::tensors::{TILES_AT_ONCE, open};
 use super::{Progress, Snapshot, Store, StoreOptions};
-use crate::frame::PieceSource;
+use crate::frame::{PieceSource, ReadAhead};
 use crate::threads::{Effort, try_map};
 use crate::vector::Rows;
 use crate::{Error, Frame, Result};
@@ -79,9 +79,12 @@ impl State {
 impl StoredTable {
     fn verify(&self, options: &StoreOptions) -> Result<()> {
         let (columns, layout) = (self.schema.len(), &self.layout);
+        self.open_all_columns()?;
         (0..columns).try_for_each(|column| self.verify_index(column))?;
+        let mut ahead = ReadAhead::default();
         for (group, rows) in layout.groups().iter().enumerate() {
             options.report(Progress::new(layout.start(group), layout.len()))?;
+            ahead.of_groups(self, group..self.group_count())?;
             let verify = |column| self.verify_piece(column, group).map_err(self.blame(column));
             let verified = try_map(0..columns, Effort::Values(columns * rows.stored() as usize), &verify);
             verified.and_then(|_| self.verify_indexes(group)).map_err(|error| error.at_row(layout.start(group)))?;

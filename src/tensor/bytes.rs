@@ -136,6 +136,7 @@ impl Tensor {
     ) -> Result<Vec<Option<TileBody>>> {
         let layout = TensorLayout { compression: Some(options.clone()), ..self.layout.clone() };
         let is_foreign = |tile: &Tile| tile.positions.iter().chain([&tile.values]).any(|c| c.needs_more_than(options));
+        let _held = self.tiles.fetch_numbers(numbers.iter().copied())?;
         let bodies = in_parallel(numbers.iter(), |&number| {
             let tile = match self.tile(number)? {
                 Some(tile) if recompress || is_foreign(&tile) => {
@@ -151,6 +152,7 @@ impl Tensor {
 
     /// Decodes every stored element of some tiles.
     pub(crate) fn verify(&self, numbers: &[u64]) -> Result<()> {
+        let _held = self.tiles.fetch_numbers(numbers.iter().copied())?;
         let verified = in_parallel(numbers.iter(), |&number| {
             self.tile(number)?.map_or(Ok(()), |tile| tile.verify(&self.extents_of(number)))
         });

@@ -62,6 +62,29 @@ impl Tensor {
         self.copy_atomically(&Region::of(slices, self.dims())?, other)
     }
 
+    /// If [`assign`](Self::assign) would take over the tiles of `other`: the number of each tile that it would replace,
+    /// and that of the one in its place.
+    pub(crate) fn tiles_to_take(&self, slices: &[Slice], other: &Self) -> Result<Option<Vec<(u64, u64)>>> {
+        let (to, from) = (Region::of(slices, self.dims())?, Region::whole(other.dims()));
+        let is_alike = self.check_same_type(other).is_ok() && self.layout.sparse == other.layout.sparse;
+        if !is_alike
+            || to.len() == 0
+            || self.sliced_dims(slices)? != other.dims()
+            || !self.can_take_tiles(&to, other, &from)
+        {
+            return Ok(None);
+        }
+        let pairs = other.layout.grid.pieces(&from)?.map(|piece| (self.tile_for(&to, other, piece.tile), piece.tile));
+        Ok(Some(pairs.collect()))
+    }
+
+    /// The tile that one of `source` becomes, when that is copied to a region that starts on a tile's corner.
+    fn tile_for(&self, to: &Region, source: &Self, number: u64) -> u64 {
+        let bounds = source.layout.grid.bounds(number);
+        let corner: Vec<u64> = bounds.0.iter().zip(&to.0).map(|(span, to)| to.start + span.start).collect();
+        self.layout.grid.locate(&corner).0
+    }
+
     /// Adds the elements of `other` at the end of the first axis. The other axes, and the type, must match.
     pub fn append(&mut self, other: &Self) -> Result<()> {
         let before = self.dims().to_vec();
@@ -160,11 +183,9 @@ impl Tensor {
         }
         if self.can_take_tiles(to, source, from) {
             self.fill_region(to, source.fill())?;
-            let moved = source.tiles.numbers()?.into_iter().map(|number| {
-                let bounds = source.layout.grid.bounds(number);
-                let corner: Vec<u64> = bounds.0.iter().zip(&to.0).map(|(span, to)| to.start + span.start).collect();
-                Ok((self.layout.grid.locate(&corner).0, source.tile(number)?))
-            });
+            let numbers = source.tiles.numbers()?;
+            let _held = source.tiles.fetch_numbers(numbers.iter().copied())?;
+            let moved = numbers.into_iter().map(|number| Ok((self.tile_for(to, source, number), source.tile(number)?)));
             let moved: Vec<Change> = moved.collect::<Result<_>>()?;
             self.tiles.apply(moved);
             Ok(())

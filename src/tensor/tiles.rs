@@ -79,12 +79,20 @@ impl Tiles {
 
     /// If the tiles lie in a remote file, fetches those that reading a region would.
     pub fn fetch(&self, layout: &TensorLayout, region: &Region) -> Result<Option<Held>> {
+        if !self.stored.as_ref().is_some_and(|stored| stored.source.is_remote()) {
+            return Ok(None);
+        }
+        self.fetch_numbers(layout.grid.pieces(region)?.map(|piece| piece.tile))
+    }
+
+    /// The same, for tiles by number.
+    pub fn fetch_numbers(&self, numbers: impl Iterator<Item = u64>) -> Result<Option<Held>> {
         let Some(Stored { source, .. }) = self.stored.as_deref().filter(|stored| stored.source.is_remote()) else {
             return Ok(None);
         };
         let is_open =
             |number| source.key(number).ok().flatten().and_then(|key| source.cache().get::<Tile>(key)).is_some();
-        let numbers = layout.grid.pieces(region)?.map(|piece| piece.tile).filter(|&number| !is_open(number));
+        let numbers = numbers.filter(|&number| !self.written.contains_key(&number) && !is_open(number));
         source.fetch(&Vec::from_iter(numbers)).map(Some).map_err(|error| source.blame(error))
     }
 

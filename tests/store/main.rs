@@ -33,4 +33,6 @@ mod tables;
 mod transactions;
 mod typed;
 mod updates;
+#[cfg(feature = "object-store-0_14")]
+mod urls;
 mod versions;

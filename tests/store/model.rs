@@ -359,15 +359,20 @@ pub fn run(seed: u64, scale: usize, steps: impl IntoIterator<Item = u64>) -> Dis
 
 /// Takes a step for each of `steps`, which seeds it, and checks every reader against the model.
 pub fn run_in(options: StoreOptions, seed: u64, scale: usize, steps: impl IntoIterator<Item = u64>) {
+    run_at(PATH, options, seed, scale, steps);
+}
+
+/// As [`run_in`], for a store at any path.
+pub fn run_at(path: &str, options: StoreOptions, seed: u64, scale: usize, steps: impl IntoIterator<Item = u64>) {
     let mut model = Model::new(seed, scale);
     let options = if seed % 4 < 2 { options.force_references() } else { options };
-    let mut store = options.create(PATH, model.schema()).unwrap();
-    let follower = options.open(PATH).unwrap();
+    let mut store = options.create(path, model.schema()).unwrap();
+    let follower = options.open(path).unwrap();
     for step in steps {
         model.rng = Rng(step);
         let (before, old) = (model.clone(), store.snapshot());
         match model.rng.below(16) {
-            0 => store = options.open(PATH).unwrap(),
+            0 => store = options.open(path).unwrap(),
             1 => store.compact_with(&model.compaction()).unwrap(),
             2 => {
                 for _ in 0..model.rng.below(150.min(scale * 3)) {
@@ -389,7 +394,7 @@ pub fn run_in(options: StoreOptions, seed: u64, scale: usize, steps: impl IntoIt
         let (who, snapshot, expected) = match model.rng.below(4) {
             0 => ("the writer", store.snapshot(), &model.contents),
             1 => ("a follower", follower.refresh().unwrap(), &model.contents),
-            2 => ("a new handle", options.open(PATH).unwrap().snapshot(), &model.contents),
+            2 => ("a new handle", options.open(path).unwrap().snapshot(), &model.contents),
             _ => ("an old snapshot", old, &before.contents),
         };
         assert!(Contents::of(&snapshot).unwrap() == *expected, "seed {seed}, step {step}: {who} differs");

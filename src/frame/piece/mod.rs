@@ -121,6 +121,11 @@ impl Piece {
         self.only_leaf().is_some_and(Leaf::is_dependant)
     }
 
+    /// Whether both are clones of one piece.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn is_plain(&self) -> bool {
         matches!(self.0.base, Base::Plain(_))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::plan::Cursor;
 use super::{Scan, ScanPlan};
 use crate::frame::Layout;
-use crate::frame::fetch::fetch_rows;
+use crate::frame::fetch::{ReadAhead, fetch_rows};
 use crate::frame::selection::Selection;
 use crate::threads::{Effort, groups_in_flight, thread_count, try_map_grid};
 use crate::vector::Vector;
@@ -107,11 +107,12 @@ struct Pending {
     deferred: VecDeque<Selection>,
     /// Whether the batches' columns are read, and so worth fetching from a remote file.
     fetches: bool,
+    ahead: ReadAhead,
 }
 
 impl ScanPlan {
     fn all_pending(&self) -> Pending {
-        Pending { cursor: self.start(), deferred: VecDeque::new(), fetches: true }
+        Pending { cursor: self.start(), deferred: VecDeque::new(), fetches: true, ahead: ReadAhead::default() }
     }
 
     /// The batches of up to `steps` more steps, or `None` at the end. Each column of each batch is one task.
@@ -121,12 +122,18 @@ impl ScanPlan {
         steps: usize,
         convert: &Convert<'_, T>,
     ) -> Result<Option<Vec<Batch<T>>>> {
+        let first = pending.cursor.next_step();
         let selections = match pending.deferred.pop_front() {
             Some(rows) => vec![rows],
             None if pending.cursor.is_at_end() => return Ok(None),
             None => self.map_next(&mut pending.cursor, steps, &|rows| rows)?,
         };
         let fetched = if pending.fetches { &self.columns[..] } else { &[] };
+        let taken = first..pending.cursor.next_step();
+        // Where most groups have had rows, the next are likely to.
+        if !taken.is_empty() && 2 * selections.len() > taken.len() {
+            self.read_ahead(&mut pending.ahead, fetched, taken)?;
+        }
         let _held = fetch_rows(self.source(), fetched, &selections)?;
         let values = selections.iter().map(|rows| rows.len).sum::<usize>() * self.columns.len();
         let converted =

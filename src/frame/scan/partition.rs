@@ -1,5 +1,6 @@
 //! A scan cut into parts, for an engine that has threads or processes of its own.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Frames, Scan, ScanPlan, ScanSpec};
@@ -94,6 +95,16 @@ impl Partition {
 
     pub(crate) fn source(&self) -> &dyn PieceSource {
         &*self.0.source
+    }
+
+    /// The row groups that it may read, ascending.
+    pub(crate) fn groups(&self) -> Result<Vec<usize>> {
+        let (layout, spec) = (self.source().layout(), &self.0.spec);
+        let groups: BTreeSet<usize> = match &spec.take {
+            Some(rows) => rows.iter().map(|&row| Ok(layout.locate(row)?.0)).collect::<Result<_>>()?,
+            None => layout.overlaps(spec.rows.clone().unwrap_or(0..layout.len())).map(|(group, _)| group).collect(),
+        };
+        Ok(groups.into_iter().collect())
     }
 
     pub(crate) fn spec(&self) -> ScanSpec {

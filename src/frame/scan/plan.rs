@@ -6,7 +6,7 @@ use bitvec::prelude::*;
 
 use super::Scan;
 use crate::cache::Held;
-use crate::frame::fetch::{Wanted, fetch_rows};
+use crate::frame::fetch::{ReadAhead, Wanted, fetch_rows};
 use crate::frame::filter::{LookUp, Predicate};
 use crate::frame::group::GroupRead;
 use crate::frame::piece::{Access, OpenChunks};
@@ -62,11 +62,17 @@ pub(super) struct Cursor {
     steps: Range<usize>,
     /// How many more rows the limit allows.
     remaining: Option<u64>,
+    /// For a remote table, the columns that later steps test.
+    tested: ReadAhead,
 }
 
 impl Cursor {
     pub(super) fn is_at_end(&self) -> bool {
         self.steps.is_empty() || self.remaining == Some(0)
+    }
+
+    pub(super) fn next_step(&self) -> usize {
+        self.steps.start
     }
 
     /// A number of steps that doubles each time, so that a reader that stops early has wasted less than it used.
@@ -142,7 +148,7 @@ impl ScanPlan {
     }
 
     pub(super) fn start(&self) -> Cursor {
-        Cursor { steps: 0..self.steps(), remaining: self.scan.spec.limit }
+        Cursor { steps: 0..self.steps(), remaining: self.scan.spec.limit, tested: ReadAhead::default() }
     }
 
     /// Passes the rows of each step that has any to `map`, in parallel, and returns the results in order.
@@ -171,6 +177,9 @@ impl ScanPlan {
         }
         let steps = cursor.steps.start..cursor.steps.start + most.min(cursor.steps.len());
         cursor.steps.start = steps.end;
+        if self.look_up.is_none() {
+            self.read_ahead(&mut cursor.tested, &self.fetched_first, steps.clone())?;
+        }
         let _held = self.fetch_for(steps.clone())?;
         let effort = match (&self.look_up, &self.filter) {
             (Some(_), _) => Effort::Unknown,
@@ -199,12 +208,30 @@ impl ScanPlan {
         try_map(kept.into_iter(), Effort::Unknown, &|rows| Ok(map(rows)))
     }
 
+    /// For a remote table, starts to fetch some columns for these steps and those after them.
+    pub(super) fn read_ahead(&self, ahead: &mut ReadAhead, columns: &[usize], steps: Range<usize>) -> Result<()> {
+        if self.is_take() || !self.source().is_remote() {
+            return Ok(());
+        }
+        // A reader that stops early has wasted no more than it used.
+        let may_stop = self.scan.spec.limit.is_some() || (steps == (0..1) && self.scan.uses_pool);
+        let end = if may_stop { self.steps().min(steps.end + steps.start) } else { self.steps() };
+        ahead.of_steps(self.source(), columns, steps.start..end, &|step| self.group_to_read(step))
+    }
+
+    /// The group of a step, unless statistics rule it out.
+    fn group_to_read(&self, step: usize) -> Option<usize> {
+        let Steps::Groups(groups) = &self.steps else { return None };
+        let (group, _) = groups[if self.scan.spec.is_reversed { groups.len() - 1 - step } else { step }];
+        matches!(self.cannot_match(group), Ok(false)).then_some(group)
+    }
+
     /// Fetches the chunks that these steps will test, in the row groups that statistics and indexes do not rule out.
     fn fetch_for(&self, steps: Range<usize>) -> Result<Vec<Held>> {
-        let (Steps::Groups(groups), true) = (&self.steps, self.source().is_remote()) else { return Ok(Vec::new()) };
-        let in_direction = |step| if self.scan.spec.is_reversed { groups.len() - 1 - step } else { step };
-        let groups = steps.map(|step| groups[in_direction(step)].0);
-        let mut groups = Vec::from_iter(groups.filter(|&group| matches!(self.cannot_match(group), Ok(false))));
+        if self.is_take() || !self.source().is_remote() {
+            return Ok(Vec::new());
+        }
+        let mut groups = Vec::from_iter(steps.filter_map(|step| self.group_to_read(step)));
         let (mut held, mut wanted) = (Vec::new(), Wanted::default());
         if let Some(look_up) = &self.look_up {
             look_up.fetch(self.source(), &groups, &mut held)?;

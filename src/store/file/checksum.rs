@@ -2,7 +2,7 @@
 
 use twox_hash::XxHash3_64;
 
-pub(super) fn hash(bytes: &[u8], seed: u64) -> u64 {
+pub(in crate::store) fn hash(bytes: &[u8], seed: u64) -> u64 {
     // This implementation chooses AVX2 at run time.
     XxHash3_64::oneshot_with_seed(seed, bytes)
 }
@@ -14,6 +14,6 @@ pub(in crate::store) fn short_hash(bytes: &[u8]) -> u32 {
 
 /// Whether a checksum is right. A fuzzer could not get past one to the parsers, so in its builds all are.
 #[allow(unexpected_cfgs, reason = "cargo-fuzz sets it")]
-pub(super) fn agrees<T: Eq>(stored: T, computed: T) -> bool {
+pub(in crate::store) fn agrees<T: Eq>(stored: T, computed: T) -> bool {
     stored == computed || cfg!(fuzzing)
 }

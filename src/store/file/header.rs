@@ -8,6 +8,7 @@ use bytemuck::{cast_slice, pod_read_unaligned};
 
 use super::Head;
 use super::checksum::{agrees, hash};
+use crate::store::fs::HEAD_MAGIC;
 use crate::{Error, Place, Preset, Result};
 
 pub const HEADER_LEN: u64 = 1024;
@@ -52,6 +53,11 @@ pub fn random_id() -> u64 {
 impl Header {
     /// Reads the first bytes of a file, of which there may be too few.
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
+        if bytes.starts_with(&HEAD_MAGIC) {
+            return Err(Error::unsupported(
+                "this is only the head of a store in object storage; open its URL, or make a backup of that",
+            ));
+        }
         if !bytes.starts_with(&MAGIC) {
             return Err(Error::NotAStore { place: Place::default() });
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
 
-use crate::store::fs::{File, FileIdentity, FileSystem};
+use crate::store::fs::{File, FileIdentity, FileSystem, Host};
 use crate::store::{Progress, StoreOptions};
 use crate::{Error, Place, Result};
 
@@ -39,6 +39,9 @@ impl Lock {
     /// Waits, behind the writers that came earlier, for the lock of whichever file is at `location` by then.
     pub fn acquire(location: &Path, writable: bool, timeout: Duration, options: &StoreOptions) -> Result<Self> {
         let (file_system, started) = (&*options.file_system, Instant::now());
+        if let Some(host) = file_system.host() {
+            return Self::acquire_hosted(host, timeout, options);
+        }
         // Where there can be no queue, writers take their chances.
         let ticket = file_system.join_queue(location).ok();
         let mut next_look = TURN_LASTS.min(timeout);
@@ -60,6 +63,26 @@ impl Lock {
             options.report(Progress::WAITING)?;
             std::thread::sleep((waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
         }
+    }
+
+    /// Waits only for the threads of this process that share the file.
+    fn acquire_hosted(host: &dyn Host, timeout: Duration, options: &StoreOptions) -> Result<Self> {
+        let started = Instant::now();
+        loop {
+            if let Some(file) = host.try_lock()? {
+                return Self::of_hosted(file);
+            }
+            if started.elapsed() >= timeout {
+                return Err(Error::Busy { place: Place::default() });
+            }
+            options.report(Progress::WAITING)?;
+            std::thread::sleep(LONGEST_PAUSE);
+        }
+    }
+
+    /// Takes charge of a file that its host has locked.
+    pub(super) fn of_hosted(file: Arc<dyn File>) -> Result<Self> {
+        Ok(Self { identity: file.status()?.0, file, process: std::process::id(), taken: Instant::now() })
     }
 
     /// Locks a file, unless another descriptor has the lock or the file has lost the name `location`.

@@ -13,7 +13,9 @@ mod relaxed;
 mod tip;
 mod writer;
 
-pub(super) use checksum::short_hash;
+#[cfg(feature = "object-store-0_14")]
+pub(super) use checksum::hash;
+pub(super) use checksum::{agrees, short_hash};
 pub(super) use commits::{Commits, Head, RecordKind};
 pub(super) use header::{HEADER_LEN, Header, random_id};
 pub(super) use lock::Lock;
@@ -23,4 +25,4 @@ pub(super) use reader::StoreFile;
 pub(super) use tip::Tip;
 
 pub(super) use crate::frame::{Blob, Extent};
-pub(super) use writer::{Existing, Writer};
+pub(super) use writer::Writer;

@@ -9,15 +9,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arc_swap::ArcSwapOption;
 
 use super::checksum::{agrees, short_hash};
-use super::fetched::{AtHand, Fetched};
+use super::fetched::{AtHand, within_one_fetch};
 use super::{HEADER_LEN, Head, Header};
 use crate::cache::{Cache, Held};
 use crate::chunk::Buffer;
 use crate::frame::{Blob, Blobs, Extent};
-use crate::limits::{MAX_FETCH_BYTES, MAX_RECORD_BYTES};
+use crate::limits::MAX_RECORD_BYTES;
 use crate::store::StoreOptions;
-use crate::store::fs::{File, FileIdentity, Mapping};
-use crate::{CompressOptions, Error, Result};
+use crate::store::fs::{File, FileIdentity, Hosted, Mapping};
+use crate::{CompressOptions, Error, Result, is_url};
 
 /// Committed bytes past the map's end are read into buffers until there are this many, so that small commits do not
 /// each cost a new map.
@@ -85,6 +85,40 @@ impl StoreFile {
     /// The absolute path, by which another process finds the store, unless it is in memory or lent.
     pub fn path_on_disk(&self) -> Option<&Path> {
         self.location.is_absolute().then_some(&self.location)
+    }
+
+    /// The absolute path or the URL, unless the store is in memory or lent.
+    pub fn address(&self) -> Option<&Path> {
+        self.path_on_disk().or(self.url())
+    }
+
+    /// Without its secrets.
+    pub fn url(&self) -> Option<&Path> {
+        is_url(&self.location).then_some(&self.location)
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        self.file.hosted().is_some()
+    }
+
+    pub fn is_part(&self) -> bool {
+        self.file.hosted().is_some_and(Hosted::is_part)
+    }
+
+    /// As [`File::excerpt`].
+    pub fn excerpt(&self, extents: &[Extent]) -> Result<Vec<u8>> {
+        Ok(self.file.excerpt(extents.iter().map(|extent| extent.range()).collect())?)
+    }
+
+    pub(super) fn committed_len(&self) -> u64 {
+        self.committed.load(Ordering::Acquire)
+    }
+
+    /// Of some extents of a remote file, those that are worth fetching. What is left out is read by itself, or fails then.
+    fn lacking(&self, at_hand: &AtHand, extents: &[Extent]) -> Vec<Range<u64>> {
+        let (ends, written) = (at_hand.ends.load(), self.written.load(Ordering::Acquire));
+        let ranges = extents.iter().map(|extent| extent.range());
+        within_one_fetch(ranges.filter(|range| range.end <= written && ends.get(range).is_none()))
     }
 
     pub(super) fn note_committed(&self, end: u64) {
@@ -189,14 +223,15 @@ impl Blobs for StoreFile {
 
     fn fetch(&self, extents: &[Extent]) -> Result<Held> {
         let Some(at_hand) = &self.at_hand else { return Ok(Arc::new(())) };
-        let (ends, written, mut bytes) = (at_hand.ends.load(), self.written.load(Ordering::Acquire), 0);
-        let ranges = extents.iter().map(|extent| extent.offset..extent.offset.saturating_add(extent.len.into()));
-        // What is left out is read by itself, or fails then.
-        let lacking = ranges.filter(|range| range.end <= written && ends.get(range).is_none()).take_while(|range| {
-            bytes += range.end - range.start;
-            bytes <= MAX_FETCH_BYTES as u64
-        });
-        Ok(at_hand.hold(Fetched::from(&*self.file, lacking.collect())?))
+        at_hand.fetch(&self.file, self.lacking(at_hand, extents))
+    }
+
+    fn fetch_ahead(&self, extents: &[Extent]) -> Held {
+        // A caller's own source is called only from the threads that read.
+        match self.at_hand.as_ref().filter(|_| self.url().is_some()) {
+            Some(at_hand) => at_hand.fetch_ahead(&self.file, self.lacking(at_hand, extents)),
+            None => Arc::new(()),
+        }
     }
 
     fn cache(&self) -> &Cache {

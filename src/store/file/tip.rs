@@ -1,19 +1,25 @@
 //! Opening a file, and finding its last commit.
 
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use bytemuck::pod_read_unaligned;
+
 use super::commits::{HASH_LEN, PREFIX_LEN, REMOTE_WINDOW_BYTES};
-use super::fetched::Fetched;
+use super::fetched::{Fetched, runs_of, within_one_fetch};
 use super::header::{HeaderBytes, padding_is_clear};
-use super::{Commits, HEADER_LEN, Head, Header, StoreFile, lock};
+use super::{Commits, HEADER_LEN, Head, Header, Lock, StoreFile, lock};
 use crate::store::StoreOptions;
 use crate::store::fs::{File, FileIdentity};
-use crate::{Error, Result};
+use crate::{Error, Result, is_url};
 
 /// How often a header with a bad slot is read before that is believed: a writer may be in the middle of it.
 const SLOT_READS: usize = 3;
+
+/// So many bytes of commits are fetched with their blobs, which is quicker than a request for each record.
+const MAX_LOG_BYTES_AT_ONCE: u64 = 2 << 20;
 
 /// The last commit of a file.
 #[derive(Debug, Clone, Copy)]
@@ -49,11 +55,56 @@ fn read_header(file: &dyn File) -> Result<(Header, HeaderBytes)> {
     Ok((Header::parse(&bytes[..len])?, bytes))
 }
 
+/// From the header and the prefix of the first commit, what else opening is likely to read: the end of that commit, where
+/// the schema is, and the commits since the last checkpoint unless they are large.
+fn likely_needed(start: &[u8], len: u64) -> Result<Vec<Range<u64>>> {
+    let (header, Some((bytes, prefix))) = (Header::parse(start)?, start.split_first_chunk()) else {
+        return Ok(Vec::new());
+    };
+    let first_record = pod_read_unaligned::<u64>(prefix).saturating_add(start.len() as u64).min(len);
+    let checkpoint =
+        header.slots(bytes).into_iter().flatten().map(|head| head.checkpoint).max().unwrap_or(len).min(len);
+    let log = checkpoint.saturating_sub(HASH_LEN).max(first_record)..len;
+    let around = first_record.saturating_sub(REMOTE_WINDOW_BYTES / 2)..len.min(first_record + REMOTE_WINDOW_BYTES / 8);
+    Ok([around].into_iter().chain((log.end - log.start <= MAX_LOG_BYTES_AT_ONCE).then_some(log)).collect())
+}
+
 impl StoreFile {
     /// Opens the file at `location`, which errors call `path`.
     pub fn open(location: &Path, path: &Path, options: &StoreOptions) -> Result<(Arc<Self>, Tip)> {
-        let file: Arc<dyn File> = options.file_system.open(location, false)?.into();
-        if file.is_remote() {
+        Self::read_file(options.file_system.open_shared(location)?, location, path, options)
+    }
+
+    /// Opens the file that a lock holds. In object storage the name may lead to a later commit already.
+    pub fn open_locked(lock: &Lock, location: &Path, path: &Path, options: &StoreOptions) -> Result<(Arc<Self>, Tip)> {
+        match lock.file.hosted() {
+            Some(_) => Self::read_file(lock.file.clone(), location, path, options),
+            None => Self::open(location, path, options),
+        }
+    }
+
+    /// Opens what [`File::excerpt`] gave, of which only the ranges that it was given can be read.
+    pub fn open_excerpt(excerpt: &[u8], location: &Path, options: &StoreOptions) -> Result<Arc<Self>> {
+        let host = options.file_system.host().ok_or_else(|| Error::corrupt("an excerpt of a store names no URL"))?;
+        let file = host.open_excerpt(excerpt)?;
+        let (header, (identity, len)) = (read_header(&*file)?.0, file.status()?);
+        let file = Self::new(file, identity, header, location, location, options);
+        // A part is whole, and is opened as any other file from here on.
+        if file.is_part() {
+            file.note_written(len)
+        } else {
+            file.note_committed(len)
+        }
+        Ok(file)
+    }
+
+    fn read_file(
+        file: Arc<dyn File>,
+        location: &Path,
+        path: &Path,
+        options: &StoreOptions,
+    ) -> Result<(Arc<Self>, Tip)> {
+        if file.is_remote() && file.hosted().is_none() {
             return Self::open_remote(file, location, path, options);
         }
         let (header, bytes) = read_header(&*file)?;
@@ -72,7 +123,12 @@ impl StoreFile {
     ) -> Result<(Arc<Self>, Tip)> {
         let (identity, len) = file.status()?;
         let start = 0..len.min(HEADER_LEN + PREFIX_LEN);
-        let ends = Fetched::from(&*file, vec![start.clone(), len.saturating_sub(REMOTE_WINDOW_BYTES)..len])?;
+        let mut wanted = vec![start.clone(), len.saturating_sub(REMOTE_WINDOW_BYTES)..len];
+        // The first bytes of an object came with its length.
+        if is_url(location) && len > start.end {
+            wanted.extend(likely_needed(&file.read_ranges(std::slice::from_ref(&start))?[0], len)?);
+        }
+        let ends = Fetched::from(&*file, runs_of(&*file, wanted))?;
         let start = ends.get(&start).unwrap_or_default();
         let (header, mut bytes) = (Header::parse(start)?, [0; HEADER_LEN as usize]);
         bytes.copy_from_slice(&start[..HEADER_LEN as usize]);
@@ -93,7 +149,7 @@ impl StoreFile {
         path: &Path,
         options: &StoreOptions,
     ) -> Result<(Arc<Self>, u64, Option<Head>)> {
-        let file: Arc<dyn File> = options.file_system.open(location, false)?.into();
+        let file = options.file_system.open_shared(location)?;
         let ((header, bytes), (identity, len)) = (read_header(&*file)?, file.status()?);
         let file = Self::new(file, identity, header, location, path, options);
         file.note_committed(len);
@@ -150,8 +206,21 @@ impl StoreFile {
             )));
         }
         tip.head = self.follow_relaxed(tip.synced, tip.file_len)?;
+        self.fetch_opening(tip.head)?;
         self.note_committed(tip.head.end);
         Ok(tip)
+    }
+
+    /// For a hosted file, fetches at once the records that lead to a commit which has not been read yet.
+    fn fetch_opening(&self, head: Head) -> Result<()> {
+        let (Some(hosted), Some(at_hand)) = (self.file.hosted(), &self.at_hand) else { return Ok(()) };
+        // They are those of a transaction that did not commit.
+        at_hand.forget_past(self.committed_len());
+        if head.end > self.committed_len() {
+            let opening = at_hand.ends.load().updated(&*self.file, within_one_fetch(hosted.opening()))?;
+            at_hand.ends.store(opening.into());
+        }
+        Ok(())
     }
 
     /// The bad slot may have named any relaxed commit that follows, or the first that is not relaxed. All were synced

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::checksum::{hash, short_hash};
-use super::commits::PREFIX_LEN;
+use super::commits::{HASH_LEN, PREFIX_LEN};
 use super::header::{SLOT_LEN, SLOTS};
 use super::relaxed::MAX_UNSYNCED_BYTES;
-use super::{Extent, Head, Header, Lock, RecordKind, StoreFile, Tip, draft};
-use crate::limits::MAX_RECORD_BYTES;
+use super::{Extent, HEADER_LEN, Head, Header, Lock, RecordKind, StoreFile, Tip, draft};
+use crate::limits::{MAX_HOSTED_BYTES, MAX_RECORD_BYTES};
 use crate::store::StoreOptions;
-use crate::store::fs::{FileIdentity, FileSystem};
+use crate::store::fs::{Catalog, Existing, FileIdentity, FileSystem, Hosted};
 use crate::{Error, Place, Result};
 
 /// The disk starts on each span of this size once it is written, so that the commit's sync has little left to do.
@@ -20,16 +20,6 @@ const WRITEBACK_BYTES: u64 = 1 << 20;
 
 /// More than a commit adds to its blobs and its operations.
 const FRAMING_BYTES: u64 = 64;
-
-/// What a new file does about one that has its name.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Existing {
-    Refuse,
-    /// Wait for its writer, then replace it.
-    Replace,
-    /// Replace this very file, whose lock the caller holds.
-    Locked(FileIdentity),
-}
 
 /// A new file that has yet to take the store's name.
 struct Draft {
@@ -69,12 +59,15 @@ struct End {
     reached: u64,
     /// What became of a commit that failed, which no other may follow.
     failure: Option<Error>,
+    /// For a hosted file, what opening it reads of the commits up to the last.
+    opening: Vec<Range<u64>>,
 }
 
 impl End {
     fn after(last: Head) -> Self {
         let (synced, kept, reached) = (last, last.end, last.end);
-        Self { draft: None, last, synced, free_slot: 0, is_new: false, blob_bytes: 0, kept, reached, failure: None }
+        let (draft, free_slot, is_new, blob_bytes, failure, opening) = Default::default();
+        Self { draft, last, synced, free_slot, is_new, blob_bytes, kept, reached, failure, opening }
     }
 
     /// Where the next commit's blobs lie.
@@ -104,7 +97,9 @@ fn check_name(file_system: &dyn FileSystem, location: &Path, locked: FileIdentit
 impl Writer {
     /// Continues a file, after clearing up behind a writer that died.
     pub fn resume(lock: Lock, file: Arc<StoreFile>, tip: Tip, location: &Path, options: &StoreOptions) -> Result<Self> {
-        let end = End { synced: tip.synced, free_slot: tip.free_slot, is_new: tip.is_new, ..End::after(tip.head) };
+        let opening = lock.file.hosted().map(Hosted::opening).unwrap_or_default();
+        let end =
+            End { synced: tip.synced, free_slot: tip.free_slot, is_new: tip.is_new, opening, ..End::after(tip.head) };
         let writer = Self::new(lock, file, location.to_owned(), options, end);
         let relaxed = tip.synced.end..tip.head.end;
         if let Some(slot) = tip.bad_slot {
@@ -128,7 +123,10 @@ impl Writer {
         options: &StoreOptions,
     ) -> Result<Self> {
         let location = options.file_system.follow_links(location)?;
-        let (lock, temporary) = draft::create(&*options.file_system, &location, options.permissions_of.as_deref())?;
+        let (lock, temporary) = match options.file_system.host() {
+            Some(host) => (Lock::of_hosted(host.create(existing)?)?, None),
+            None => draft::create(&*options.file_system, &location, options.permissions_of.as_deref())?,
+        };
         let file = StoreFile::new(lock.file.clone(), lock.identity, header, &location, path, options);
         let end = End { draft: Some(Draft { temporary, existing }), ..End::after(Head::ORIGIN) };
         Ok(Self::new(lock, file, location, options, end))
@@ -178,14 +176,28 @@ impl Writer {
         Ok(self.append(&[blob])?[0])
     }
 
+    /// Makes all the blobs of a part blobs of the next commit, without copying them. Returns how far they have moved.
+    pub fn adopt(&self, part: &StoreFile) -> Result<u64> {
+        let hosted = self.lock.file.hosted().filter(|_| part.url() == self.file.url());
+        let hosted = hosted.ok_or_else(|| Error::invalid("the part was made for another store"))?;
+        let (mut end, body) = (self.end()?, HEADER_LEN..part.committed_len());
+        let (start, len) = (end.blobs().end, body.end - body.start);
+        Error::check_limit("the size of a store", start.saturating_add(len), MAX_HOSTED_BYTES)?;
+        hosted.adopt(&part.excerpt(&[])?, body, start)?;
+        end.blob_bytes += len;
+        self.file.note_written(start + len);
+        Ok(start - HEADER_LEN)
+    }
+
     /// Where the next blob goes.
     pub fn position(&self) -> Result<u64> {
         Ok(self.end()?.blobs().end)
     }
 
-    /// Drops the blobs from that position on. Those that a commit has enclosed meanwhile stay, as dead bytes.
+    /// Drops the blobs from that position on. Those that a commit has enclosed meanwhile stay, as dead bytes, and
+    /// so do those of a hosted file, which may be uploaded already.
     pub fn take_back(&self, position: u64) {
-        if let Ok(mut end) = self.end() {
+        if let Some(mut end) = self.end().ok().filter(|_| !self.file.is_hosted()) {
             end.blob_bytes = position.saturating_sub(end.blobs().start);
         }
     }
@@ -204,16 +216,39 @@ impl Writer {
     }
 
     /// Ends the commit with a record. Unless it may be relaxed and is small enough, it is then durable.
-    pub fn commit(&self, kind: RecordKind, ops: &[u8], options: &StoreOptions) -> Result<Head> {
+    ///
+    /// Only a hosted file needs a catalog, to which this adds the records.
+    pub fn commit(&self, kind: RecordKind, ops: &[u8], catalog: Catalog, options: &StoreOptions) -> Result<Head> {
         Error::check_limit("the size of a stored record", ops.len() as u64 + FRAMING_BYTES, MAX_RECORD_BYTES)?;
         let mut end = self.end()?;
         if let Some(failure) = &end.failure {
             return Err(failure.duplicate());
         }
-        let outcome = self.commit_at(end, kind, ops, options);
+        let outcome = match self.lock.file.hosted() {
+            Some(hosted) => self.commit_hosted(hosted, end, kind, ops, catalog),
+            None => self.commit_at(end, kind, ops, options),
+        };
         end = self.end()?;
         end.failure = outcome.as_ref().err().map(Error::duplicate);
         outcome.inspect(|head| self.file.note_committed(head.end))
+    }
+
+    /// Replacing the head is the commit point.
+    fn commit_hosted(
+        &self,
+        hosted: &dyn Hosted,
+        mut end: MutexGuard<'_, End>,
+        kind: RecordKind,
+        ops: &[u8],
+        mut catalog: Catalog,
+    ) -> Result<Head> {
+        let head = self.write_record(&mut end, kind, None, ops)?;
+        catalog.opening.extend_from_slice(&end.opening);
+        let published = hosted.publish(&self.file.header.to_bytes(head), head.end, catalog);
+        // Under the lock, so that no other commit slips in before the failure is known.
+        end.failure = published.as_ref().err().map(Error::duplicate);
+        published.map(|()| *end = End { opening: hosted.opening(), ..End::after(head) })?;
+        Ok(head)
     }
 
     fn commit_at(
@@ -271,6 +306,14 @@ impl Writer {
             }
             end.kept = head.end;
             return Err(Error::commit_unknown(cause));
+        }
+        if self.file.is_hosted() {
+            let mut first = end.last.end;
+            if kind == RecordKind::Checkpoint {
+                end.opening.clear();
+                first = HEADER_LEN.max(first - HASH_LEN);
+            }
+            end.opening.extend([first..end.last.end + PREFIX_LEN, start..head.end]);
         }
         (end.last, end.blob_bytes) = (head, 0);
         Ok(head)
@@ -337,7 +380,7 @@ impl Writer {
         };
         self.lock.file.sync_all()?;
         let _old = match *existing {
-            Existing::Refuse => None,
+            Existing::Refuse | Existing::Ignore(_) => None,
             Existing::Replace => Lock::acquire_to_replace(&self.location, options)?,
             Existing::Locked(identity) => check_name(&*self.file_system, &self.location, identity).map(|()| None)?,
         };

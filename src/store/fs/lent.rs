@@ -121,11 +121,7 @@ impl File for Lent {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         match self {
             Self::Bytes(bytes) => super::copy_from((**bytes).as_ref(), buffer, offset),
-            Self::Ranges(_) if buffer.is_empty() => Ok(()),
-            Self::Ranges(_) => {
-                let range = offset..offset + buffer.len() as u64;
-                self.read_ranges(&[range]).map(|parts| buffer.copy_from_slice(&parts[0]))
-            }
+            Self::Ranges(_) => super::read_through_ranges(self, buffer, offset),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The seam through which a store touches the disk, so that tests can fail or tear any call.
 
 mod fork;
+mod host;
 mod lent;
 mod memory;
 mod os;
@@ -13,6 +14,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use host::Cleaned;
+pub(super) use host::{Catalog, Existing, HEAD_MAGIC, Host, Hosted, Stage};
 pub(super) use lent::Lent;
 pub use lent::RangeSource;
 pub(super) use memory::Memory;
@@ -35,6 +38,14 @@ pub trait FileSystem: Send + Sync {
     }
     /// Opens an existing file.
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>>;
+    /// Opens an existing file for reading. Others may have the same.
+    fn open_shared(&self, path: &Path) -> io::Result<Arc<dyn File>> {
+        self.open(path, false).map(Arc::from)
+    }
+    /// In object storage, what takes the place of locks and renames.
+    fn host(&self) -> Option<&dyn Host> {
+        None
+    }
     /// Creates a file that must not exist, with the permissions and attributes of `like` if that exists.
     fn create(&self, path: &Path, like: &Path) -> io::Result<Box<dyn File>>;
     /// As [`create`](Self::create), for a file in the directory of `like` that has no name until [`File::link`], and so
@@ -78,6 +89,14 @@ pub trait File: Send + Sync {
     fn read_ranges(&self, _ranges: &[Range<u64>]) -> io::Result<Vec<Vec<u8>>> {
         Err(ErrorKind::Unsupported.into())
     }
+    /// In object storage, what takes the place of slots and syncs.
+    fn hosted(&self) -> Option<&dyn Hosted> {
+        None
+    }
+    /// For a file at a URL, all that another process needs to read its header and these ranges of this very file.
+    fn excerpt(&self, _ranges: Vec<Range<u64>>) -> io::Result<Vec<u8>> {
+        Err(ErrorKind::Unsupported.into())
+    }
     /// Maps committed bytes, which the store never changes.
     fn map(&self, range: Range<usize>) -> io::Result<Mapping>;
     /// Writes all of `parts`, one after the other.
@@ -104,6 +123,12 @@ pub trait File: Send + Sync {
     fn pause_lock(&self) -> io::Result<()> {
         self.unlock()
     }
+}
+
+/// [`File::read_at`], for a remote file.
+pub(super) fn read_through_ranges(file: &dyn File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    let range = offset..offset.saturating_add(buffer.len() as u64);
+    if range.is_empty() { Ok(()) } else { file.read_ranges(&[range]).map(|parts| buffer.copy_from_slice(&parts[0])) }
 }
 
 /// [`File::read_at`], for a file that is in memory.

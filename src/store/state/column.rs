@@ -141,6 +141,14 @@ impl StoredLabels {
         })
     }
 
+    /// Appends the edits that give a column these labels.
+    pub fn write_edits(&self, out: &mut Vec<u8>) {
+        if !self.chunks.is_empty() {
+            Edit::LabelChunks(self.chunks.clone()).write(out);
+        }
+        self.recent.iter().for_each(|text| Edit::Label(text).write(out));
+    }
+
     pub fn unread_chunks(&self) -> impl Iterator<Item = Extent> {
         self.chunks.iter().filter(|_| self.opened.get().is_none()).map(|&(_, extent)| extent)
     }
@@ -213,10 +221,7 @@ impl Index {
     /// The shortest list of edits that makes this column, which must have no tail.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut out = Vec::new();
-        if !self.labels.chunks.is_empty() {
-            Edit::LabelChunks(self.labels.chunks.clone()).write(&mut out);
-        }
-        self.labels.recent.iter().for_each(|text| Edit::Label(text).write(&mut out));
+        self.labels.write_edits(&mut out);
         for (group, state) in self.pieces.iter().enumerate() {
             state.edits(group).for_each(|edit| edit.write(&mut out));
         }

@@ -1,9 +1,11 @@
 //! What a store holds as of one commit. Readers and writers change it in the same way: by applying operations.
 
+mod catalog;
 mod cells;
 mod column;
 mod compare;
 mod deleted;
+mod excerpt;
 mod hash_index;
 mod indexes;
 mod ops;

@@ -90,6 +90,28 @@ impl PieceState {
         [piece].into_iter().chain(logged).chain(blobs).chain(Role::ALL.into_iter().filter_map(index))
     }
 
+    /// As [`edits`](Self::edits), for the tail too.
+    pub fn write_edits(&self, group: usize, out: &mut Vec<u8>) -> Result<()> {
+        let mut cells = if let Base::Tail(cells) = &self.base { &cells[..] } else { &[] };
+        while !cells.is_empty() {
+            Edit::Cell(take_raw_cell(&mut cells)?).write(out);
+        }
+        self.edits(group).skip(self.record().is_none().into()).for_each(|edit| edit.write(out));
+        Ok(())
+    }
+
+    /// Every blob that reading the piece or looking into its indexes may open.
+    pub fn list_extents(&self, extents: &mut Vec<Extent>) -> Result<()> {
+        extents.extend(self.parsed_record().iter().flat_map(|record| record.bodies().chain(record.bases())));
+        extents.extend(self.indexes.iter().flatten().map(|index| index.record.blob));
+        let mut patches = &self.blob_patches[..];
+        while !patches.is_empty() {
+            take_row(&mut patches, u32::MAX)?;
+            extents.push(Extent::read(&mut patches)?);
+        }
+        Ok(())
+    }
+
     pub fn index(&self, role: Role) -> Option<&HashIndex> {
         self.indexes[role as usize].as_deref()
     }
@@ -237,6 +259,9 @@ impl PieceState {
     /// The piece without its patches.
     pub fn base(&self, file: &Arc<StoreFile>, dtype: &DType, rows: u32) -> Result<Piece> {
         match &self.base {
+            Base::Stored(stored) if stored.record.is_empty() => {
+                Err(Error::invalid("the rows are not among those of the partition"))
+            }
             Base::Stored(stored) => stored.piece.get_or_try_init(|| open(file, &stored.record, dtype, rows)).cloned(),
             Base::Tail(cells) => gather(cells, dtype, rows),
         }

@@ -68,6 +68,14 @@ impl PieceRecord {
         out
     }
 
+    /// The same piece, in a file where its blobs lie so much further on.
+    pub fn moved_by(mut self, distance: u64) -> Self {
+        let bases = self.reference.iter_mut().flat_map(|reference| &mut reference.bases).map(|(_, body)| body);
+        let bodies = self.leaves.iter_mut().flatten().map(|(_, body)| body);
+        bases.chain(bodies).for_each(|body| body.offset = body.offset.saturating_add(distance));
+        self
+    }
+
     /// The piece's own chunks.
     pub fn bodies(&self) -> impl Iterator<Item = Extent> {
         self.leaves.iter().flatten().map(|&(_, body)| body)

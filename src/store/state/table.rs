@@ -132,8 +132,13 @@ impl StoredTable {
         })
     }
 
-    fn fetch(&self, extents: impl Iterator<Item = Extent>) -> Result<Held> {
+    pub(super) fn fetch(&self, extents: impl Iterator<Item = Extent>) -> Result<Held> {
         self.file.fetch(&Vec::from_iter(extents)).map_err(|error| self.locate_error(error))
+    }
+
+    /// For a remote file, reads every column's index and labels together.
+    pub fn open_all_columns(&self) -> Result<()> {
+        if self.is_remote() { self.open_columns(&Vec::from_iter(0..self.schema.len())) } else { Ok(()) }
     }
 
     pub fn index(&self, column: usize) -> Result<&Index> {
@@ -276,10 +281,14 @@ impl PieceSource for StoredTable {
 
     fn snapshot(&self) -> Option<(&std::path::Path, String, Option<&str>)> {
         Some((
-            self.file.path_on_disk()?,
+            self.file.address()?,
             self.snapshot?.to_string(),
             self.name.as_deref().filter(|_| self.id != FIRST_TABLE),
         ))
+    }
+
+    fn excerpt(&self, groups: &[usize]) -> Result<Option<Vec<u8>>> {
+        self.file.url().map(|_| self.to_excerpt(groups).map_err(|error| self.locate_error(error))).transpose()
     }
 
     fn locate_error(&self, error: Error) -> Error {

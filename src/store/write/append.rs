@@ -6,7 +6,7 @@
 
 use super::groups::HEAVY;
 use super::{Appender, Transaction};
-use crate::frame::PieceSource;
+use crate::frame::{PieceSource, ReadAhead};
 use crate::limits::{DEFAULT_CHUNK_ROWS, MAX_LOGGED_ROWS};
 use crate::store::state::{Op, StoredTable, put_cell};
 use crate::{Error, Frame, Result, Value};
@@ -155,15 +155,20 @@ impl Transaction {
         Ok(())
     }
 
-    /// Appends groups as they are, after making one group of the open ones, which nothing will be merged with now.
-    pub(super) fn push_groups(&mut self, frame: &Frame) -> Result<()> {
+    /// Makes one group of the open ones, which nothing will be merged with now.
+    pub(super) fn close_groups(&mut self) -> Result<()> {
         let table = &self.state.table;
-        if table.group_count() - table.open_from >= 2 || table.tail().is_some() {
-            self.merge_from(table.open_from)?;
-        }
-        let (first, layout) = (self.state.table.group_count(), frame.layout());
+        let are_several = table.group_count() - table.open_from >= 2 || table.tail().is_some();
+        if are_several { self.merge_from(table.open_from) } else { Ok(()) }
+    }
+
+    /// Appends groups as they are.
+    pub(super) fn push_groups(&mut self, frame: &Frame) -> Result<()> {
+        self.close_groups()?;
+        let (first, layout, mut ahead) = (self.state.table.group_count(), frame.layout(), ReadAhead::default());
         for group in 0..layout.groups().len() {
             self.report(layout.start(group), layout.len())?;
+            ahead.of_groups(frame.as_source(), group..layout.groups().len())?;
             self.copy_group(frame.as_source(), group)?;
         }
         self.reopen_last_group(first, first)

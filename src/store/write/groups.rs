@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Transaction;
 use crate::chunk::Buffer;
-use crate::frame::{Packed, Piece, PieceSource, StoredReference};
+use crate::frame::{Packed, Piece, PieceSource, ReadAhead, StoredReference};
 use crate::limits::{DEFAULT_CHUNK_ROWS, GROUP_COLUMN_BYTES};
 use crate::store::state::{ChunkList, Edit, Op, PieceRecord, StoredTable};
 use crate::threads::groups_in_flight;
@@ -136,7 +136,9 @@ impl Transaction {
     pub(in crate::store) fn recut(&mut self, source: &Arc<dyn PieceSource>, groups: Range<usize>) -> Result<()> {
         let mut builder = self.builder_for(&**source)?;
         let (layout, step) = (source.layout(), groups_in_flight(self.schema().len()));
+        let mut ahead = ReadAhead::default();
         for first in groups.clone().step_by(step) {
+            ahead.of_groups(&**source, first..groups.end)?;
             self.report(layout.start(first), layout.len())?;
             builder.append_rows(source.clone(), layout.start(first)..layout.start(groups.end.min(first + step)))?;
             self.copy_groups(&builder.drain()?)?;

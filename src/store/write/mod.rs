@@ -1,5 +1,6 @@
 //! Transactions. Each call turns into operations, which change the transaction's own state at once and join its log.
 
+mod adopt;
 mod append;
 mod checkpoint;
 mod columns;
@@ -38,7 +39,7 @@ use super::turns::Turn;
 use super::{Progress, Snapshot, Store};
 use crate::frame::{PieceSource, RowCells, cell_value};
 use crate::limits::{MAX_CHUNK_BYTES, MAX_MESSAGE_BYTES};
-use crate::{CompressOptions, DType, Error, Frame, Place, Result, Schema, Value};
+use crate::{CompressOptions, DType, Error, Frame, Result, Schema, Value};
 
 /// A transaction whose log grows past this ends in a checkpoint instead.
 const MAX_LOG_BYTES: usize = 1 << 20;
@@ -126,6 +127,9 @@ impl Transaction {
     /// Transactions that other threads commit through the handle at the same time may share its commit, and so its
     /// version and its snapshot. On a [relaxed](super::StoreOptions::relaxed) handle it becomes durable later.
     ///
+    /// In object storage it fails with [`Error::Conflict`] if another writer has committed since the transaction began.
+    /// [`Store::transact`] then tries again.
+    ///
     /// After [`Error::CommitUnknown`] the commit may have happened. After any other error it has not.
     pub fn commit(self) -> Result<Snapshot> {
         self.commit_in_turn()
@@ -151,7 +155,7 @@ impl Transaction {
 
     fn commit_as(&mut self, stamp: Stamp) -> Result<Snapshot> {
         let (kind, ops) = self.end_record(stamp)?;
-        let head = self.writer.commit(kind, &ops, &self.store.0.options)?;
+        let head = self.writer.commit(kind, &ops, self.state.catalog(), &self.store.0.options)?;
         Ok(Snapshot::new(self.state.clone(), head))
     }
 
@@ -280,7 +284,7 @@ impl Transaction {
             _ => self.state.table.name.as_deref().is_some_and(|name| known.state().table_named(name).is_ok()),
         };
         let is_stale = have_moved || !known.is_same_store(&self.base);
-        if is_stale { Err(self.in_file(Error::Conflict { place: Place::default() })) } else { Ok(()) }
+        if is_stale { Err(self.in_file(Error::rows_moved())) } else { Ok(()) }
     }
 
     /// A value in a column's type. For a categorical column that is still the label.

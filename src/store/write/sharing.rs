@@ -76,7 +76,7 @@ impl Transaction {
         }
         let base = outcome.wait().as_ref().map_err(|failure| {
             let message = format!("the commit before this one failed, so the change was not made: {failure}");
-            io::Error::other(message)
+            if let Error::Conflict { .. } = failure { Error::lost_race() } else { io::Error::other(message).into() }
         })?;
         // A group is never left to wait with a checkpoint due, so writing it has changed no more than this.
         (self.state.log, self.state.stamp) = (base.state().log, base.state().stamp.clone());

@@ -3,6 +3,7 @@
 use super::Transaction;
 use crate::Result;
 use crate::store::TileSets;
+use crate::store::file::Extent;
 use crate::store::state::Op;
 
 /// A tile with this many extensions is written again whole, so that it stays quick to open.
@@ -20,8 +21,13 @@ impl Transaction {
 
     /// Writes a tile's body to the file.
     pub(crate) fn put_tile(&mut self, name: &str, tile: u64, body: &[u8]) -> Result<()> {
-        let (set, old) = self.find_tile(name, tile)?;
         let body = self.writer.append_one(body).map_err(|error| self.in_file(error))?;
+        self.place_tile(name, tile, body)
+    }
+
+    /// Gives a tile a body that is in the file.
+    pub(super) fn place_tile(&mut self, name: &str, tile: u64, body: Extent) -> Result<()> {
+        let (set, old) = self.find_tile(name, tile)?;
         self.count_bytes(body.len.into(), old.unwrap_or(0));
         self.record(&Op::PutTile { set, tile, body })
     }

@@ -5,7 +5,7 @@ use super::tables::check_name;
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::store::file::Head;
 use crate::store::state::{Op, State, StoredTable};
-use crate::{Error, Place, Result, Retention, Version};
+use crate::{Error, Result, Retention, Version};
 
 impl Transaction {
     /// Gives the commit a message, which [`Store::history`](crate::Store::history) shows.
@@ -94,7 +94,7 @@ impl Transaction {
     fn find(&self, version: &Version) -> Result<Head> {
         // The number would be that of another store's version.
         if self.known.as_ref().is_some_and(|known| !known.is_same_store(&self.base)) {
-            return Err(Error::Conflict { place: Place::default() });
+            return Err(Error::rows_moved());
         }
         if self.base.version() == 0 {
             return Err(Error::unknown_version("a store has no version until its first commit"));

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Step;
-use crate::frame::PieceSource;
+use crate::frame::{PieceSource, ReadAhead};
 use crate::store::prune::Pruned;
 use crate::store::state::{Op, StoredTable};
 use crate::{Error, Frame, Result, Schema, StoreOptions, Transaction};
@@ -71,6 +71,7 @@ impl Transaction {
         self.clear_table();
         self.start_table(source.schema.clone());
         self.declare_indexes(&source.table.indexes)?;
+        source.table.open_all_columns()?;
         self.adopt_labels(&*source.values)?;
         if source.sort_by.is_empty() {
             self.copy_row_groups(source, 0..source.table.group_count())?;
@@ -89,7 +90,7 @@ impl Transaction {
             let has_gaps = layout.groups()[group].deleted().is_some();
             Ok(source.recompress || table.tail() == Some(group) || has_gaps || table.has_heavy_patches(group)?)
         };
-        let mut first = groups.start;
+        let (mut first, mut ahead) = (groups.start, ReadAhead::default());
         while first < groups.end {
             let mut end = first;
             while end < groups.end && (needs_recut(end)? || table.is_short(end)?) {
@@ -99,6 +100,7 @@ impl Transaction {
                 self.recut(&source.values, first..end)?;
             } else {
                 self.report(layout.start(first), layout.len())?;
+                ahead.of_groups(table, first..groups.end)?;
                 self.copy_group(&*source.values, first)?;
             }
             first = end.max(first + 1);
