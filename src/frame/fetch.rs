@@ -42,6 +42,10 @@ impl Wanted {
         }
     }
 
+    pub(super) fn add_group(&mut self, source: &dyn PieceSource, columns: &[usize], group: usize) {
+        columns.iter().for_each(|&column| self.add_piece(source.piece(column, group), usize::MAX, Access::PASS));
+    }
+
     pub(super) fn add_selection(&mut self, rows: &Selection, piece: &dyn Fn(usize) -> Result<Piece>) {
         rows.groups.iter().for_each(|(group, stored)| self.add_piece(piece(*group), stored.len(), rows.access()));
     }
@@ -94,7 +98,7 @@ impl ReadAhead {
             let (mut wanted, mut groups) = (Wanted::default(), 0);
             while next < steps.end && groups < GROUPS_PER_FETCH && wanted.bytes < room / FETCHES_AHEAD as u64 {
                 if let Some(group) = group_of(next) {
-                    columns.iter().for_each(|&at| wanted.add_piece(source.piece(at, group), usize::MAX, Access::PASS));
+                    wanted.add_group(source, columns, group);
                     groups += 1;
                 }
                 next += 1;
@@ -110,6 +114,15 @@ impl Piece {
     pub(super) fn is_remote(&self) -> bool {
         self.leaves().first().and_then(|leaf| leaf.stored_chunks().next()).is_some_and(|chunk| chunk.is_remote())
     }
+}
+
+/// Fetches whole pieces that are about to be read. If that fails, each read asks by itself and reports what goes wrong.
+pub(crate) fn fetch_pieces(source: &dyn PieceSource, columns: &[usize], groups: &[usize]) -> Vec<Held> {
+    let mut wanted = Wanted::default();
+    for &group in groups.iter().filter(|_| source.is_remote()) {
+        wanted.add_group(source, columns, group);
+    }
+    wanted.fetch().unwrap_or_default()
 }
 
 /// Fetches what reading these rows of these columns opens.

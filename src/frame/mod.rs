@@ -51,7 +51,7 @@ pub(crate) use column::cell_value;
 pub(crate) use conform::move_row;
 #[cfg(feature = "cli")]
 pub(crate) use display::{CELL_WIDTH, cell_text};
-pub(crate) use fetch::ReadAhead;
+pub(crate) use fetch::{ReadAhead, fetch_pieces};
 pub(crate) use filter::Assignment;
 #[cfg(feature = "bench")]
 pub(crate) use group::Dependence;

@@ -61,6 +61,7 @@ pub struct StoreOptions {
     pub(super) relaxed: bool,
     pub(super) busy_timeout: Duration,
     pub(super) sort_memory: usize,
+    #[cfg_attr(not(feature = "object-store-0_14"), expect(dead_code))]
     pub(super) object_bytes: usize,
     pub(super) preset: Option<Preset>,
     pub(crate) column_presets: Vec<(String, Preset)>,
@@ -71,6 +72,7 @@ pub struct StoreOptions {
     pub(super) message: String,
     /// The file whose permissions a new one gets, if not the one that it replaces.
     pub(super) permissions_of: Option<PathBuf>,
+    #[cfg_attr(not(feature = "object-store-0_14"), allow(dead_code))]
     pub(crate) storage: StorageOptions,
     registry: Option<Registry>,
     progress: Option<Arc<dyn Fn(Progress) -> Result<()> + Send + Sync>>,

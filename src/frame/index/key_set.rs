@@ -8,6 +8,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::hashes_of;
+use crate::frame::fetch_pieces;
 use crate::frame::group::GroupRead;
 use crate::frame::stats::Bounds;
 use crate::frame::{Access, Filter, Frame, Piece, Stats, col};
@@ -176,6 +177,8 @@ impl KeySet {
         if let Some((indexed, hashes)) = self.sought_in_index(table, columns)? {
             for wave in std::mem::take(&mut groups).chunks(INDEXED_PER_SCANNED * groups_in_flight(1)) {
                 report(layout.start(wave[0]))?;
+                let source = table.as_source();
+                let _held = source.is_remote().then(|| source.fetch_candidates(indexed, wave, &hashes));
                 let searched = try_map(wave.iter(), Effort::Unknown, &|&group| {
                     let candidates = table.as_source().candidates(indexed, group, &hashes);
                     candidates.map(|rows| self.find_among(table, columns, group, rows)).transpose()
@@ -262,6 +265,7 @@ impl KeySet {
         };
         for wave in groups.chunks(groups_in_flight(1)) {
             report(layout.start(wave[0]))?;
+            let _held = fetch_pieces(table.as_source(), columns, wave);
             all.extend(try_map(wave.iter(), Effort::Unknown, &search)?.into_iter().flatten());
         }
         Ok(all)

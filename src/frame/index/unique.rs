@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use crate::frame::Frame;
+use crate::frame::fetch_pieces;
 use crate::threads::{Effort, groups_in_flight, try_map};
 use crate::types::text::excerpt;
 use crate::vector::Vector;
@@ -113,6 +114,7 @@ impl KeyHashes<'_> {
     fn for_each_group(&self, visit: &mut dyn FnMut(u64, &[u64])) -> Result<()> {
         let (layout, names, seed) = (self.table.layout(), self.names, self.seed);
         let columns = names.iter().map(|name| self.table.column(name)).collect::<Result<Vec<_>>>()?;
+        let positions = Vec::from_iter(names.iter().filter_map(|name| self.table.schema().position(name)));
         let hash_group = |&group: &usize| {
             let rows = layout.rows(group);
             let vectors = columns.iter().map(|column| column.read(rows.clone())).collect::<Result<Vec<_>>>()?;
@@ -123,6 +125,7 @@ impl KeyHashes<'_> {
         };
         for wave in Vec::from_iter(0..layout.groups().len()).chunks(groups_in_flight(1)) {
             (self.report)(layout.start(wave[0]))?;
+            let _held = fetch_pieces(self.table.as_source(), &positions, wave);
             try_map(wave.iter(), Effort::Unknown, &hash_group)?
                 .iter()
                 .for_each(|(start, hashes)| visit(*start, hashes));

@@ -237,10 +237,7 @@ impl ScanPlan {
             look_up.fetch(self.source(), &groups, &mut held)?;
             groups.retain(|&group| look_up.candidates(self.source(), group).is_none_or(|rows| !rows.is_empty()));
         }
-        for group in groups {
-            let pieces = self.fetched_first.iter().map(|&column| self.source().piece(column, group));
-            pieces.for_each(|piece| wanted.add_piece(piece, usize::MAX, Access::PASS));
-        }
+        groups.into_iter().for_each(|group| wanted.add_group(self.source(), &self.fetched_first, group));
         held.append(&mut wanted.fetch()?);
         Ok(held)
     }

@@ -2,7 +2,7 @@
 
 use super::Transaction;
 use super::groups::is_unreadable_data;
-use crate::frame::Indexes;
+use crate::frame::{Indexes, fetch_pieces};
 use crate::store::state::{Edit, IndexRecord, NewIndex, Op, Role};
 use crate::threads::{Effort, groups_in_flight, try_map};
 use crate::{Error, Result};
@@ -100,6 +100,7 @@ impl Transaction {
             for wave in missing.chunks(groups_in_flight(1)) {
                 let table = &self.state.table;
                 self.report(table.layout.start(wave[0]), table.layout.len())?;
+                let _held = fetch_pieces(table, columns, wave);
                 let built = try_map(wave.iter(), Effort::Unknown, &|&group| match table.build_index(columns, group) {
                     Ok(index) => Ok(Some((group, index))),
                     Err(error) => on_failure(error).map(|()| None),

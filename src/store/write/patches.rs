@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use super::Transaction;
 use super::groups::is_unreadable_data;
 use super::rows::{GroupRows, Sources};
-use crate::frame::{Access, Packed, PieceSource};
+use crate::cache::Held;
+use crate::frame::{Access, Packed, PieceSource, fetch_pieces};
 use crate::limits::SORT_BYTES;
 use crate::store::state::{Edit, Op, put_cell};
 use crate::threads::{Effort, groups_in_flight, try_map};
@@ -138,11 +139,23 @@ impl Transaction {
         self.set_cells(column, groups, &NewValues::Decoded(values), Cells::All)
     }
 
+    /// For a remote file, fetches together the pieces that setting these rows is sure to read.
+    fn fetch_to_set(&self, column: usize, groups: &[GroupRows], cells: Cells) -> Vec<Held> {
+        let table = &self.state.table;
+        let is_read = |rows: &&GroupRows| {
+            let state = || table.index(column).and_then(|index| index.piece(rows.group));
+            table.is_remote()
+                && (cells != Cells::All || state().is_ok_and(|state| state.is_due_to_fold(rows.stored.len(), 0)))
+        };
+        fetch_pieces(table, &[column], &Vec::from_iter(groups.iter().filter(is_read).map(|rows| rows.group)))
+    }
+
     fn set_cells(&mut self, column: usize, groups: &[GroupRows], values: &NewValues, cells: Cells) -> Result<()> {
         for wave in groups.chunks(groups_in_flight(1)) {
             let layout = &self.state.table.layout;
             self.report(layout.start(wave[0].group), layout.len())?;
             let count: usize = wave.iter().map(|rows| rows.stored.len()).sum();
+            let _held = self.fetch_to_set(column, wave, cells);
             let changes = try_map(wave.iter(), Effort::Values(count), &|rows| self.change(column, rows, values, cells));
             let mut rewritten = Vec::new();
             for (rows, change) in wave.iter().zip(changes.map_err(self.state.table.blame(column))?) {

@@ -3,9 +3,11 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use newchunk::{CompactOptions, DType, Error, Frame, Result, Scan, Store, StoreOptions, Value, col};
+use newchunk::{
+    CompactOptions, DType, Error, Frame, Result, Scan, Schema, Store, StoreOptions, Tensor, TensorOptions, Value, col,
+};
 
-use super::server::{KEY, Server, URL, noise, noise_store};
+use super::server::{KEY, Server, Traffic, URL, noise, noise_store};
 use crate::support::*;
 
 const GROUP_ROWS: i64 = 20_000;
@@ -30,14 +32,14 @@ fn both_forms() -> [(Server, usize); 2] {
     [(hosted, 1), (uploaded, 2)]
 }
 
-fn edit_a_thousand_times(store: &Store) {
-    for nth in 0..1000 {
-        commit(store, |tx| match nth % 100 {
+fn edit_a_thousand_times(store: &Store) -> Result<()> {
+    (0..1000).try_for_each(|nth| {
+        store.transact(|tx| match nth % 100 {
             50 => tx.append(&group(GROUPS).slice(0..10_000)?),
             _ if nth % 3 == 0 => tx.push_row(&[nth.into(), nth.into(), "d".into()]),
             _ => tx.set("noise", nth * 401, nth),
-        });
-    }
+        })
+    })
 }
 
 #[test]
@@ -55,7 +57,7 @@ fn opening_takes_one_request_and_a_cell_one_write_after_a_thousand_commits_too()
         assert!(matches!(edit.verbs()[..], ["GET", "PUT"] | ["GET", "GET", "PUT"]), "{edit:?}");
         assert!(edit.bytes() < 100_000 && edit.0.iter().all(|request| request.key == KEY), "{edit:?}");
         if version == 1 {
-            let (_, edits) = server.counting(|| Ok(edit_a_thousand_times(&store)));
+            let (_, edits) = server.counting(|| edit_a_thousand_times(&store));
             assert!(edits.verbs().into_iter().filter(|&verb| verb == "PUT").count() < 1030);
         }
     }
@@ -65,9 +67,9 @@ fn opening_takes_one_request_and_a_cell_one_write_after_a_thousand_commits_too()
 fn opening_takes_two_round_trips_where_the_head_has_no_room_or_the_file_was_uploaded() {
     let (hosted, uploaded) = (Server::default(), Server::default());
     let store = long_store(&hosted.direct().object_bytes(1 << 18), URL);
-    edit_a_thousand_times(&store);
+    edit_a_thousand_times(&store).unwrap();
     let plain = long_store(&StoreOptions::new().in_memory(), "plain");
-    edit_a_thousand_times(&plain);
+    edit_a_thousand_times(&plain).unwrap();
     uploaded.upload(KEY, plain.snapshot().to_bytes().unwrap());
     for server in [hosted, uploaded] {
         let (opened, traffic) = server.counting_round_trips(|| server.options().open(URL));
@@ -98,6 +100,37 @@ fn scans_read_ahead_and_fetch_each_byte_once() {
         let (_, copy) = server.counting(|| StoreOptions::new().in_memory().backup(&table, "copy"));
         assert!(copy.0.len() < 12 && copy.bytes() <= len, "{copy:?}");
     }
+}
+
+#[test]
+fn edits_of_many_row_groups_fetch_them_together() {
+    let server = Server::default();
+    commit(&long_store(&server.direct(), URL), |tx| tx.set_key(&["noise"]));
+    let store = server.options().cache_bytes(0).open(URL).unwrap();
+    // The first write also tries the server's conditions.
+    drop(store.begin().unwrap());
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let round_trips = |edit: &(dyn Fn(&mut newchunk::Transaction) -> Result<()> + Sync)| {
+        threads.install(|| server.counting_round_trips(|| store.transact(edit)).1.round_trips())
+    };
+    // One request after another, each of two threads would take a dozen for each pass.
+    assert!(round_trips(&|tx| tx.push_row(&[(-1).into(), 7.into(), "a".into()])) <= 6);
+    assert!(round_trips(&|tx| tx.set_range("id", 0..ROWS, 7)) <= 8);
+}
+
+#[test]
+fn a_head_that_lists_many_objects_takes_a_second_request_once() {
+    let (server, cells) = (Server::default(), Vec::from_iter((1..=20_000).map(Value::I32)));
+    let mut tensor = Tensor::new(DType::I32, [20_000], &TensorOptions::default().with_tile_shape(&[1])).unwrap();
+    tensor.write_values(&[], &cells).unwrap();
+    let writer =
+        server.direct().object_bytes(1).create_with(URL, Schema::default(), |tx| tx.put_tensor("t", &tensor)).unwrap();
+    let (store, opening) = server.counting(|| server.options().open(URL));
+    commit(&writer, |tx| tx.set_metadata("a", "b"));
+    let (last, refreshing) = server.counting(|| store.refresh());
+    let of_head = |traffic: Traffic| traffic.0.iter().filter(|request| request.key == KEY).count();
+    assert_eq!((of_head(opening), of_head(refreshing), last.version()), (2, 1, 2));
+    assert!(last.tensor("t").unwrap().read_values(&[]).unwrap() == cells);
 }
 
 #[test]

@@ -35,7 +35,11 @@ fn a_transaction_starts_from_the_last_commit_and_row_numbers_mean_what_they_did(
     assert_eq!(commit(&first, |tx| tx.set("noise", 0, 1).and_then(|()| tx.table())).len(), 200);
     commit(&second, |tx| tx.delete_where(&newchunk::col("id").eq(0)));
     let mut runs = 0;
-    assert!(refused!(first.transact(|tx| Ok(runs += 1).and(tx.set("noise", 5, 1))), Conflict).contains("moved rows"));
+    let set = |tx: &mut Transaction| {
+        runs += 1;
+        tx.set("noise", 5, 1)
+    };
+    assert!(refused!(first.transact(set), Conflict).contains("moved rows"));
     assert_eq!(runs, 1);
 }
 
