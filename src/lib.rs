@@ -74,4 +74,7 @@ mod manual {
     #[cfg(all(feature = "parquet", feature = "text-files"))]
     #[doc = include_str!("../docs/arrow.md")]
     struct Arrow;
+    #[cfg(feature = "object-store-0_14")]
+    #[doc = include_str!("../docs/object-storage.md")]
+    struct ObjectStorage;
 }

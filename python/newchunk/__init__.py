@@ -20,6 +20,7 @@ from ._errors import (
     UnknownNameError,
     UnsupportedError,
 )
+from ._handle import Cleaned
 from ._keys import Upserted
 from ._native import __version__
 from ._reading import Rollups, ScanCounts
@@ -45,6 +46,7 @@ else:
 __all__ = [
     "BusyError",
     "Chunk",
+    "Cleaned",
     "Commit",
     "CommitUnknownError",
     "ConflictError",

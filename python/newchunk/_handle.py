@@ -31,6 +31,13 @@ class Options(NamedTuple):
     storage: Storage = Storage()
 
 
+class Cleaned(NamedTuple):
+    """What `clean_up` has deleted."""
+
+    objects: int
+    bytes: int
+
+
 class Handle:
     """An open store, which reads one snapshot until it commits or is refreshed."""
 
@@ -206,6 +213,18 @@ class Handle:
         """Compact the file if a commit with `auto_compact` would go on to, and return whether it did."""
         self._check_not_writing()
         return self._store.compact_if_due()
+
+    def clean_up(self, grace: timedelta = timedelta(days=1)) -> Cleaned:
+        """Delete the objects that a store at a URL has not used for `grace`. One on a disk has none.
+
+        No commit is ever harmed, but a reader or a writer that has been at work for longer than `grace` may fail.
+        """
+        if not isinstance(grace, timedelta):
+            raise TypeError(f"grace must be a datetime.timedelta, not {type(grace).__name__}")
+        if grace < timedelta():
+            raise ValueError("grace cannot be negative")
+        self._check_not_writing()
+        return Cleaned(*self._store.clean_up(grace))
 
     def sync(self) -> None:
         """Make every commit so far durable. Only those of a handle that was opened with `relaxed` need it."""

@@ -8,6 +8,7 @@ mod chunk;
 mod error;
 mod filter;
 mod keys;
+mod parts;
 mod places;
 mod read_ahead;
 mod store;
@@ -47,6 +48,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<chunk::NewChunk>()?;
     module.add_class::<filter::Filter>()?;
     module.add_class::<keys::Update>()?;
+    module.add_class::<parts::Part>()?;
     module.add_class::<store::Store>()?;
     module.add_class::<tensor::Tensor>()?;
     module.add_class::<transaction::Transaction>()?;
@@ -54,6 +56,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<view::Scan>()?;
     module.add_class::<view::View>()?;
     module.add_function(wrap_pyfunction!(filter::ordered_metadata, module)?)?;
+    module.add_function(wrap_pyfunction!(parts::begin_part, module)?)?;
+    module.add_function(wrap_pyfunction!(parts::stage, module)?)?;
     module.add_function(wrap_pyfunction!(places::is_url, module)?)?;
     module.add_function(wrap_pyfunction!(view::open_partition, module)?)?;
     module.add_function(wrap_pyfunction!(store::write, module)?)?;

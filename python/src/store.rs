@@ -253,6 +253,11 @@ impl Store {
         work::run(py, || self.store.compact_if_due())
     }
 
+    /// The objects and the bytes that were deleted.
+    fn clean_up(&self, py: Python<'_>, grace: Duration) -> PyResult<(u64, u64)> {
+        work::run(py, || self.store.clean_up(grace)).map(|cleaned| (cleaned.objects, cleaned.bytes))
+    }
+
     fn sync(&self, py: Python<'_>) -> PyResult<()> {
         work::run(py, || self.store.sync())
     }

@@ -16,6 +16,7 @@ use crate::cells::Cells;
 use crate::error::OrRaise;
 use crate::filter::Filter;
 use crate::keys::{self, Source, Update};
+use crate::parts::Part;
 use crate::places::{self, Storage};
 use crate::tensor::{Span, Tensor, slices};
 use crate::view::View;
@@ -174,6 +175,11 @@ impl Transaction {
         let inner = self.take()?;
         py.check_signals()?;
         work::run(py, || inner.commit().map(drop))
+    }
+
+    fn finish_part(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        let inner = self.take()?;
+        work::run(py, || inner.finish_part())
     }
 
     fn rollback(&self) {
@@ -340,6 +346,15 @@ impl Transaction {
     /// Appends the row groups of another store as they are.
     fn join(&self, py: Python<'_>, part: &View) -> PyResult<()> {
         self.change(py, |inner| inner.append_groups(part.frame()))
+    }
+
+    fn adopt_rows(&self, py: Python<'_>, parts: Vec<PyRef<'_, Part>>) -> PyResult<()> {
+        let parts = Vec::from_iter(parts.iter().map(|part| part.0.clone()));
+        self.change(py, |inner| inner.adopt_rows(&parts))
+    }
+
+    fn adopt_tiles(&self, py: Python<'_>, name: &str, spans: Vec<Span>, part: &Part) -> PyResult<()> {
+        self.change(py, |inner| inner.adopt_tiles(name, &slices(&spans), &part.0))
     }
 
     fn add_column(&self, name: &str, values: &Bound<'_, PyAny>, dtype: Option<&Bound<'_, PyAny>>) -> PyResult<()> {

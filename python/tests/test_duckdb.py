@@ -254,3 +254,16 @@ def test_the_extension_takes_a_table_and_a_version(table, database):
     for arguments in ["version := 99", "version := 'absent'", "table_name := 'other', version := 'paper'"]:
         with pytest.raises(duckdb.InvalidInputException, match=r"store\.nck"):
             read(arguments)
+
+
+@needs_extension
+def test_the_extension_reads_a_url_unless_that_is_forbidden(bucket, database):
+    url = f"{bucket}/t.nck"
+    newchunk.write({"n": range(GROUP + 5)}, url)
+    newchunk.open(url).set("n", 0, 100)
+    assert database.sql(f"select sum(n) from '{url}' where n <= 100").fetchall() == [(5150,)]
+    with pytest.raises(duckdb.IOException, match="the bucket does not exist"):
+        database.sql("from read_newchunk('s3://absent/t.nck')").fetchall()
+    database.execute("set enable_external_access = false")
+    with pytest.raises(duckdb.PermissionException):
+        database.sql(f"from read_newchunk('{url}')").fetchall()

@@ -2,6 +2,7 @@
 
 mod backup;
 mod bench;
+mod clean_up;
 mod column;
 mod compact;
 mod completions;
@@ -91,6 +92,7 @@ enum Command {
     Backup(backup::Args),
     Verify(verify::Args),
     Compact(compact::Args),
+    CleanUp(clean_up::Args),
     Completions(completions::Args),
 }
 
@@ -139,9 +141,9 @@ pub fn run_with(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &
 }
 
 fn dispatch(command: &Command, console: &Console) -> Outcome {
-    use Command::{Backup, Bench, Log, Retention, Table, Tag, Verify};
+    use Command::{Backup, Bench, CleanUp, Log, Retention, Table, Tag, Verify};
     if console.table().is_some()
-        && matches!(command, Backup(_) | Bench(_) | Log(_) | Retention(_) | Table(_) | Tag(_) | Verify(_))
+        && matches!(command, Backup(_) | Bench(_) | CleanUp(_) | Log(_) | Retention(_) | Table(_) | Tag(_) | Verify(_))
     {
         return Err(Failure::usage("--table does not go with this command, which is about a whole file"));
     }
@@ -165,6 +167,7 @@ fn dispatch(command: &Command, console: &Console) -> Outcome {
         Command::Backup(args) => backup::run(args, console),
         Command::Verify(args) => verify::run(args, console),
         Command::Compact(args) => compact::run(args, console),
+        Command::CleanUp(args) => clean_up::run(args, console),
         Command::Completions(args) => completions::run(args, console),
     }
 }

@@ -37,7 +37,7 @@ pub(super) struct Args {
     default: bool,
 }
 
-fn age(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn age(text: &str) -> Result<Duration, &'static str> {
     let seconds =
         |(letter, _, unit): (&str, _, u64)| text.strip_suffix(letter)?.trim().parse::<u64>().ok()?.checked_mul(unit);
     UNITS

@@ -11,3 +11,4 @@ mod other_writers;
 mod parquet_files;
 mod support;
 mod types;
+mod urls;

@@ -1,6 +1,7 @@
 """Tables and tensors on many machines, through Dask. It needs `pip install "newchunk[dask]"`.
 
-The workers must see the store, and the folder that holds it, under the same path as the caller.
+A store at a URL needs nothing shared but the bucket. One on a disk needs the workers to see it, and the folder that
+holds it, under the same path as the caller.
 """
 
 try:

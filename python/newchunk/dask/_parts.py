@@ -1,6 +1,6 @@
-"""The stores that workers write, for the caller to join in one commit.
+"""The small stores that workers write, for the caller to join in one commit.
 
-Each run of a task writes a file with a new name, and returns that name. Only returned files are joined, one for each
+Each run of a task writes a part with a new name, and returns that name. Only returned parts are joined, one for each
 task, so a task that dies or runs twice can neither lose rows nor double them.
 """
 
@@ -10,34 +10,138 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeAlias
 
-from .._inputs import StrPath
+import pyarrow as pa
+
+from .. import _native, _table
+from .._handle import Handle, Options, TransactionBase
+from .._indexing import spans
+from .._inputs import Preset, StrPath, source
+from .._places import Storage
+from .._races import retrying
+
+_TENSOR = "part"
+_PATIENCE = 10
+
+Fill: TypeAlias = Callable[[_native.Transaction, str], None]
+
+
+class Folder:
+    """Parts as files, which the caller copies into the store."""
+
+    def __init__(self, path: str, preset: Preset) -> None:
+        self._path, self._preset = path, preset
+
+    def write_rows(self, rows: pa.Table) -> str:
+        part = self._new_part()
+        _table.write(rows, part, self._preset)
+        return part
+
+    def write_tiles(self, fill: Fill) -> str:
+        part = self._new_part()
+        with TransactionBase(_native.Transaction.create(part, None, self._preset, False, None, Storage())) as writing:
+            fill(writing._native, _TENSOR)
+        return part
+
+    def view(self, part: str) -> _native.View:
+        return self._open(part).view()
+
+    def join_rows(self, transaction: _native.Transaction, parts: Iterable[str]) -> None:
+        for rows in filter(len, map(self.view, parts)):
+            transaction.join(rows)
+
+    def join_tiles(self, transaction: _native.Transaction, name: str, ranges: Sequence[range], part: str) -> None:
+        transaction.assign_tensor(name, spans(ranges), self._open(part).tensor(_TENSOR))
+
+    def _open(self, part: str) -> _native.Store:
+        return _native.Store(part, None, *Options(True, False, False, 0))
+
+    def _new_part(self) -> str:
+        if not os.path.isdir(self._path):
+            raise FileNotFoundError(
+                f"this worker cannot see {self._path}: the workers must share the store's file system"
+            )
+        return os.path.join(self._path, f"{uuid.uuid4().hex}.nck")
+
+
+class Stage:
+    """Parts as objects, which the commit adopts where they lie. A part's name is its description."""
+
+    def __init__(self, stage: bytes, storage: Storage) -> None:
+        self._stage, self._storage = stage, storage
+
+    def write_rows(self, rows: pa.Table) -> bytes:
+        transaction = _native.begin_part(self._stage, rows.schema, self._storage)
+        transaction.append(source(rows), False)
+        return transaction.finish_part()
+
+    def write_tiles(self, fill: Fill) -> bytes:
+        transaction = _native.begin_part(self._stage, None, self._storage)
+        fill(transaction, _TENSOR)
+        return transaction.finish_part()
+
+    def view(self, part: bytes) -> _native.View:
+        return self._open(part).view()
+
+    def join_rows(self, transaction: _native.Transaction, parts: Iterable[bytes]) -> None:
+        transaction.adopt_rows([part for part in map(self._open, parts) if len(part.view())])
+
+    def join_tiles(self, transaction: _native.Transaction, name: str, ranges: Sequence[range], part: bytes) -> None:
+        transaction.adopt_tiles(name, spans(ranges), self._open(part))
+
+    def _open(self, part: bytes) -> _native.Part:
+        return _native.Part(part, self._storage)
+
+
+Parts: TypeAlias = Folder | Stage
 
 
 @contextmanager
-def parts_folder(path: StrPath) -> Iterator[str]:
-    """A folder beside the store, which is removed afterwards."""
+def parts_for(path: StrPath, preset: Preset, replaces: bool, storage: Storage) -> Iterator[Parts]:
+    """Where the workers write. A folder beside the store is removed afterwards; unused objects wait for `clean_up`."""
+    if _native.is_url(path):
+        yield Stage(_native.stage(path, preset, replaces, storage), storage)
+        return
     parent, name = os.path.split(os.path.abspath(path))
     folder = tempfile.mkdtemp(prefix=f".{name[:100]}.parts-", dir=parent)
     try:
         # Workers may run as other users, with the rights that they have to the store's own folder.
         shutil.copymode(parent, folder)
-        yield folder
+        yield Folder(folder, preset)
     finally:
         # Tasks may still be running after a failure. Once the folder is renamed, they can add nothing to it.
         os.rename(folder, f"{folder}-done")
         shutil.rmtree(f"{folder}-done", ignore_errors=True)
 
 
-def new_part(folder: str) -> str:
-    if not os.path.isdir(folder):
-        raise FileNotFoundError(f"this worker cannot see {folder}: the workers must share the store's file system")
-    return os.path.join(folder, f"{uuid.uuid4().hex}.nck")
+def writer_options(path: StrPath, storage: Storage) -> Options:
+    """A compaction at a URL would send every byte through the caller."""
+    return Options(False, False, not _native.is_url(path), _PATIENCE, storage=storage)
 
 
-def check_absent(path: StrPath) -> None:
+def existing(path: StrPath, storage: Storage) -> Handle | None:
+    try:
+        return Handle(path, writer_options(path, storage))
+    except FileNotFoundError:
+        return None
+
+
+def check_absent(path: StrPath, storage: Storage) -> None:
     """The commit checks again, but the cluster should not do all the work first."""
-    if os.path.lexists(path):
+    if existing(path, storage) if _native.is_url(path) else os.path.lexists(path):
         raise FileExistsError(f"{os.fspath(path)} exists, and overwrite=True was not given")
+
+
+def commit(begin: Callable[[], _native.Transaction], join: Callable[[_native.Transaction], None]) -> None:
+    """Joins the parts, and again if another writer commits first."""
+
+    @retrying
+    def attempt() -> None:
+        with TransactionBase(begin()) as transaction:
+            transaction._patience = _PATIENCE
+            join(transaction._native)
+
+    attempt()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,14 +15,13 @@ import pyarrow as pa
 from .. import _native, _table
 from .._filters import Params, parse_optional
 from .._from_pandas import frame_table
-from .._handle import Handle, Options
 from .._inputs import Names, Preset, StrPath, optional_names
 from .._places import Storage, StorageOptions
 from .._pushdown import Condition
 from .._to_pandas import frame_of
 from .._versions import Version
 from ._expression import frame_of_tasks
-from ._parts import check_absent, new_part, parts_folder
+from ._parts import Parts, check_absent, commit, existing, parts_for, writer_options
 from ._source import Partition, Source
 
 # About 100 MB of numbers, which is the size of partition that Dask advises.
@@ -82,7 +80,9 @@ def _read(
     partitions = [Partition.of(view, rows, condition) for rows in ranges]
     reader = _Reader(Source.of(table), condition is not None, _needing_masks(view, chosen))
     divisions = (*starts, len(table) - 1) if len(table) else None
-    return frame_of_tasks(reader, partitions, reader(Partition.of(view, range(0), None), chosen), divisions)
+    no_rows = pd.RangeIndex(0) if condition is None else pd.Index([], np.int64)
+    meta = reader.as_frame(view.scan(chosen, None, range(min(len(view), 1))).read_all(), no_rows)
+    return frame_of_tasks(reader, partitions, meta, divisions)
 
 
 def _needing_masks(view: _native.View, columns: list[str]) -> tuple[str, ...]:
@@ -116,10 +116,14 @@ class _Reader:
         # An empty table would have no categories, unlike the other partitions.
         if not len(index) and len(view := self.source.open().view()):
             table = view.take([0], columns)
-        if not columns:
+        return self.as_frame(table, index)
+
+    def as_frame(self, table: pa.Table, index: pd.Index) -> pd.DataFrame:
+        """As many rows of the table as the index has."""
+        if not table.num_columns:
             return pd.DataFrame(index=index)
         frame = frame_of(table, {}, {}).iloc[: len(index)]
-        for name in set(self.masked).intersection(columns):
+        for name in set(self.masked).intersection(table.column_names):
             frame[name] = table[name].slice(0, len(index)).to_pandas(types_mapper=_masked_dtype)
         return frame.set_axis(index)
 
@@ -134,6 +138,7 @@ def write_table(
     append: bool = False,
     write_index: bool = False,
     schema: pa.Schema | None = None,
+    storage_options: StorageOptions | None = None,
     **compute_options: Any,
 ) -> None:
     """Write a Dask DataFrame. The workers compress its partitions, which are then joined, in order, in one commit.
@@ -142,57 +147,54 @@ def write_table(
 
     Args:
         frame: The rows.
-        path: The file.
+        path: The file or URL.
         preset: By default `"fast"`, or when appending the store's own.
         table: The table to write or append to. The store's others then stay as they are.
         overwrite: Whether to replace an existing file, or that table, rather than raise `FileExistsError`.
         append: Whether to add the rows to an existing store.
         write_index: Whether to keep the index, as the first columns.
         schema: The columns and their types, where those of objects cannot be inferred, as for maps.
+        storage_options: With a URL, as in `newchunk.open`. They are sent to the workers.
         compute_options: For `dask.compute`, such as `scheduler`.
     """
     if overwrite and append:
         raise ValueError("overwrite and append exclude each other")
     if not isinstance(frame, dd.DataFrame):
         raise TypeError(f"expected a Dask DataFrame, not {type(frame).__name__}")
-    target = _table.open(path, table, mapped=False) if append else None
-    is_added = table is not None and os.path.lexists(path)
-    store = Handle(path, Options(True, False, False, 0)) if is_added else target
+    storage = Storage.of(storage_options)
+    target = None
+    if append:
+        auto_compact = writer_options(path, storage).auto_compact
+        target = _table.open(path, table, mapped=False, auto_compact=auto_compact, storage_options=storage_options)
+    store = existing(path, storage) if table is not None and not append else target
     if not append and not overwrite:
         if store is None:
-            check_absent(path)
+            check_absent(path, storage)
         elif table in store.table_names:
             raise FileExistsError(f"{store.path} has a table named {table!r}, and overwrite=True was not given")
     chosen = preset or ("fast" if store is None else store.preset)
-    with parts_folder(path) as folder:
+    with parts_for(path, chosen, overwrite and table is None, storage) as parts:
         write_part = dask.delayed(_write_part, pure=False)
-        tasks = [write_part(partition, folder, chosen, write_index, schema) for partition in frame.to_delayed()]
-        parts = dask.compute(*tasks, **compute_options)
-        if target is None:
-            native = _native.Transaction.create(path, _common_schema(parts), chosen, overwrite, table, Storage())
-            transaction = _table.Transaction(native)
-        else:
-            transaction = target.transaction()
-        with transaction:
-            for part in parts:
-                if len(rows := _table.open(part, mapped=False)):
-                    transaction._native.join(rows._view())
+        tasks = [write_part(partition, parts, write_index, schema) for partition in frame.to_delayed()]
+        written = dask.compute(*tasks, **compute_options)
+
+        def begin() -> _native.Transaction:
+            if target is not None:
+                return target._store.begin()
+            return _native.Transaction.create(path, _common_schema(parts, written), chosen, overwrite, table, storage)
+
+        commit(begin, lambda transaction: parts.join_rows(transaction, written))
 
 
-def _write_part(
-    partition: pd.DataFrame, folder: str, preset: Preset, write_index: bool, schema: pa.Schema | None
-) -> str:
+def _write_part(partition: pd.DataFrame, parts: Parts, write_index: bool, schema: pa.Schema | None) -> str | bytes:
     frame = partition.reset_index() if write_index else partition
-    table = frame_table(frame, False) if schema is None else pa.Table.from_pandas(frame, schema, preserve_index=False)
-    part = new_part(folder)
-    _table.write(table, part, preset)
-    return part
+    rows = frame_table(frame, False) if schema is None else pa.Table.from_pandas(frame, schema, preserve_index=False)
+    return parts.write_rows(rows)
 
 
-def _common_schema(parts: tuple[str, ...]) -> pa.Schema:
+def _common_schema(parts: Parts, written: tuple[Any, ...]) -> pa.Schema:
     """Partitions may differ, as when a column of objects is all None in one. Empty ones say little about types."""
-    tables = (_table.open(part, mapped=False) for part in parts)
-    schemas = [table.schema for table in tables if len(table)] or [_table.open(parts[0], mapped=False).schema]
+    schemas = [rows.schema() for rows in map(parts.view, written) if len(rows)] or [parts.view(written[0]).schema()]
     try:
         return pa.unify_schemas(schemas, promote_options="permissive")
     except pa.ArrowException as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,13 +13,12 @@ from dask.base import tokenize
 
 from .. import _native
 from .._arrays import Array, type_of
-from .._handle import Options
-from .._indexing import select, spans
+from .._indexing import select
 from .._inputs import Preset, StrPath
 from .._places import Storage, StorageOptions
 from .._tensor import read_block, write
-from .._tensor_store import TensorStore, TensorTransaction, open_tensors
-from ._parts import new_part, parts_folder
+from .._tensor_store import TensorStore, open_tensors
+from ._parts import Parts, commit, existing, parts_for
 from ._source import Source
 
 
@@ -87,6 +85,7 @@ def write_tensor(
     *,
     overwrite: bool = False,
     tile_shape: Sequence[int] | None = None,
+    storage_options: StorageOptions | None = None,
     **compute_options: Any,
 ) -> None:
     """Add a Dask array to a store, which is created if need be. The workers compress tiles, joined in one commit.
@@ -95,49 +94,56 @@ def write_tensor(
 
     Args:
         array: The elements. It is rechunked if its chunks are not whole tiles.
-        path: The file.
+        path: The file or URL.
         name: The tensor.
         preset: By default the store's own, or `"fast"` for a new one.
         overwrite: Whether to replace a tensor of that name, rather than raise `ValueError`.
         tile_shape: The shape of the parts that are compressed one by one. By default it follows from the array's.
+        storage_options: With a URL, as in `newchunk.open`. They are sent to the workers.
         compute_options: For `dask.compute`, such as `scheduler`.
     """
     if not isinstance(array, da.Array):
         raise TypeError(f"expected a Dask array, not {type(array).__name__}")
     if np.isnan(array.size):
         raise ValueError("the array's shape is unknown: call compute_chunk_sizes first")
-    target = TensorStore(path, Options(False, False, True, 10)) if os.path.lexists(path) else None
+    storage = Storage.of(storage_options)
+    target = existing(path, storage)
     if target is not None and not overwrite:
-        _check_new(target, name)
+        _check_new(target._store, name)
     chosen = preset or ("fast" if target is None else target.preset)
     empty = _native.Tensor.filled(type_of(array.dtype), array.shape, tile_shape, None)
     array = array.rechunk(_on_tiles(array.chunks, empty.tile_shape))
-    with parts_folder(path) as folder:
+    with parts_for(path, chosen, False, storage) as parts:
         write_part = dask.delayed(_write_part, pure=False)
         blocks = array.to_delayed().ravel() if array.size else []
-        tasks = [write_part(block, folder, chosen, array.dtype, empty.tile_shape) for block in blocks]
-        parts = dask.compute(*tasks, **compute_options)
-        if target is None:
-            transaction = TensorTransaction(_native.Transaction.create(path, None, chosen, False, None, Storage()))
-        else:
-            transaction = target.transaction()
-        with transaction:
+        tasks = [write_part(block, parts, array.dtype, empty.tile_shape) for block in blocks]
+        written = dask.compute(*tasks, **compute_options)
+
+        def begin() -> _native.Transaction:
+            if target is not None:
+                return target._store.begin()
+            return _native.Transaction.create(path, None, chosen, False, None, storage)
+
+        def join(transaction: _native.Transaction) -> None:
             if not overwrite:
                 _check_new(transaction, name)
-            transaction._native.put_tensor(name, empty)
-            for part, place in zip(parts, da.core.slices_from_chunks(array.chunks), strict=False):
-                ranges = [range(along.start, along.stop) for along in place]
-                transaction._native.assign_tensor(name, spans(ranges), open_tensors(part, mapped=False)._open("part"))
+            transaction.put_tensor(name, empty)
+            for part, place in zip(written, da.core.slices_from_chunks(array.chunks), strict=False):
+                parts.join_tiles(transaction, name, [range(along.start, along.stop) for along in place], part)
+
+        commit(begin, join)
 
 
-def _check_new(store: TensorStore | TensorTransaction, name: str) -> None:
-    if name in store:
+def _check_new(store: _native.Store | _native.Transaction, name: str) -> None:
+    if store.has_tensor(name):
         raise ValueError(f"there is a tensor named {name!r} already, and overwrite=True was not given")
 
 
-def _write_part(block: Array, folder: str, preset: Preset, dtype: np.dtype[Any], tile_shape: list[int]) -> str:
-    block, part = np.asarray(block), new_part(folder)
-    with TensorTransaction(_native.Transaction.create(part, None, preset, False, None, Storage())) as transaction:
-        transaction._native.put_tensor("part", _native.Tensor.filled(type_of(dtype), block.shape, tile_shape, None))
-        write(transaction._native, "part", [range(length) for length in block.shape], block)
-    return part
+def _write_part(block: Array, parts: Parts, dtype: np.dtype[Any], tile_shape: list[int]) -> str | bytes:
+    block = np.asarray(block)
+
+    def fill(transaction: _native.Transaction, name: str) -> None:
+        transaction.put_tensor(name, _native.Tensor.filled(type_of(dtype), block.shape, tile_shape, None))
+        write(transaction, name, [range(length) for length in block.shape], block)
+
+    return parts.write_tiles(fill)

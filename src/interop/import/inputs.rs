@@ -161,12 +161,7 @@ fn at_url(url: &Path, store: Option<&Path>, options: &ImportOptions) -> Result<V
         }
     }
     let mut urls = objects_under(url, &options.store.storage)?;
-    // A store's own objects start with its name.
-    let is_of_store = |url: &Path| {
-        let rest = store.and_then(|store| url.to_str()?.strip_prefix(store.to_str()?));
-        rest.is_some_and(|rest| rest.is_empty() || rest.contains('/'))
-    };
-    urls.retain(|url| !is_of_store(url));
+    urls.retain(|url| Some(&**url) != store);
     if urls.is_empty() {
         return Err(absent);
     }
@@ -178,8 +173,12 @@ fn at_url(url: &Path, store: Option<&Path>, options: &ImportOptions) -> Result<V
 #[cfg(feature = "object-store-0_14")]
 fn objects_under(url: &Path, storage: &crate::StorageOptions) -> Result<Vec<PathBuf>> {
     let folder = crate::objects::Object::at(url, storage)?;
+    let listed = if folder.is_on_web() { Vec::new() } else { folder.list_folder()? };
+    let names: std::collections::HashSet<&str> = listed.iter().map(|(name, _)| &**name).collect();
+    // The store `NAME` keeps its objects under `NAME.data/`.
+    let is_of_a_store = |name: &str| name.match_indices(".data/").any(|(end, _)| names.contains(&name[..end]));
     let mut found = Vec::new();
-    for (name, object) in if folder.is_on_web() { Vec::new() } else { folder.list_folder()? } {
+    for (name, object) in listed.iter().filter(|(name, _)| !is_of_a_store(name)) {
         let is_listed = |is_listed: bool, part: &str| Ok::<_, Error>(is_listed && is_data(part.as_bytes())?);
         if name.split('/').try_fold(true, is_listed)? {
             let order = Vec::from_iter(name.split('/').map(|part| (natural_key(part.as_bytes()), part.to_owned())));

@@ -36,7 +36,7 @@ impl ParquetFile {
     pub(super) fn open(contents: &Contents) -> crate::Result<Self> {
         let len = contents.len()?;
         let file = contents.fetch(len.saturating_sub(LIKELY_FOOTER_LEN)..len).map_or_else(|| contents.open(), Ok)?;
-        let file = Cursor::new(file, len);
+        let file = Cursor { file: Arc::new(Mutex::new(file)), len, position: 0, failure: Arc::default() };
         let before = |end: u64, len: usize| match end.checked_sub(len as u64) {
             Some(start) => file.get_bytes(start, len).map_err(failure),
             None => Err(Error::corrupt("the file is too short for its Parquet footer")),
@@ -53,6 +53,11 @@ impl ParquetFile {
         Ok(Self { contents: contents.clone(), file, footer, unreadable_keys })
     }
 
+    /// The library turns a failed read into text, which would pass for damage.
+    pub(super) fn cause_of(&self, error: Error) -> Error {
+        self.file.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(error, Error::from)
+    }
+
     pub(super) fn pages(&self, group: usize, leaf: usize) -> Result<Box<dyn PageReader>> {
         let group = self.footer.row_group(group);
         let rows = usize::try_from(group.num_rows())?;
@@ -62,7 +67,8 @@ impl ParquetFile {
             return Err(ParquetError::General("a column chunk has a negative offset or size".into()));
         };
         let own = self.contents.fetch(start..start + len);
-        let file = own.map_or_else(|| self.file.clone(), |own| Cursor::new(own, self.file.len));
+        let file = own
+            .map_or_else(|| self.file.clone(), |own| Cursor { file: Arc::new(Mutex::new(own)), ..self.file.clone() });
         let bytes = ChunkBytes { file, next_header: AtomicU64::new(start) };
         let pages = SerializedPageReader::new(Arc::new(bytes), chunk, rows, None)?;
         Ok(Box::new(CheckedPages::new(pages, chunk.column_descr_ptr())))
@@ -108,17 +114,18 @@ struct Cursor {
     file: Arc<Mutex<Box<dyn Readable>>>,
     len: u64,
     position: u64,
+    /// The last failure of any of the file's cursors.
+    failure: Arc<Mutex<Option<io::Error>>>,
 }
 
 impl Cursor {
-    fn new(file: Box<dyn Readable>, len: u64) -> Self {
-        Self { file: Arc::new(Mutex::new(file)), len, position: 0 }
-    }
-
     fn read_with<T>(&self, start: u64, read: impl FnOnce(&mut dyn Readable) -> io::Result<T>) -> io::Result<T> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(start))?;
-        read(&mut **file)
+        read(&mut **file).inspect_err(|failure| {
+            let copy = io::Error::new(failure.kind(), failure.to_string());
+            *self.failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(copy);
+        })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {

@@ -125,7 +125,7 @@ impl BatchSource for ParquetReader {
         if self.shares.is_empty() || (self.rows_left_in_group == 0 && !guarded(|| self.start_group())?) {
             return Ok(None);
         }
-        let batch = self.decode()?;
+        let batch = self.decode().map_err(|error| self.file.cause_of(error))?;
         let left = self.rows_left_in_group.checked_sub(batch.num_rows() as u64);
         self.rows_left_in_group = left.ok_or_else(|| Error::corrupt("a row group has more rows than it says"))?;
         self.rows_read += batch.num_rows() as u64;
