@@ -83,7 +83,8 @@ impl Edit {
         let assignments = self.assignments.as_deref().unwrap_or_default();
         let mut changes = Changes { rows: Vec::new(), values: vec![Vec::new(); assignments.len()] };
         // Keys must differ after each write, so `set id = id + 1` has to be written at once.
-        let moves_keys = assignments.iter().any(|(field, _)| before.key().contains(&field.name().as_str()));
+        let key = before.key();
+        let moved_parts = assignments.iter().filter(|(field, _)| key.contains(&field.name().as_str())).count();
         let mut count = 0;
         // From the end, so that a deletion moves no row that is still to come.
         for group in scan.partitions(usize::MAX).map_err(external)?.iter().rev() {
@@ -105,12 +106,19 @@ impl Edit {
                     arrays.push(cast(&value.evaluate(&old)?.into_array(rows.len())?, field.data_type())?);
                 }
                 changes.rows.extend(rows);
-                if !moves_keys {
+                if moved_parts == 0 {
                     self.write(table, &mut changes).map_err(external)?;
                 }
             }
         }
-        if !changes.rows.is_empty() {
+        if changes.rows.is_empty() {
+            return Ok(count);
+        }
+        if moved_parts > 1 {
+            // Between the writes of two of its columns a key may repeat, so it is declared again after both.
+            table.set_key(&[]).map_err(external)?;
+            self.write(table, &mut changes).and_then(|()| table.set_key(&key)).map_err(external)?;
+        } else {
             self.write(table, &mut changes).map_err(external)?;
         }
         Ok(count)

@@ -121,3 +121,16 @@ async fn a_key_stays_unique() {
     assert_eq!(fixture.rows("select id from t where n > 70 order by n").await, ["3", "-5"]);
     assert_eq!(fixture.rows("select count(*) from t").await, [(GROUP + 6).to_string()]);
 }
+
+#[tokio::test]
+async fn the_columns_of_a_key_change_together() {
+    let fixture = Fixture::counting(1);
+    fixture.rows("insert into t values (0, 1), (1, 0)").await;
+    let mut transaction = fixture.store.begin().unwrap();
+    transaction.set_key(&["id", "n"]).unwrap();
+    transaction.commit().unwrap();
+    fixture.rows("update t set id = n, n = id").await;
+    assert_eq!(fixture.rows("select id, n from t").await, ["0 0", "1 0", "0 1"]);
+    assert!(fixture.error("update t set id = 0, n = 0").await.contains("repeated"));
+    assert_eq!(fixture.store.refresh().unwrap().key(), ["id", "n"]);
+}
