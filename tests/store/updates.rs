@@ -92,6 +92,31 @@ fn a_result_that_would_be_lost_is_refused_by_its_place() {
 }
 
 #[test]
+fn digits_that_arithmetic_on_floats_has_lost_never_reach_an_exact_column() {
+    let (_folder, store) = store_of(&frame([
+        typed("nanos", "i64", &["10", "1700000000123456789"]),
+        typed("total", "decimal128(20, 2)", &["NA", "12345678901234567.89"]),
+        typed("fine", "decimal128(38, 18)", &["1", "2.5"]),
+        typed("rate", "f64", &["1", "1"]),
+    ]));
+    for assignment in ["nanos = nanos / 10", "total = total / 1", "total = round(total * rate, 2)"] {
+        assert!(refused!(update(&store, assignment, None), Invalid).contains("row 1: about 1."), "{assignment}");
+    }
+    assert!(refused!(update(&store, "nanos = 9007199254740993 / 1", None), Invalid).contains("too few digits"));
+    refused!(update(&store, "fine = fine / 3", None), Invalid);
+
+    update(&store, "nanos = round(nanos / 10), total = round(total / 3, 2), fine = round(fine * rate / 3, 4)", None)
+        .unwrap();
+    let expected = frame([
+        typed("nanos", "i64", &["1", "170000000012345679"]),
+        typed("total", "decimal128(20, 2)", &["NA", "4115226300411522.63"]),
+        typed("fine", "decimal128(38, 18)", &["0.3333", "0.8333"]),
+        typed("rate", "f64", &["1", "1"]),
+    ]);
+    assert!(*reopened(&store).table() == expected);
+}
+
+#[test]
 fn a_narrower_float_is_rounded_only_on_request_and_never_to_infinity() {
     let (_folder, store) = store_of(&orders());
     let third = Update::new().set("weight", col("weight") / 3);

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use bitvec::prelude::*;
 
 use super::Predicate;
+use super::arithmetic::scale_of;
 use super::formula::Formula;
 use super::rounding::{rounded, rounded_value};
 use super::update::Assigned;
 use crate::frame::group::GroupRead;
 use crate::frame::{Access, Column, Group, Layout, Piece, PieceSource};
 use crate::threads::{Effort, try_map};
+use crate::vector::keys::floats;
 use crate::vector::{Rows, Vector};
 use crate::{DType, Error, Field, Result, Value};
 
@@ -18,6 +20,8 @@ pub(crate) struct Assignment {
     source: Arc<dyn PieceSource>,
     computation: Computation,
     rounds_floats: bool,
+    /// If arithmetic on floats gives the values, the most places after the point that they can have.
+    float_places: Option<i8>,
 }
 
 enum Computation {
@@ -28,17 +32,23 @@ enum Computation {
 
 impl Assignment {
     pub(crate) fn bind(assigned: &Assigned, source: Arc<dyn PieceSource>, rounds_floats: bool) -> Result<Self> {
+        let mut float_places = None;
         let computation = match assigned {
-            Assigned::Value(value) if value.0.has_column() => {
-                Computation::Formula(Formula::bind(&value.0, source.schema())?)
+            Assigned::Value(value) => {
+                let formula = Formula::bind(&value.0, source.schema())?;
+                float_places = formula.float_places();
+                if value.0.has_column() {
+                    Computation::Formula(formula)
+                } else {
+                    Computation::Constant(formula.constant()?)
+                }
             }
-            Assigned::Value(value) => Computation::Constant(Formula::bind(&value.0, source.schema())?.constant()?),
             Assigned::Truth(filter) => Computation::Truth {
                 holds: Predicate::bind(filter, &*source)?,
                 fails: Predicate::bind(&!filter.clone(), &*source)?,
             },
         };
-        Ok(Self { source, computation, rounds_floats })
+        Ok(Self { source, computation, rounds_floats, float_places })
     }
 
     /// A column that would hold the values as they are.
@@ -69,6 +79,9 @@ impl Assignment {
     /// The value of every row, if it does not depend on the row. It has yet to be cast.
     pub(crate) fn constant(&self, target: &DType) -> Result<Option<Value>> {
         let Computation::Constant(value) = &self.computation else { return Ok(None) };
+        if let Value::F64(float) = value {
+            self.check_digits(*float, target)?;
+        }
         Ok(Some(match value {
             Value::Utf8(text) if !matches!(target, DType::Utf8 | DType::Categorical) => Value::parse(text, target)?,
             _ if self.rounds_floats => rounded_value(value, target)?,
@@ -114,9 +127,28 @@ impl Assignment {
         }
     }
 
+    /// A large float fits an exact column, though the arithmetic has lost its last digits.
+    fn check_digits(&self, float: f64, target: &DType) -> Result<()> {
+        let (Some(places), Some(scale)) = (self.float_places, scale_of(target)) else { return Ok(()) };
+        let step = float.abs().next_up() - float.abs();
+        if float.is_finite() && step > 10f64.powi(-scale.min(places.into())) {
+            return Err(Error::invalid(format_args!(
+                "about {float:e} was computed as an f64, which has too few digits for {target}; \
+                 round(a / b, places) of integers and decimals is exact"
+            )));
+        }
+        Ok(())
+    }
+
     fn converted(&self, values: Vector<'static>, dtype: &DType) -> Result<Vector<'static>> {
         if values.dtype == *dtype {
             return Ok(values);
+        }
+        if self.float_places.is_some() && scale_of(dtype).is_some() {
+            let computed = floats(&values).into_iter().flatten().enumerate().filter(|(row, _)| !values.is_na(*row));
+            for (row, float) in computed {
+                self.check_digits(float, dtype).map_err(|error| error.at_row(row as u64))?;
+            }
         }
         let values = if self.rounds_floats { rounded(&values, dtype)? } else { values.view() };
         let mut converted = Vector::without_labels(dtype);

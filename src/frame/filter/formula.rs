@@ -188,6 +188,12 @@ impl Formula {
         self.steps.iter().any(|step| matches!(step, Step::Arithmetic(_)))
     }
 
+    /// If arithmetic on floats gives the result, the most places after the point that it can have.
+    pub(super) fn float_places(&self) -> Option<i8> {
+        let places = if let Some(&Step::RoundFloats(places)) = self.steps.last() { places } else { i8::MAX };
+        (self.dtype().is_float() && self.has_arithmetic()).then_some(places)
+    }
+
     /// The value of a formula that reads no column.
     pub(super) fn constant(&self) -> Result<Value> {
         if let Start::Literal(value) = &self.start {
