@@ -339,6 +339,8 @@ fn evolving_widens_only_as_far_as_it_must_and_loses_nothing() {
         (("f32", "0.5"), ("f64", "0.1"), Some("f64")),
         (("decimal128(9, 2)", "1.25"), ("f64", "0.1"), Some("decimal128(9, 2)")),
         (("decimal128(9, 2)", "1.25"), ("f64", "0.125"), Some("decimal128(10, 3)")),
+        (("decimal128(9, 2)", "1.25"), ("f64", "0.3333333333333333"), None),
+        (("decimal128(9, 2)", "1.25"), ("f64", "NaN"), None),
         (("date", "2024-01-01"), ("timestamp(s)", "2024-01-01 10:00:00"), Some("timestamp(s)")),
         (("timestamp(s)", "3000-01-01 00:00:00"), ("timestamp(ns)", "2024-01-01 10:00:00"), Some("timestamp(s)")),
         (("categorical", "a"), ("utf8", "b"), Some("categorical")),

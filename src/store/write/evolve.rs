@@ -109,7 +109,9 @@ fn candidates(ours: &DType, theirs: &DType) -> Vec<DType> {
         }
         _ => {}
     }
-    candidates.push(wider);
+    // Sums of money would no longer be exact, for the sake of one odd value.
+    let is_decimal = matches!(ours, DType::Decimal128 { .. } | DType::Decimal256 { .. });
+    candidates.extend(Some(wider).filter(|wider| !(is_decimal && wider.is_float())));
     if ours.is_integer() && theirs.is_integer() {
         candidates.push(DType::Decimal128 { precision: 20, scale: 0 });
     }
