@@ -10,7 +10,7 @@ from typing import Any, Literal
 from ._browsing import Browsing
 from ._filters import Params, parse, parse_optional, parse_update
 from ._handle import TransactionBase
-from ._inputs import Names, Rows, column_type, is_one_row, names, one_column, row_numbers, source
+from ._inputs import Names, Rows, column_type, is_one_row, names, one_column, row_numbers, source_unless_empty
 from ._keys import Upserted
 from ._kinds import is_array, is_instance
 from ._races import retrying
@@ -82,7 +82,8 @@ class Editing(Browsing):
         it lacks, and wider types where no value is lost.
         """
         with self._editing() as transaction:
-            return transaction._native.append(source(data), evolve)
+            rows = source_unless_empty(data)
+            return 0 if rows is None else transaction._native.append(rows, evolve)
 
     @retrying
     def upsert(
@@ -108,7 +109,10 @@ class Editing(Browsing):
         if on is not None and not keys:
             raise ValueError("an upsert needs a key column")
         with self._editing() as transaction:
-            return Upserted(*transaction._native.upsert(source(data, keep_apart=True), keys, when, duplicates, evolve))
+            rows = source_unless_empty(data, keep_apart=True)
+            if rows is None:
+                return Upserted(0)
+            return Upserted(*transaction._native.upsert(rows, keys, when, duplicates, evolve))
 
     @retrying
     def delete(

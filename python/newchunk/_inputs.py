@@ -76,6 +76,15 @@ def source(data: Any, keep_apart: bool = False) -> list[str] | Iterator[Iterator
     return parts(data, keep_apart)
 
 
+def source_unless_empty(data: Any, keep_apart: bool = False) -> list[str] | Iterator[Iterator[Any]] | None:
+    """As `source`, or None for an iterable with no item, which has no columns either."""
+    given = source(data, keep_apart)
+    if isinstance(given, list):
+        return given
+    first = list(itertools.islice(given, 1))
+    return itertools.chain(iter(first), given) if first else None
+
+
 def parts(data: Any, keep_apart: bool = False) -> Iterator[Iterator[Any]]:
     """The parts of a table, each as objects with `__arrow_c_stream__` and one schema.
 

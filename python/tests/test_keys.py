@@ -103,6 +103,26 @@ def test_upsert_counts_and_takes_its_options(path):
             table.upsert({"id": [1]}, **wrong)
 
 
+def test_a_key_that_comes_again_in_a_part_of_other_columns_or_types_is_repeated(path):
+    table = keyed(path, {"id": [1], "n": [0], "note": ["old"]}, "id")
+    records = [{"id": 2, "n": 1}, {"id": 2, "n": 2, "note": "new"}]
+    parts = [{"id": pa.array([2], pa.int8()), "n": [1]}, {"id": [2], "n": [2.0]}]
+    for rows in (records, parts):
+        for options in [{}, {"duplicates": "first"}, {"duplicates": "last", "when": "new"}]:
+            with pytest.raises(ValueError, match=r'"n".*same key, id = 2'):
+                table.upsert(rows, **options)
+    assert table.version == 1
+    table.upsert(records, duplicates="last")
+    table.upsert([{"id": 1, "n": 5}, {"id": 1, "note": "apart"}])
+    assert table.to_arrow().to_pydict() == {"id": [1, 2], "n": [5, 2], "note": ["apart", "new"]}
+
+
+def test_no_records_are_no_rows(path):
+    table = keyed(path, {"id": [1]}, "id")
+    done = table.upsert(record for record in [])
+    assert (table.append([]), done, done.inserted, table.version) == (0, 0, 0, 1)
+
+
 def test_a_large_upsert_writes_only_what_changed_and_compresses_what_it_adds(path):
     ids, rng = np.array(names(3000)), np.random.default_rng(2)
     rows = pd.DataFrame({"id": ids, "kind": pd.Categorical(rng.choice(["a", "b"], 3000)), "text": "long " * 50, "n": 0})

@@ -97,16 +97,26 @@ fn add_tables(transaction: &mut Transaction, tables: &mut [InputTable<'_>]) -> R
 
 /// Adds the rows of one table, sorted if that is asked for.
 pub(super) fn add_table(table: &mut InputTable<'_>, transaction: &mut Transaction) -> Result<Imported> {
+    add_table_showing(table, transaction, &mut |_| Ok(()))
+}
+
+/// As [`add_table`], and shows the rows of an upsert to `upserted`.
+pub(super) fn add_table_showing(
+    table: &mut InputTable<'_>,
+    transaction: &mut Transaction,
+    upserted: &mut dyn FnMut(&Frame) -> Result<()>,
+) -> Result<Imported> {
     let (options, compression, before) =
         (table.options, transaction.compression().clone(), transaction.schema().clone());
     table.fit_to(&before)?;
     let done = if !options.sort_by.is_empty() {
-        add_sorted(table, transaction)?
+        add_sorted(table, transaction, upserted)?
     } else if let ImportMode::Upsert(on) = &options.mode {
         (table.labelled, table.plain_bytes) = (Some(transaction.table()?), PLAIN_UPSERT_BYTES);
         // Each upsert searches the whole store, so the rows are gathered for one.
         let frame = table.collect_frame(&compression)?;
-        upsert_frame(transaction, &frame, on, options).map_err(|error| table.trace_refusal(error))?
+        let done = upsert_frame(transaction, &frame, on, options).map_err(|error| table.trace_refusal(error))?;
+        upserted(&frame).map(|()| done)?
     } else {
         table.labelled = Some(transaction.table()?);
         append_traced(table, transaction)?
@@ -124,7 +134,11 @@ pub(super) fn append_traced(table: &mut InputTable<'_>, transaction: &mut Transa
     appended.map_err(|error| if is_read { table.trace_refusal(error) } else { error })
 }
 
-fn add_sorted(table: &mut InputTable<'_>, transaction: &mut Transaction) -> Result<Imported> {
+fn add_sorted(
+    table: &mut InputTable<'_>,
+    transaction: &mut Transaction,
+    upserted: &mut dyn FnMut(&Frame) -> Result<()>,
+) -> Result<Imported> {
     let (options, compression) = (table.options, transaction.compression().clone());
     let mut sorter = transaction.sorter(table.schema(), &options.sort_by)?;
     read_traced(table, &CompressOptions::uncompressed(), &mut |frame| sorter.push(frame))?;
@@ -134,7 +148,9 @@ fn add_sorted(table: &mut InputTable<'_>, transaction: &mut Transaction) -> Resu
         frames.push(sorted);
         Ok(())
     })?;
-    upsert_frame(transaction, &Frame::concat(&frames)?, on, options).map_err(without_refused_row)
+    let frame = Frame::concat(&frames)?;
+    let done = upsert_frame(transaction, &frame, on, options).map_err(without_refused_row)?;
+    upserted(&frame).map(|()| done)
 }
 
 pub(super) fn append_sorted(transaction: &mut Transaction, sorter: Sorter, evolve: bool) -> Result<Imported> {

@@ -6,12 +6,13 @@ use std::path::Path;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
-use super::adding::add_table;
+use super::adding::add_table_showing;
 use super::growing::GrowingTable;
 use super::table::InputTable;
+use super::upsert::{UpsertedParts, later_wins};
 use super::{ImportOptions, Imported};
 use crate::interop::arrow::{IndexChange, save_numbered_index, schema_with_entries, wants_first_batch};
-use crate::{Error, Result, Schema, Transaction};
+use crate::{Error, Frame, Result, Schema, Transaction};
 
 /// As [`import_batches`](super::import_batches), for several streams. A new store widens its columns as they come.
 #[doc(hidden)]
@@ -30,8 +31,7 @@ pub fn import_parts<R: RecordBatchReader>(
     runs.table = Some(schema.clone());
     let created = options.create(path, schema, |transaction| {
         if options.is_upsert() {
-            return runs
-                .read(&ImportOptions { evolve: true, ..options.clone() }, &mut |run| add_table(run, transaction));
+            return runs.add_to(transaction, &ImportOptions { evolve: true, ..options.clone() });
         }
         let mut table = GrowingTable::new(transaction, &options.sort_by)?;
         let done = runs.read(options, &mut |run| table.add(run))?;
@@ -52,7 +52,7 @@ pub fn write_parts<R: RecordBatchReader>(
         options.declare_key(transaction)?;
         let is_upsert = !options.upsert_keys(transaction)?.is_empty();
         let runs = Runs::new(parts, Some(transaction.schema().clone()), is_upsert)?;
-        runs.read(options, &mut |run| add_table(run, transaction))
+        runs.add_to(transaction, options)
     })
 }
 
@@ -133,6 +133,14 @@ impl<I: Iterator<Item = Result<R>>, R: RecordBatchReader> Runs<I, R> {
             self.has_ended = self.part.schema().fields() != self.schema.fields();
         }
         Ok(self.first.take())
+    }
+
+    /// Appends or upserts each run in turn.
+    fn add_to(self, transaction: &mut Transaction, options: &ImportOptions) -> Result<Imported> {
+        let (keys, mut parts) = (options.upsert_keys(transaction)?, UpsertedParts::default());
+        let mut note = |rows: &Frame| if later_wins(options) { Ok(()) } else { parts.note(rows, &keys) };
+        let done = self.read(options, &mut |run| add_table_showing(run, transaction, &mut note))?;
+        parts.check(transaction.schema(), &keys).map(|()| done)
     }
 
     /// Hands each run to `take`, and adds up the rows that it counts.

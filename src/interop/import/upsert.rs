@@ -5,10 +5,16 @@ use std::path::Path;
 
 use super::section::Section;
 use super::table::InputTable;
-use crate::frame::Frame;
+use super::{ImportOptions, names};
+use crate::frame::{Frame, describe_key};
 use crate::{Duplicates, Error, Result, Schema, Value, When};
 
 type Columns = BTreeSet<String>;
+
+/// Whether upserting the inputs one after the other settles a key that two of them have, as was asked.
+pub(super) fn later_wins(options: &ImportOptions) -> bool {
+    options.duplicates == Duplicates::Last && options.when != When::New
+}
 
 /// The inputs as tables that can be upserted one after the other, in each of which all have the same columns.
 pub(super) fn split<'a>(table: InputTable<'a>, store: &Schema, keys: &[String]) -> Result<Vec<InputTable<'a>>> {
@@ -17,7 +23,7 @@ pub(super) fn split<'a>(table: InputTable<'a>, store: &Schema, keys: &[String]) 
     }
     let (options, mut groups) = (table.options, Vec::<(Columns, Vec<Section<'_>>)>::new());
     // A later input then wins by coming later, so only neighbours are read together.
-    let later_wins = options.duplicates == Duplicates::Last && options.when != When::New;
+    let later_wins = later_wins(options);
     for mut section in table.sections {
         section.settle()?;
         let columns: Columns = section.fields().map(|field| field.name().to_owned()).collect();
@@ -58,6 +64,41 @@ pub(super) fn split<'a>(table: InputTable<'a>, store: &Schema, keys: &[String]) 
         }
     }
     groups.into_iter().map(|(_, sections)| InputTable::new(sections, Some(store), options)).collect()
+}
+
+/// The parts of a stream that have been upserted one after the other: the keys of each, and its other columns.
+#[derive(Default)]
+pub(super) struct UpsertedParts(Vec<(Frame, Columns)>);
+
+impl UpsertedParts {
+    pub(super) fn note(&mut self, rows: &Frame, keys: &[String]) -> Result<()> {
+        let names = rows.schema().fields().iter().map(|field| field.name().to_owned());
+        self.0.push((rows.select(keys)?, names.filter(|name| !keys.contains(name)).collect()));
+        Ok(())
+    }
+
+    /// Refuses two parts that set the same cell. `store` has the types that all the parts have led to.
+    pub(super) fn check(&self, store: &Schema, keys: &[String]) -> Result<()> {
+        if self.0.len() < 2 {
+            return Ok(());
+        }
+        let mut setters = HashMap::<Vec<Value>, Vec<&Columns>>::new();
+        for (rows, columns) in &self.0 {
+            for (row, key) in (0..).zip(keys_of(rows, store, keys)?) {
+                let earlier = setters.entry(key).or_default();
+                if let Some(name) = earlier.iter().find_map(|other| other.intersection(columns).next()) {
+                    let key = describe_key(rows, &names(keys), row)?;
+                    let message = format!(
+                        "two rows to upsert have the same key, {key}, in parts whose columns or types differ; \
+                         `duplicates` can then take only the last"
+                    );
+                    return Err(Error::invalid(message).in_column(name));
+                }
+                earlier.push(columns);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The key of each row, in the store's types.
