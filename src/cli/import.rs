@@ -137,8 +137,9 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
             ))
         }
         Error::Lossy { place, .. } if adds_rows && place.column().is_some() => Failure::Fault(format!(
-            "{error}; `newchunk column {} cast COLUMN TYPE` or --evolve widens it",
-            shown(&args.store)
+            "{error}; `newchunk column {} cast COLUMN TYPE`{} widens it",
+            shown(&args.store),
+            if args.evolve { "" } else { " or --evolve" }
         )),
         Error::AlreadyExists { .. } | Error::TableExists { .. } => {
             Failure::usage(format_args!("{error}; --append adds to it, and --force replaces it"))

@@ -34,6 +34,7 @@ fn evolving_takes_files_that_differ_and_never_makes_numbers_of_other_things() {
     sandbox.ok("column t.nck cast id i8");
     sandbox.write("word.csv", "id,n\n2,2\n3,many\n");
     sandbox.refuses("import word.csv t.nck --append --evolve", 1, &["word.csv, line 3, column \"n\""]);
+    assert!(!sandbox.run("import word.csv t.nck --append --evolve").stderr.contains("--evolve"));
     sandbox.write("ticks.csv", "id,day\n2,17\n");
     sandbox.refuses("import ticks.csv t.nck --append --evolve", 1, &["line 2, column \"day\""]);
     sandbox.write("a.csv", "id,day,n\n2,2024-01-02 10:00:00,2\n");

@@ -188,6 +188,7 @@ impl ImportOptions {
     fn inferring<'a>(&self, columns: impl Iterator<Item = &'a str>) -> Self {
         let mut options = self.clone();
         options.text.inferred.extend(columns.map(str::to_owned));
+        options.text.evolves = self.evolve;
         options
     }
 

@@ -46,6 +46,8 @@ pub struct TextOptions {
     pub(crate) stored_types: Vec<(String, DType)>,
     /// Columns that get their types from their values, though the table that they are added to has them.
     pub(crate) inferred: Vec<String>,
+    /// Whether the import widens columns where it can, so that advice need not suggest that.
+    pub(crate) evolves: bool,
 }
 
 impl TextOptions {
@@ -84,6 +86,8 @@ impl TextOptions {
     pub(super) fn wider_type_advice(&self, name: &str) -> &'static str {
         if self.asks_for_type(name) || type_named(&self.stored_types, name).is_some() {
             "give the column a wider type"
+        } else if self.evolves {
+            "change the column's type with `newchunk column STORE cast COLUMN TYPE`"
         } else {
             "widen the column with `newchunk column STORE cast COLUMN TYPE` or --evolve"
         }
