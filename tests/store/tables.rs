@@ -60,6 +60,20 @@ fn overwriting_a_table_replaces_only_that_one() {
 }
 
 #[test]
+fn the_columns_of_a_replaced_table_are_new_unless_they_have_the_same_name() {
+    let (_folder, store) = numbers_store(2);
+    let other = frame([column("note", DType::Utf8, ["a", "b"]), column("id", DType::I64, [0, 1])]);
+    let replace = named("main").overwrite(true);
+    let replaced = replace.create_with(store.path(), other.schema().clone(), |tx| tx.append(&other)).unwrap();
+    let diff = replaced.diff(store.snapshot().version()).unwrap();
+    assert_eq!((diff.removed_columns(), diff.added_columns()), (vec!["x"], vec!["note"]));
+    assert_eq!(diff.added().count().unwrap(), 0);
+
+    commit(&replaced, |tx| tx.add_filled_column(Field::new("later", DType::I8), 0));
+    assert_eq!(Vec::from_iter(reopened(&store).schema().fields().iter().map(Field::id)), [2, 0, 3]);
+}
+
+#[test]
 fn rows_that_move_in_one_table_are_no_conflict_in_another() {
     let (_folder, store) = numbers_store(10);
     let more = write(named("more"), &store, 0..5).unwrap();

@@ -45,6 +45,19 @@ pub(super) fn check_name(of: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// The schema for a table that replaces `old`, and the next free id. Only a column of the same name keeps its id, or a
+/// diff would take another for a renamed one.
+fn with_ids_after(old: &StoredTable, schema: &Schema) -> Result<(Schema, u32)> {
+    let (mut fields, mut next_id) = (Vec::new(), old.next_id);
+    for field in schema.fields() {
+        let id = old.schema.position(field.name()).map_or(next_id, |column| old.schema.fields()[column].id());
+        Error::check_limit("the number of columns ever added", id, u32::MAX - 1)?;
+        next_id = next_id.max(id + 1);
+        fields.push(field.clone().with_id(id));
+    }
+    Ok((Schema::keeping_ids(fields)?.with_metadata(schema.metadata().clone()), next_id))
+}
+
 impl Transaction {
     /// This transaction, for another table. Its changes to all tables make one commit.
     ///
@@ -143,8 +156,10 @@ impl Transaction {
             return Ok(());
         };
         self.state.use_table(id);
+        let (schema, next_id) = with_ids_after(&self.state.table, &schema)?;
         self.clear_table();
         self.start_table(schema);
+        self.state.table.next_id = next_id;
         self.state.table.moves = self.fresh_moves(true);
         self.summary.note_replaced(&self.state.table, "replace".to_owned());
         Ok(())
