@@ -77,7 +77,15 @@ impl Asked<'_, u64> {
             self.test_floats(hint, count, is_set, dice),
             self.total_integers(dice.pick(&[Number::Signed, Number::Signed, Number::Unsigned])(bits), wanted, &kept),
             self.total_floats(hint, wanted, &kept),
+            self.long_totals(),
         ])
+    }
+
+    /// A sum of narrow words outgrows a narrow accumulator only in a long chunk.
+    fn long_totals(&self) -> Result<(), Fault> {
+        let all = Self { rows: 0..self.input.values.len(), ..*self };
+        let widths = if all.rows.len() > u16::MAX.into() { &[8, 16, 32][..] } else { &[] };
+        widths.iter().try_for_each(|&bits| all.total_integers(Number::Unsigned(bits), None, all.values()))
     }
 
     fn low_bits<W: Word>(&self) -> Result<(), Fault> {

@@ -1,8 +1,9 @@
 //! The checks of one input.
 
 use std::ops::Range;
+use std::sync::Barrier;
 
-use super::failure::{Failure, Fault, attempt};
+use super::failure::{Failure, Fault, attempt, worst};
 use super::item::{Input, Item};
 use super::shapes::Dice;
 use super::{damage, shrink};
@@ -10,6 +11,8 @@ use crate::{Error, Parser, Registry, Selector, Writer};
 
 const LAGS: [usize; 2] = [3, 37];
 const SCAN_STEP: usize = 2048;
+const THREADS: usize = 4;
+const READS_IN_A_THREAD: usize = 200;
 /// What lies around a node in its buffer.
 const PADDING: u8 = 0xa5;
 /// Up to here every range of an input is read, and up to the next every row.
@@ -103,6 +106,24 @@ impl Subject {
         same_bytes(earlier, again.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?.as_ref())
     }
 
+    /// Reads one open node on several threads, as scans do.
+    pub(super) fn read_at_once<T: Item>(&self, input: &Input<'_, T>) -> Result<(), Fault> {
+        let (len, Some(encoded)) = (input.values.len(), self.encode(input)?) else { return Ok(()) };
+        let (stream, start) = (self.open::<T>(&encoded, len)?, Barrier::new(THREADS));
+        let read = |seed: usize| {
+            let (reader, mut dice) = (Reader { stream: &stream, bytes: &encoded.bytes, input }, Dice(seed as u64));
+            start.wait();
+            (0..READS_IN_A_THREAD.min(READS_IN_A_THREAD * MANY_ROWS / len).max(1)).try_for_each(|_| {
+                reader.range(telling_range(len, &mut dice)).and_then(|()| reader.row(dice.below(len)))
+            })
+        };
+        let outcomes = std::thread::scope(|scope| {
+            let threads = Vec::from_iter((0..THREADS).map(|seed| scope.spawn(move || read(seed))));
+            worst(threads.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+        });
+        outcomes.map_err(|fault| fault.noting("while other threads read it too"))
+    }
+
     fn estimate<T: Item>(&self, input: &Input<'_, T>) -> Result<(), Fault> {
         let once = || {
             let entry = self.registry.named(&self.codec)?;
@@ -172,6 +193,9 @@ impl Subject {
                 let reader = Reader { stream, bytes: &encoded.bytes, input: &Input { values: &values, ..*input } };
                 let near = row.saturating_sub(SOME_ROWS)..len.min(row + SOME_ROWS);
                 reader.range(near).and_then(|()| reader.row(row)).map_err(note)?;
+                // Clones of a chunk share its decoders, and only the one that is set gets a copy of the bytes.
+                let unchanged = Reader { stream, bytes: &original.bytes, input }.row(row);
+                unchanged.map_err(|fault| note(fault.noting("in the bytes that were not set")))?;
                 before.copy_from_slice(&encoded.bytes);
                 sets += 1;
             }
@@ -186,7 +210,6 @@ impl Subject {
         let reopened = self.open::<T>(&encoded, len);
         let reopened = reopened.and_then(|stream| Reader { stream: &stream, ..reader }.range(0..len));
         reopened.map_err(blame("when the bytes are opened again after sets"))?;
-        // Clones of a chunk share its decoders, and only the one that is set gets a copy of the bytes.
         Reader { stream, bytes: &original.bytes, input }.range(0..len).map_err(blame("after sets in a copy"))?;
         reader.at_random(&mut dice).map_err(|fault| fault.noting("after sets"))
     }

@@ -48,7 +48,7 @@ pub(super) fn pairings<T: Clone>(first: &T, second: &T) -> [Vec<T>; 2] {
 
 /// A value of a row.
 pub(super) trait Item: Clone + Ord + Send + Sync + 'static {
-    type Stream;
+    type Stream: Sync;
     const PLURAL: &'static str;
     /// The method that reads one row.
     const POINT_READ: &'static str;

@@ -10,13 +10,13 @@
 //!
 //! - be estimated without a panic, and be encoded to the same bytes every time;
 //! - read back with every bit, wherever the node lies in its buffer: whole, by ranges, by rows, by lists of rows and
-//!   at each narrow width;
+//!   at each narrow width, and on several threads at once;
 //! - take a set exactly, or refuse it and change nothing;
 //! - give the bounds, the answers to tests and the totals that its decoded values give;
 //! - give an error or any values once its bytes are cut or altered, and neither panic nor hang.
 //!
-//! Everything is seeded, so a failure repeats. The suite catches panics. To learn where they happen it adds a panic
-//! hook, once, which passes every other panic on to the hook before it.
+//! Everything is seeded, so a failure repeats, unless it is a race. The suite catches panics. To learn where they happen
+//! it adds a panic hook, once, which passes every other panic on to the hook before it.
 
 mod answers;
 mod damage;

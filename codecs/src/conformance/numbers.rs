@@ -100,6 +100,12 @@ pub(super) fn families() -> Vec<Family<u64>> {
         hint: sample_words(shape, 0, 0).1,
         rows: Box::new(move |len| sample_words(shape, len, len as u64 * SHAPES + shape).0),
     }));
+    all.push(Family::new("bytes with one outlier in twelve", Hint::Integer, |row, dice| {
+        dice.roll() >> if row % 12 == 11 { 24 } else { 56 }
+    }));
+    all.push(Family::new("prices with one outlier in twelve", Hint::F64, |row, dice| {
+        (dice.below(100_000) as f64 / if row % 12 == 11 { std::f64::consts::PI } else { 100.0 }).to_bits()
+    }));
     all
 }
 

@@ -97,6 +97,13 @@ pub(super) fn run<T: Item>(subject: &Subject, mut accepted: Vec<Accepted<T>>) ->
     for index in allowing(FULL) {
         trial(index).full_chunks(index == 0)?;
     }
+    // A count of outliers, or of the bytes in a block, overflows only in the kind that has many.
+    for index in (0..accepted.len()).filter(|&index| accepted[index].most_rows > LONGEST_BLOCK) {
+        trial(index).judge(&trial(index).rows(LONGEST_BLOCK), Preset::Fast, Depth::RoundTrip, "")?;
+    }
+    for &index in &favourites {
+        trial(index).threads(&accepted[index].base)?;
+    }
     // A codec may have a way of its own for each float.
     for hint in FLOAT_HINTS {
         if let Some(index) = accepted.iter().position(|it| it.family.hint == hint) {
@@ -279,6 +286,17 @@ impl<T: Item> Trial<'_, T> {
         Ok(())
     }
 
+    /// This is not shrunk, since it need not fail every time.
+    fn threads(&self, base: &[T]) -> Result<(), Failure> {
+        let (values, hint) = (self.rows(SECOND_LENGTHS[0]), self.family.hint);
+        for values in [&values[..], base] {
+            self.subject.read_at_once(&Input { values, hint, preset: Preset::Fast }).map_err(|fault| {
+                Failure::new(&self.subject.codec, &fault, T::sample(values, hint), &self.family.name)
+            })?;
+        }
+        Ok(())
+    }
+
     fn many_distinct(&self) -> Result<(), Failure> {
         let values = repeated(&self.rows(FULL + 3), 4 * (FULL + 3));
         self.judge(&values, Preset::Fast, Depth::RoundTrip, ", each four times").map(drop)
@@ -313,7 +331,7 @@ impl<T: Item> Trial<'_, T> {
     /// These have few distinct values where they can, since a plain dictionary may search its entries for each row.
     fn longest_chunks(&self, depth: Depth) -> Result<(), Failure> {
         let distinct = self.distinct(60);
-        let mut values = in_runs(&distinct, &[1, FULL + 1, 2, FULL]);
+        let mut values = in_runs(&distinct, &[1, FULL + 1, 2, FULL, FULL - 1, 1]);
         let varied = self.rows(61).into_iter().cycle();
         let runs_len = values.len();
         values.extend(varied.take(MAX_ROWS - runs_len));

@@ -126,6 +126,9 @@ pub(super) fn families() -> Vec<Family<Vec<u8>>> {
         hint: Hint::Integer,
         rows: Box::new(move |len| sample_strings(&sample_words(2, len, style).0, style)),
     }));
+    let sentence =
+        |_, dice: &mut Dice| Vec::from_iter((0..10 + dice.below(20)).map(|_| dice.pick(&WORDS))).join(" ").into();
+    all.push(Family::new("sentences", Hint::Integer, sentence));
     all
 }
 

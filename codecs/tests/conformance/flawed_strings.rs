@@ -23,6 +23,7 @@ enum Flaw {
     ParsesNumbers,
     ComparesSixteenBytes,
     CountsLengthsInTwoBytes,
+    CountsABlocksBytesInTwo,
     CountsSharedBytesInOne,
     CountsEntriesInTwoBytes,
     UnwrapsTheFirstByte,
@@ -61,6 +62,17 @@ impl Flaw {
                 Some(merged(strings, |it| [&it[..it.len().min(16)], &it.len().to_le_bytes()].concat()))
             }
             CountsLengthsInTwoBytes => each(&|string| string[..string.len() % (1 << 16)].into()),
+            CountsABlocksBytesInTwo => {
+                let mut stored = each(&<[u8]>::to_vec).filter(|_| strings.iter().all(|string| string.len() < 256))?;
+                for block in stored.chunks_mut(1024) {
+                    let mut end = 0;
+                    for string in block {
+                        end += string.len();
+                        string.truncate(if end < 1 << 16 { usize::MAX } else { 0 });
+                    }
+                }
+                Some(stored)
+            }
             CountsSharedBytesInOne => {
                 let shared = |row: usize| strings.get(row).iter().zip(strings.get(row - 1)).take_while(|(a, b)| a == b);
                 let lost = |row: usize| if row == 0 { 0 } else { shared(row).count() / 256 * 256 };
@@ -171,6 +183,7 @@ fn text_that_changes_is_caught() {
 #[test]
 fn flaws_of_long_text_are_caught() {
     assert_caught(CountsLengthsInTwoBytes, "decode", &["the start of 65536 bytes"]);
+    assert_caught(CountsABlocksBytesInTwo, "decode", &["found \"\""]);
     assert_caught(CountsSharedBytesInOne, "decode", &["the start of 256 bytes", "strings that share"]);
     assert_caught(CountsEntriesInTwoBytes, "decode", &["at row 65536"]);
 }

@@ -29,6 +29,8 @@ enum Flaw {
     ChecksOnlyTheSample,
     CountsRunsInAByte,
     CountsRunsInTwoBytes,
+    EndsARunOf65535Late,
+    CountsOutliersInAByte,
     CountsRowsInTwoBytes,
     BreaksInTheLongestChunk,
     BreaksUnderSmall,
@@ -46,9 +48,12 @@ enum Flaw {
     SetsTheNeighbourToo,
     RefusesAfterWriting,
     SetsOnlyInMemory,
+    CachesTheLastRow,
+    SharesOneBuffer,
     BoundsAsUnsigned,
     TestsWithoutTheLastRow,
     AddsUpUnwantedRows,
+    AddsUpNarrowWordsIn32Bits,
     TrustsItsCount,
     AllocatesByItsCount,
     AcceptsShortBytes,
@@ -98,6 +103,16 @@ impl Flaw {
             ChecksOnlyTheSample => each(&|word| word & 0xff).filter(|_| words.sample().iter().all(|&word| word < 256)),
             CountsRunsInAByte => Some(capped_runs(values, 255)),
             CountsRunsInTwoBytes => Some(capped_runs(values, 65_535)),
+            EndsARunOf65535Late => {
+                let stored = |run: &[u64]| vec![run[0] ^ u64::from(run.len() == 65_535); run.len()];
+                Some(values.chunk_by(|a, b| a == b).flat_map(stored).collect())
+            }
+            CountsOutliersInAByte => {
+                let outliers = Vec::from_iter((0..values.len()).filter(|&row| values[row] > 255));
+                let mut stored = values.to_vec();
+                outliers.iter().skip(255).for_each(|&row| stored[row] &= 255);
+                (outliers.len() * 10 < values.len()).then_some(stored)
+            }
             BreaksUnderSmall if preset == Preset::Small => each(&|word| word & !1),
             DropsTheLastOf1025 if values.len() % 1024 == 1 && values.len() > 1 => {
                 Some([&values[..values.len() - 1], &[0]].concat())
@@ -139,7 +154,7 @@ impl Codec for Flaw {
             AcceptsShortBytes => rest.min(8 * len),
             _ => 8 * len,
         })?;
-        Ok(Box::new(Decoder { flaw: *self, at, len, sets: Mutex::default() }))
+        Ok(Box::new(Decoder { flaw: *self, at, len, sets: Mutex::default(), last: Mutex::default() }))
     }
 }
 
@@ -148,16 +163,17 @@ struct Decoder {
     at: Range<usize>,
     len: usize,
     sets: Mutex<Vec<(usize, u64)>>,
+    last: Mutex<Option<(usize, u64)>>,
 }
 
 impl Decoder {
     fn word(&self, bytes: &[u8], row: usize) -> u64 {
-        let stored = bytes[self.at.clone()].as_chunks().0;
+        let (stored, place) = (bytes[self.at.clone()].as_chunks().0, bytes.as_ptr().addr() + 8 * row);
         let row = match self.flaw {
             AcceptsShortBytes if row >= stored.len() => return 0,
             CountsRowsInTwoBytes => row % (1 << 16),
             BreaksInTheLongestChunk if self.len == 1 << 20 => 0,
-            SetsOnlyInMemory if let Some(set) = self.sets.lock().unwrap().iter().rfind(|set| set.0 == row) => {
+            SetsOnlyInMemory if let Some(set) = self.sets.lock().unwrap().iter().rfind(|set| set.0 == place) => {
                 return set.1;
             }
             _ => row,
@@ -187,7 +203,24 @@ impl WordDecoder for Decoder {
     decode_at_every_width!();
 
     fn get(&self, bytes: &[u8], row: usize) -> Result<u64> {
-        Ok(self.word(bytes, row - usize::from(self.flaw == GetsTheNeighbour && row % 128 == 127)))
+        let word = self.word(bytes, row - usize::from(self.flaw == GetsTheNeighbour && row % 128 == 127));
+        let last = || self.last.lock().unwrap();
+        Ok(match self.flaw {
+            CachesTheLastRow => {
+                let mut last = last();
+                *last = last.filter(|last| last.0 == row).or(Some((row, word)));
+                last.unwrap().1
+            }
+            SharesOneBuffer => {
+                *last() = Some((row, word));
+                // Only the suite's threads have no name. A sleep lets another run, even on one core.
+                if std::thread::current().name().is_none() && self.len > 200 {
+                    std::thread::sleep(std::time::Duration::from_micros(50));
+                }
+                last().unwrap().1
+            }
+            _ => word,
+        })
     }
 
     fn gather(&self, bytes: &[u8], rows: &[u32], out: &mut [u64]) -> Result<bool> {
@@ -200,11 +233,16 @@ impl WordDecoder for Decoder {
     }
 
     fn set(&self, bytes: &mut [u8], row: usize, word: u64) -> bool {
+        let place = bytes.as_ptr().addr() + 8 * row;
         let mut put = |row: usize| bytes[self.at.clone()].as_chunks_mut().0[row] = word.to_le_bytes();
         match self.flaw {
             Sound | RefusesAfterWriting => put(row),
+            CachesTheLastRow => {
+                put(row);
+                *self.last.lock().unwrap() = None;
+            }
             SetsTheNeighbourToo => (row.saturating_sub(1)..=row).for_each(put),
-            SetsOnlyInMemory => self.sets.lock().unwrap().push((row, word)),
+            SetsOnlyInMemory => self.sets.lock().unwrap().push((place, word)),
             _ => return false,
         }
         self.flaw != RefusesAfterWriting
@@ -224,8 +262,19 @@ impl WordDecoder for Decoder {
         Ok(Some(Answer::new(passed)))
     }
 
-    fn totals(&self, bytes: &[u8], rows: Range<usize>, _: Option<&[u64]>, number: Number) -> Result<Option<Totals>> {
+    fn totals(
+        &self,
+        bytes: &[u8],
+        rows: Range<usize>,
+        wanted: Option<&[u64]>,
+        number: Number,
+    ) -> Result<Option<Totals>> {
         let each = rows.map(|row| Totals::repeated(number, self.word(bytes, row), 1));
+        if self.flaw == AddsUpNarrowWordsIn32Bits && number.bits() <= 16 && wanted.is_none() {
+            let mut totals = each.fold(Totals::default(), Totals::merged);
+            totals.sum = (totals.sum as i32).into();
+            return Ok(Some(totals));
+        }
         Ok((self.flaw == AddsUpUnwantedRows).then(|| each.fold(Totals::default(), Totals::merged)))
     }
 }
@@ -267,6 +316,8 @@ fn flaws_of_long_inputs_are_caught() {
     assert_caught(ChecksOnlyTheSample, "decode", &["more */", "with one"]);
     assert_caught(CountsRunsInAByte, "decode", &["at row 255"]);
     assert_caught(CountsRunsInTwoBytes, "decode", &["in long runs", "/* 655"]);
+    assert_caught(EndsARunOf65535Late, "decode", &["in long runs"]);
+    assert_caught(CountsOutliersInAByte, "decode", &["one outlier in twelve"]);
     assert_caught(DropsTheLastOf1025, "decode", &["at row 1024"]);
     assert_caught(CountsRowsInTwoBytes, "decode", &["at row 65536"]);
     assert_caught(CountsRepeatedEntriesInTwoBytes, "decode", &["each four times"]);
@@ -297,6 +348,13 @@ fn flaws_of_sets_are_caught() {
     assert_caught(SetsTheNeighbourToo, "set", &["at row 0", "setting row 1"]);
     assert_caught(RefusesAfterWriting, "set", &["refused, and changed bytes"]);
     assert_caught(SetsOnlyInMemory, "set", &["opened again"]);
+    assert_caught(CachesTheLastRow, "set", &["the bytes that were not set"]);
+}
+
+#[test]
+fn a_decoder_that_threads_cannot_share_is_caught() {
+    let message = check(SharesOneBuffer).unwrap_err().to_string();
+    assert!(message.contains("fails in `get`") && message.contains("while other threads read"), "{message}");
 }
 
 #[test]
@@ -304,6 +362,8 @@ fn wrong_answers_are_caught() {
     assert_caught(BoundsAsUnsigned, "bounds", &["lies outside 0..="]);
     assert_caught(TestsWithoutTheLastRow, "test", &["is expected to pass, and fails"]);
     assert_caught(AddsUpUnwantedRows, "totals", &["totals of integers differ", "the wanted ones"]);
+    let message = check(AddsUpNarrowWordsIn32Bits).unwrap_err().to_string();
+    assert!(message.contains("totals of integers differ") && message.contains("Unsigned(16)"), "{message}");
 }
 
 #[test]
