@@ -1,5 +1,5 @@
 //! The stored forms of a tensor: a descriptor and tile bodies for the store, and one buffer for serde.
-//! docs/tensors.md gives the bytes.
+//! docs/format.md gives the bytes.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 

@@ -204,7 +204,7 @@ impl Tile {
         self.positions.iter().try_for_each(|positions| decode_positions(positions, extents).map(drop))
     }
 
-    /// The stored form, which docs/tensors.md describes.
+    /// The stored form, which docs/format.md describes.
     pub fn to_body(&self) -> Result<Vec<u8>> {
         let mut body = vec![if self.positions.is_some() { LISTED } else { WHOLE }];
         put_varint(&mut body, self.values.len() as u64);

@@ -6,7 +6,7 @@ use super::wire::{take_byte, take_bytes};
 use super::{DType, Field, Schema, Value};
 use crate::{Error, Result};
 
-/// Items of the note, whose bytes docs/arrow.md gives.
+/// Items of the note, whose bytes docs/format-chunk.md gives.
 pub(crate) const FORM: u8 = 1;
 pub(crate) const EXTENSION_NAME: u8 = 5;
 pub(crate) const EXTENSION_METADATA: u8 = 6;

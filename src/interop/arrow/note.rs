@@ -1,4 +1,4 @@
-//! What a field remembers of its Arrow type beyond its [`DType`](crate::DType). docs/arrow.md gives the bytes.
+//! What a field remembers of its Arrow type beyond its [`DType`](crate::DType). docs/format-chunk.md gives the bytes.
 
 use arrow_schema::DataType;
 
