@@ -38,14 +38,19 @@ HUGE = (1 << 62) - 1
 Case = tuple[str, str, bytes, list[str]]
 IMPORT = ["import", "FILE", "out.nck"]
 EXPORT = ["export", "FILE", "out.arrow"]
-# The command reads no chunks on their own, so a case without arguments runs this.
-READ_CHUNK = """
+SALVAGE = ["backup", "FILE", "out.nck", "--salvage"]
+
+# The command reads no chunks or partitions on their own, so their cases give Python one of these.
+IN_PYTHON = """
 import sys, newchunk
+data = open("t", "rb").read()
 try:
-    newchunk.Chunk.from_bytes(open("t", "rb").read()).to_numpy()
+    {}
 except (newchunk.Error, ValueError) as error:
     sys.exit(str(error))
 """
+READ_CHUNK = ["-c", IN_PYTHON.format("newchunk.Chunk.from_bytes(data).to_numpy()")]
+READ_PARTITION = ["-c", IN_PYTHON.format("newchunk._native.open_partition(data, False, [], None)")]
 
 
 def varint(number: int) -> bytes:
@@ -77,6 +82,8 @@ def text_cases() -> Iterator[Case]:
         "deep objects.jsonl": b'{"a":' * (long // 5) + b"\n",
         "a line of values.jsonl": b'{"a":[' + b"0," * (long // 2) + b"0]}\n",
         "a line of keys.jsonl": b"{" + b'"a":0,' * (long // 6) + b'"a":0}\n',
+        "an endless item.json": b'[{"a":[' + b"0," * ROW_BYTES,
+        "a deep item.json": b'[{"a":' + b"[" * (long // 2) + b"]" * (long // 2) + b"}]",
         "a tree of keys.jsonl": nested(6, 10) + b"\n",
     }
     for name, text in files.items():
@@ -133,6 +140,7 @@ def tensor_cases() -> Iterator[Case]:
     }
     for name, header in headers.items():
         yield f"safetensors: {name}", "t.safetensors", struct.pack("<Q", len(header)) + header, IMPORT
+    yield "safetensors: a deep index", "m.safetensors.index.json", b'{"a":' * 100_000, IMPORT
     yield "safetensors: a huge header", "t.safetensors", struct.pack("<Q", (1 << 31) - 1) + b"{", IMPORT
 
 
@@ -248,6 +256,10 @@ def store_cases() -> Iterator[Case]:
         "a chunk of wide NAs": store(b"\x26" + varint(1 << 28), groups(1, most) + piece, b"\1"),
         "a deep cascade": store(i64, groups(1, 1) + piece, b"\0" + b"\x0b\0\1" * 40 + b"\2\0"),
         "a huge value": store(binary, groups(1, 1) + piece, b"\0\1\2" + varint(2 * HUGE)),
+        "a huge count of bases": store(i64, groups(1, 1) + b"\5\0\1\0" + sized(b"\x80\1" + varint(HUGE))),
+        "a huge count of tables": store(i64, b"\x15\1" + varint(HUGE)),
+        "a huge key": store(i64, b"\6" + varint(HUGE)),
+        "a huge tag": store(i64, b"\x16\1\0\0\0" + varint(HUGE)),
     }
     for name, data in files.items():
         yield f"store: {name}", "t.nck", data, EXPORT
@@ -268,8 +280,18 @@ def store_cases() -> Iterator[Case]:
         "an open quote": "a = '" + "x" * 100_000,
         "a huge name": "b" * 100_000 + " = 1",
         "a huge number": "a = " + "9" * 100_000 + "e",
+        "deep arithmetic": "a = " + "-(" * 40_000,
+        "a deep list": "a = " + "[" * 100_000,
+        "too many places": "a" + " * 0.1" * 20_000 + " = 1",
     }.items():
         yield f"filter: {name}", "t.nck", table, [*EXPORT, "--where", text]
+        yield f"update: {name}", "t.nck", table, ["update", "FILE", f"a = {text}"]
+    texts = store(b"\x13", na_row)
+    yield "filter: a huge pattern", "t.nck", texts, [*EXPORT, "--where", "a like '%" + "x_" * 50_000 + "%'"]
+    yield "store: a long tag", "t.nck", table, ["tag", "FILE", "x" * 100_000]
+    yield "store: a long table name", "t.nck", table, ["table", "FILE", "rename", "main", "x" * 100_000]
+    yield "store: a long message", "t.nck", table, ["delete", "FILE", "--where", "a = 0", "-m", "x" * 100_000]
+    yield "store: a salvage of a huge record", "t.nck", table[:1024] + struct.pack("<Q", 0) + varint(HUGE), SALVAGE
 
 
 def chunk_cases() -> Iterator[Case]:
@@ -288,7 +310,26 @@ def chunk_cases() -> Iterator[Case]:
         "a deep type": chunk((b"\x30" + field(b"")) * 50_000 + i64, 1, b"\1"),
     }
     for name, data in chunks.items():
-        yield f"chunk: {name}", "t", data, []
+        yield f"chunk: {name}", "t", data, READ_CHUNK
+
+
+def partition_cases() -> Iterator[Case]:
+    def partition(*fields: bytes) -> bytes:
+        content = b"\1" + b"".join(fields)
+        return content + struct.pack("<I", google_crc32c.value(content))
+
+    count, none, some = struct.Struct("<Q").pack, b"\0", b"\1"
+    # A path, a snapshot's id and no table. The scan's columns, range, rows and filter follow.
+    start = bytes(4) + count(1) + b"t" + bytes(40) + none
+    partitions = {
+        "a huge path": partition(bytes(4), count(HUGE)),
+        "a huge count of columns": partition(start, some, count(HUGE)),
+        "a huge count of rows": partition(start, none, none, some, count(HUGE)),
+        "a huge filter": partition(start, none * 3, some, count(HUGE)),
+        "a deep filter": partition(start, none * 3, some, count(100_000), b"(" * 100_000),
+    }
+    for name, data in partitions.items():
+        yield f"partition: {name}", "t", data, READ_PARTITION
 
 
 def run(command: list[str], folder: str) -> tuple[int, float, str]:
@@ -307,12 +348,13 @@ def run(command: list[str], folder: str) -> tuple[int, float, str]:
 
 def main(program: str, word: str = "") -> int:
     failures, slowest, count = 0, 0.0, 0
-    for cases in [text_cases, tensor_cases, arrow_cases, store_cases, chunk_cases]:
+    for cases in [text_cases, tensor_cases, arrow_cases, store_cases, chunk_cases, partition_cases]:
         for name, file, data, arguments in (case for case in cases() if word in case[0]):
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, file).write_bytes(data)
-                command = [os.path.abspath(program), *(file if part == "FILE" else part for part in arguments)]
-                status, seconds, message = run(command if arguments else [sys.executable, "-c", READ_CHUNK], folder)
+                runner = sys.executable if arguments[0] == "-c" else os.path.abspath(program)
+                command = [runner, *(file if part == "FILE" else part for part in arguments)]
+                status, seconds, message = run(command, folder)
             passed = (
                 status in (1, 2)
                 and seconds < SECONDS

@@ -39,6 +39,9 @@ pub const MAX_FILTER_DEPTH: usize = 128;
 /// Characters between two `%` of a `like` pattern, if `_` is among them. Each 64 cost one step for a character of text.
 pub const MAX_LIKE_PART_CHARS: usize = 1 << 14;
 
+/// Digits of a decimal in arithmetic, and so places after its point.
+pub const MAX_DECIMAL_DIGITS: usize = 76;
+
 /// Bytes that describe a partition to another process: its filter, and 8 for each row that it takes by number.
 pub const MAX_PARTITION_BYTES: usize = 1 << 28;
 
@@ -149,6 +152,12 @@ pub const MAX_DELETE_MASK_BYTES: usize = 1 << 28;
 
 /// Tables in a store.
 pub const MAX_TABLES: usize = 1 << 12;
+
+/// Tables that a store has ever had, and columns that a table has. No id is given out twice.
+pub const MAX_IDS: usize = u32::MAX as usize - 1;
+
+/// Bytes of relaxed commits that no sync has covered. It bounds what opening must check, and is part of the format.
+pub const MAX_UNSYNCED_BYTES: usize = 1 << 20;
 
 /// Bytes in the name of a table or of a tag.
 pub const MAX_NAME_BYTES: usize = 255;

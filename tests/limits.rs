@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use newchunk::limits::*;
-use newchunk::{Column, DType, Error, Field, NewChunk, Result, Schema, Shape, Store, Tensor, TensorOptions, Value};
+use newchunk::{
+    Column, DType, Error, Field, Frame, NewChunk, Result, Schema, Shape, Store, StoreOptions, Tensor, TensorOptions,
+    Value,
+};
 
 /// What is made from `limit` works, and what is made from one more is refused in its name.
 #[track_caller]
@@ -33,7 +36,7 @@ fn the_manual_states_every_limit() {
         MAX_RECORD_BYTES MAX_SCHEMA_BYTES MAX_DELETE_MASK_BYTES MAX_TEXT_ROW_BYTES MAX_JSON_VALUES MAX_JSON_COLUMNS
         MAX_JSON_KEYS MAX_JSON_FIELDS MAX_RECORD_BATCH_ROWS MAX_NOTED_ENTRY_BYTES MAX_FOLDER_DEPTH MAX_NPY_HEADER_BYTES
         MAX_NPY_ELEMENT_BYTES MAX_SAFETENSORS_HEADER_BYTES MAX_LIKE_PART_CHARS MAX_PARTITION_BYTES MAX_BASES
-        MAX_TABLES MAX_NAME_BYTES MAX_MESSAGE_BYTES
+        MAX_TABLES MAX_NAME_BYTES MAX_MESSAGE_BYTES MAX_FETCH_BYTES MAX_DECIMAL_DIGITS MAX_IDS MAX_UNSYNCED_BYTES
     );
     assert_eq!(limits.len(), include_str!("../src/limits.rs").matches("pub const MAX_").count());
     let manual = include_str!("../docs/limits.md").replace(',', "");
@@ -81,11 +84,28 @@ fn stores() {
     store.verify().unwrap();
 }
 
+#[test]
+fn tables_of_a_store() {
+    let schema = schema_of(DType::I8).unwrap();
+    let mut tx = Store::in_memory(schema.clone()).unwrap().begin().unwrap();
+    (1..MAX_TABLES).for_each(|nth| tx.create_table(&format!("table {nth}"), schema.clone()).unwrap());
+    assert_refused_past(MAX_TABLES, tx.create_table("one more", schema));
+    assert_eq!(tx.commit().unwrap().table_names().count(), MAX_TABLES);
+}
+
+#[test]
+fn expressions_and_partitions() {
+    let table = Frame::new([Column::from_slice("x", &[0i8]).unwrap()]).unwrap();
+    assert_holds_at(MAX_DECIMAL_DIGITS, |places| {
+        table.scan().filter(format!("x{} = 0", " * 0.1".repeat(places)).parse()?).count()
+    });
+    assert_refused_past(MAX_PARTITION_BYTES, StoreOptions::new().open_partition(&vec![0; MAX_PARTITION_BYTES + 1]));
+}
+
 #[cfg(all(feature = "text-files", feature = "tensor-files"))]
 mod files {
     use std::fs;
 
-    use newchunk::Frame;
     use newchunk::interop::{ImportOptions, Input, TensorFile, read_frame};
 
     use super::*;

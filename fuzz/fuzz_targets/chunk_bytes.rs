@@ -1,7 +1,9 @@
-//! Arbitrary bytes as a chunk, with the checksum repaired, through every read. Errors are fine; panics are not.
+//! Arbitrary bytes as a chunk, with the checksum repaired, or as a dependant and its bases, through every read. Errors
+//! are fine; panics are not.
 
 #![no_main]
 
+use newchunk::codecs::references::conformance::read_bundle;
 use newchunk::{Chunk, Native, NewChunk};
 use newchunk_fuzz::chunks::support::{resealed, value_of};
 
@@ -14,6 +16,9 @@ fn typed_reads<T: Native>(chunk: &Chunk, zero: T) {
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    if !input.starts_with(b"NCc") {
+        return drop(read_bundle(input));
+    }
     let Ok(mut chunk) = Chunk::from_bytes(resealed([input, &[0; 4]].concat())) else { return };
     let (len, dtype) = (chunk.len(), chunk.dtype().clone());
     let _ = chunk.codec_tree().map(|tree| tree.to_string());

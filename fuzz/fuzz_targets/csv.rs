@@ -1,13 +1,15 @@
-//! Arbitrary bytes as CSV or JSON Lines, under any options. What is read must come back from an export in that format.
+//! Arbitrary bytes as CSV or JSON Lines, under any options. What is read must come back from an export in that format,
+//! and lines of JSON must give what an array of them gives.
 
 #![no_main]
 
 use std::fs;
+use std::path::Path;
 
 use newchunk::interop::{
-    DateOrder, ExportOptions, Format, ImportOptions, Input, Observer, Output, Quoting, export, read_frame,
+    DateOrder, ExportOptions, Format, ImportOptions, Input, Observer, Output, Quoting, export, import_into, read_frame,
 };
-use newchunk::{Frame, Value};
+use newchunk::{DType, Field, Frame, Schema, Store, Value};
 
 const TYPES: [&str; 12] = [
     "i8",
@@ -39,6 +41,7 @@ fn options_of([form, flags, typed]: [u8; 3]) -> ImportOptions {
     text.decimal_mark = flag(4).then_some(',');
     text.date_order = flag(5).then(|| "dmy".parse::<DateOrder>().unwrap());
     text.na = flag(6).then(|| vec!["-".to_owned()]);
+    text.comment = (form >= 128).then_some('#');
     text.skip_lines = flag(7).then_some(1);
     let dtype = usize::from(typed).checked_sub(1).and_then(|nth| TYPES.get(nth));
     text.types.extend(dtype.map(|dtype| ("n".to_owned(), dtype.parse().unwrap())));
@@ -63,15 +66,40 @@ fn cells(frame: &Frame) -> Vec<(String, Vec<Option<String>>)> {
     columns.map(|column| (column.name().to_owned(), column.values().unwrap().iter().map(printed).collect())).collect()
 }
 
+/// The text as one array, if each of its lines is a JSON object.
+fn as_array(text: &[u8]) -> Option<String> {
+    let lines = Vec::from_iter(str::from_utf8(text).ok()?.lines());
+    let is_object = |line: &&str| serde_json::from_str(line).is_ok_and(|value: serde_json::Value| value.is_object());
+    (lines.iter().all(is_object) && !text.contains(&b'\r')).then(|| format!("[{}]", lines.join(",")))
+}
+
+/// Appends the file to a table that may grow for it. The row that is there must stay, and a refusal must change nothing.
+fn append(source: &Path, mut options: ImportOptions) {
+    let store = Store::in_memory(Schema::new([Field::new("n", DType::I8)]).unwrap()).unwrap();
+    let mut tx = store.begin().unwrap();
+    tx.push_row(&[Value::I8(7)]).unwrap();
+    options.evolve = true;
+    let added = import_into(&mut tx, &[source.into()], &options).map_or(0, |imported| imported.inserted);
+    let table = tx.commit().unwrap();
+    assert_eq!((table.len(), table.value("n", 0).unwrap().cast(&DType::I8).unwrap()), (1 + added, Value::I8(7)));
+}
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&settings, text)) = input.split_first_chunk() else { return };
     let (folder, options) = (tempfile::tempdir().unwrap(), options_of(settings));
     let (source, copy) = (folder.path().join("source"), folder.path().join("copy"));
     fs::write(&source, text).unwrap();
-    let Ok(frame) = read_frame(&[Input::Path(source)], &options) else { return };
+    if settings[2] >= 224 {
+        return append(&source, options);
+    }
+    let Ok(frame) = read_frame(&[Input::from(&source)], &options) else { return };
     let expected = cells(&frame);
     if frame.is_empty() {
         return;
+    }
+    if let Some(array) = as_array(text).filter(|_| settings == [1, 0, 0]) {
+        fs::write(&source, array).unwrap();
+        assert_eq!(cells(&read_frame(&[Input::Path(source)], &options).unwrap()), expected);
     }
     let mut export_options = ExportOptions::default();
     export_options.format = options.format;

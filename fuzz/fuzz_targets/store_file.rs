@@ -1,56 +1,63 @@
-//! Arbitrary bytes as a store, through every read, a check, edits and a compaction. Errors are fine; panics are not.
+//! Arbitrary bytes as a store, through reads of its tables, tensors and versions, an edit, a compaction and a salvage.
+//! A store that passes `verify` must give the same values by every way in, and keep them in a copy.
 //!
 //! Under `cfg(fuzzing)` the store takes every checksum to be right, so a mutated file reaches the parsers.
 
 #![no_main]
 
-use newchunk::{Column, CompactOptions, DType, Field, Frame, Result, Snapshot, Store, Tensor, Transaction, Value, col};
+use std::io;
+use std::ops::Range;
+
+use newchunk::{
+    CompactOptions, DType, Field, RangeSource, Result, Snapshot, Store, StoreOptions, Transaction, Update, Value, col,
+};
 use newchunk_fuzz::disk::{Disk, PATH};
+use newchunk_fuzz::reads::{cells, read_table, read_tensor};
+use newchunk_fuzz::support::Rng;
 
-/// A few bytes can hold millions of equal values. Reading them all would leave no time for other inputs.
-const FEW: u64 = 2000;
+const COPY: &str = "/disk/copy.nck";
 
-fn read_column(table: &Frame, column: &Column) {
-    let (name, last) = (column.name(), table.len().saturating_sub(1));
-    let _ = (column.is_na(last), column.labels(), column.byte_len());
-    let _ = column.chunk_at(last).and_then(|chunk| chunk.leaves());
-    let near = table.scan().columns([name]).rows(last.saturating_sub(20)..table.len());
-    if let Ok(value) = column.value(last) {
-        let _ = near.clone().filter(col(name).eq(&value)).to_frame();
-        let _ = near.filter(col(name).gt(value).or(col(name).is_null())).skipping(false).count();
+/// Checks what the store promises of the ranges that it asks for.
+struct Ranges(Vec<u8>);
+
+impl RangeSource for Ranges {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.0.len() as u64)
     }
-    if table.len() <= FEW {
-        let _ = (column.values(), column.rollups(), column.histogram(4));
+
+    fn read_ranges(&self, ranges: &[Range<u64>]) -> io::Result<Vec<Vec<u8>>> {
+        assert!(ranges.iter().all(|range| !range.is_empty()) && ranges.is_sorted_by(|a, b| a.end <= b.start));
+        Ok(ranges.iter().map(|range| self.0[range.start as usize..range.end as usize].to_vec()).collect())
     }
 }
 
-fn is_small(tensor: &Tensor) -> bool {
-    let cells = tensor.tile_shape().iter().fold(1, |cells: u64, &extent| cells.saturating_mul(extent));
-    tensor.element_count().max(cells).saturating_mul(tensor.dtype().width().unwrap_or(8) as u64) <= 8 * FEW
+/// Says whether the version is small enough to go through all of it.
+fn read(snapshot: &Snapshot, rng: &mut Rng) -> bool {
+    let tables = snapshot.table_names().filter_map(|name| snapshot.table_named(name).ok());
+    let tensors = snapshot.tensor_names().filter_map(|name| snapshot.tensor(name).ok());
+    let small = tables.map(|table| read_table(&table, rng.below(64))).chain(tensors.map(|tensor| read_tensor(&tensor)));
+    Vec::from_iter(small).iter().all(|&small| small)
 }
 
-/// Says whether the store is small enough to go through all of it.
-fn read(snapshot: &Snapshot) -> bool {
-    let _ = (snapshot.row(0), snapshot.take(&[snapshot.len() / 2, 0, 0]));
-    snapshot.columns().iter().take(12).for_each(|column| read_column(snapshot, column));
-    let mut small = snapshot.len() <= FEW;
-    for tensor in snapshot.tensor_names().filter_map(|name| snapshot.tensor(name).ok()) {
-        let _ = (tensor.value(&vec![0; tensor.dims().len()]), tensor.stored_tiles(), tensor.byte_len());
-        small &= is_small(&tensor);
-        if small {
-            let _ = tensor.read_values(&[]);
-        }
+/// The values of all tables and tensors.
+fn contents(snapshot: &Snapshot) -> Result<Vec<(String, Vec<Value>)>> {
+    let mut all = Vec::new();
+    for name in snapshot.table_names() {
+        all.extend(cells(snapshot.table_named(name)?.table())?);
     }
-    small
+    for name in snapshot.tensor_names() {
+        all.push((name.to_owned(), snapshot.tensor(name)?.read_values(&[])?));
+    }
+    Ok(all)
 }
 
-fn edit(tx: &mut Transaction, old: &Snapshot, choice: usize) -> Result<()> {
+fn edit(tx: &mut Transaction, old: &Snapshot, version: u64, rng: &mut Rng) -> Result<()> {
     for name in old.tensor_names() {
         let _ = tx.update_tensor(name, |tensor| tensor.set(&vec![0; tensor.dims().len()], tensor.fill().clone()));
     }
     let (fields, last) = (old.schema().fields(), old.len().saturating_sub(1));
-    let Some(name) = fields.get(choice / 8 % fields.len().max(1)).map(Field::name) else { return Ok(()) };
-    match choice % 8 {
+    let Some(name) = fields.get(rng.below(fields.len().max(1))).map(Field::name) else { return Ok(()) };
+    match rng.below(14) {
         0 => tx.push_row(&old.row(0)?),
         1 => tx.append(old),
         2 => tx.delete(&[last, 0]).map(drop),
@@ -58,26 +65,55 @@ fn edit(tx: &mut Transaction, old: &Snapshot, choice: usize) -> Result<()> {
         4 => tx.set_where(name, &col(name).is_not_null(), Value::Na).map(drop),
         5 => tx.upsert(&old.slice(0..1)?, &[name]).map(drop),
         6 => tx.add_filled_column(Field::new("new", DType::I8), 1).and_then(|()| tx.drop_column(name)),
-        _ => tx.cast_column(name, DType::Utf8),
+        7 => tx.cast_column(name, DType::Utf8),
+        8 => tx.update(&Update::new().set(name, col(name) + 1)).map(drop),
+        9 => tx.set_key(&[name]),
+        10 => tx.create_index(name).and_then(|()| tx.rebuild_indexes()),
+        11 => tx.tag("new", version),
+        12 => tx.create_table("new", old.schema().clone()).and_then(|()| tx.drop_table(old.table_name()?)),
+        _ => tx.restore(version),
     }
 }
 
-fn change(store: &Store, choice: usize) -> Result<()> {
+fn change(store: &Store, version: u64, rng: &mut Rng) -> Result<()> {
     let (old, mut tx) = (store.snapshot(), store.begin()?);
-    let _ = edit(&mut tx, &old, choice);
+    let _ = edit(&mut tx, &old, version, rng);
     let _ = tx.commit();
-    let key = old.schema().fields().first().filter(|_| choice.is_multiple_of(3));
-    store.compact_with(&CompactOptions::new().sort_by(key.map(Field::name)))
+    let key = old.schema().fields().first().filter(|_| rng.one_in(3));
+    store.compact_with(&CompactOptions::new().sort_by(key.map(Field::name)).prune_labels(rng.one_in(3)))
+}
+
+/// `other` has been made from `store`, or is the same bytes.
+fn compare(store: &Store, other: &Store) {
+    let found = contents(&other.snapshot());
+    if store.verify().is_ok() {
+        assert!(found.unwrap() == contents(&store.snapshot()).unwrap());
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let choice = input.iter().map(|&byte| usize::from(byte)).sum::<usize>();
-    let options = Disk::holding(input.to_vec()).options().mapped(input.len().is_multiple_of(2));
-    let Ok(store) = options.open(PATH) else { return };
-    if read(&store.snapshot()) {
-        let _ = store.verify();
-        if change(&store, choice).is_ok() {
-            options.open(PATH).expect("a store that was just written opens");
+    let rng = &mut Rng(crc32c::crc32c(input).into());
+    let options = Disk::holding(input.to_vec()).options().mapped(rng.one_in(2)).relaxed(rng.one_in(4));
+    let Ok(store) = options.open(PATH) else {
+        if let Ok((copy, _)) = options.salvage(PATH, COPY) {
+            assert_eq!(options.open(COPY).unwrap().snapshot().id(), copy.snapshot().id());
         }
+        return;
+    };
+    let history = store.history().unwrap_or_default();
+    let version = history.get(rng.below(history.len().max(1))).map_or(1, |commit| commit.version());
+    let earlier = store.snapshot_at(version).ok().filter(|_| rng.one_in(3));
+    if !read(&store.snapshot(), rng) || earlier.is_some_and(|earlier| !read(&earlier, rng)) {
+        return;
+    }
+    match rng.below(6) {
+        0 => StoreOptions::new()
+            .open_ranges("ranges", Ranges(input.to_vec()))
+            .iter()
+            .for_each(|far| compare(&store, far)),
+        1 => store.backup(COPY).iter().for_each(|_| compare(&store, &options.open(COPY).unwrap())),
+        2 => drop(store.diff(version).map(|diff| [diff.added(), diff.changed_from()].map(|scan| scan.to_frame()))),
+        _ if change(&store, version, rng).is_ok() => drop(options.open(PATH).expect("a store that was just written")),
+        _ => {}
     }
 });

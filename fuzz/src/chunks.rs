@@ -14,12 +14,19 @@ pub fn codec_of(number: u8) -> Option<String> {
     registry.names().nth(usize::from(number % 32)).map(String::from)
 }
 
+/// The flat type of this number.
+pub fn type_of(number: u8) -> DType {
+    let mut types = support::flat_types();
+    types.swap_remove(usize::from(number) % types.len())
+}
+
 /// An input is a type, a codec, a form, and then the words. The bits of the form, from the lowest, give the width of a
 /// word (three), the preset, whether there are NAs, and whether the words repeat to fill more than a block (three).
 pub struct Case<'a> {
     pub dtype: DType,
     pub options: CompressOptions,
-    pub values: Vec<Value>,
+    /// `None` for NA.
+    pub words: Vec<Option<u64>>,
     /// The bytes that the values were made of.
     pub data: &'a [u8],
 }
@@ -27,8 +34,6 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(input: &'a [u8]) -> Option<Self> {
         let (&[dtype, codec, form], data) = input.split_first_chunk()?;
-        let types = support::flat_types();
-        let dtype = types[usize::from(dtype) % types.len()].clone();
         let options =
             CompressOptions::new(if form & 8 == 0 { Preset::Fast } else { Preset::Small }).with_lags(&[3, 16]);
         let options = match codec_of(codec) {
@@ -36,13 +41,13 @@ impl<'a> Case<'a> {
             None => options,
         };
         let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-        let value = |bytes: &[u8]| match bytes[0] {
-            0xaa if form & 16 != 0 => Value::Na,
-            _ => support::value_of(&dtype, word(bytes)),
-        };
-        let words = data.chunks(usize::from(form % 8) + 1);
+        let is_na = |bytes: &[u8]| bytes[0] == 0xaa && form & 16 != 0;
+        let words = data.chunks(usize::from(form % 8) + 1).map(|bytes| (!is_na(bytes)).then(|| word(bytes)));
         let rows = if form >> 5 == 7 { LONG_ROWS } else { words.len() };
-        let values = words.cycle().take(rows).map(value).collect();
-        Some(Self { dtype, options, values, data })
+        Some(Self { dtype: type_of(dtype), options, words: words.cycle().take(rows).collect(), data })
+    }
+
+    pub fn values(&self) -> Vec<Value> {
+        self.words.iter().map(|word| word.map_or(Value::Na, |word| support::value_of(&self.dtype, word))).collect()
     }
 }

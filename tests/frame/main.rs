@@ -16,3 +16,4 @@ mod partitions;
 mod rollups;
 mod scans;
 mod support;
+mod totals;

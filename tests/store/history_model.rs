@@ -9,7 +9,7 @@ use crate::model::Model;
 use crate::support::{Contents, Rng};
 
 /// One version: its tables by name, and its tensors and metadata.
-type Picture = (Vec<(String, Contents)>, Contents);
+pub type Picture = (Vec<(String, Contents)>, Contents);
 
 /// Every version that a store has, and its tags.
 pub type Pictures = (BTreeMap<u64, Picture>, BTreeMap<String, u64>);
@@ -71,7 +71,12 @@ impl History {
         (self.versions.iter().map(|(&number, version)| (number, version.picture())).collect(), self.tags.clone())
     }
 
-    fn last(&self) -> u64 {
+    /// What the store should hold at a version that it has.
+    pub fn picture_at(&self, version: u64) -> Picture {
+        self.versions[&version].picture()
+    }
+
+    pub fn last(&self) -> u64 {
         self.versions.keys().next_back().copied().unwrap_or(0)
     }
 
@@ -186,7 +191,7 @@ impl History {
     }
 
     /// Checks that the first table's diff leads from an earlier version to this one, and holds no row that stayed.
-    fn check_diff(&mut self, store: &Store) {
+    pub fn check_diff(&mut self, store: &Store) {
         let (&number, old) = Self::any(&mut self.rng, self.versions.iter()).unwrap();
         let (Some((_, old)), Some((_, new))) = (old.tables.get(&0), self.now.tables.get(&0)) else { return };
         let fields = |model: &Model| {
@@ -233,7 +238,7 @@ fn run(seed: u64, scale: usize, steps: usize) {
             _ => history.commit(&store, false).unwrap(),
         }
         let snapshot = if step % 2 == 0 { store.snapshot() } else { follower.refresh().unwrap() };
-        assert!(picture(&snapshot).unwrap() == history.now.picture(), "seed {seed}, step {step}");
+        assert!(picture(&snapshot).unwrap() == history.picture_at(history.last()), "seed {seed}, step {step}");
     }
     store.verify().unwrap();
     assert!(pictures(&options.open(PATH).unwrap()).unwrap() == history.pictures(), "seed {seed}");

@@ -101,7 +101,8 @@ impl Model {
     }
 }
 
-fn run(seed: u64) -> usize {
+/// Takes a step for each of `steps`, which seeds it. Returns how many edits were refused.
+pub fn run(seed: u64, steps: impl IntoIterator<Item = u64>) -> usize {
     let (disk, mut refusals) = (Disk::new(seed), 0);
     let mut model = Model { rows: vec![(0, 5, 0), (1, 3, 1)], has_label_in_key: seed % 2 == 1, rng: Rng(seed) };
     let options = if seed % 4 < 2 { disk.options().force_references() } else { disk.options().sort_memory(2048) };
@@ -109,7 +110,8 @@ fn run(seed: u64) -> usize {
     let store = options.create_with(PATH, first.schema().clone(), |tx| tx.append(&first)).unwrap();
     commit(&store, |tx| tx.set_key(&["label", "number"][usize::from(!model.has_label_in_key)..]));
     commit(&store, |tx| tx.create_index("value"));
-    for step in 0..50 {
+    for step in steps {
+        model.rng = Rng(step);
         let before = Contents::of(&store.snapshot()).unwrap();
         disk.state().power_cuts = (step % 4 == 0).then(Vec::new);
         if model.rng.one_in(12) {
@@ -144,5 +146,5 @@ fn run(seed: u64) -> usize {
 #[test]
 fn edits_of_the_key_follow_the_model() {
     let seeds = std::env::var("NEWCHUNK_MODEL_SEEDS").map_or(4, |seeds| seeds.parse().unwrap());
-    (0..seeds).for_each(|seed| assert!(run(seed) > 2));
+    (0..seeds).for_each(|seed| assert!(run(seed, seed * 50..(seed + 1) * 50) > 2));
 }

@@ -30,11 +30,16 @@ pub fn values() -> Seeds {
     cases(24)
 }
 
+/// A form and a second type, as the `table_values` target reads them, and a case.
+pub fn tables() -> Seeds {
+    (0..=u8::MAX).cycle().zip(cases(24)).step_by(3).map(|(nth, case)| [&[nth, nth / 2], &case[..]].concat()).collect()
+}
+
 /// Chunks without their checksums.
 pub fn bytes() -> Seeds {
     let compress = |input: &Vec<u8>| {
         let case = Case::new(input)?;
-        support::compressed(&support::builder(&case.dtype, &case.values), &case.options)
+        support::compressed(&support::builder(&case.dtype, &case.values()), &case.options)
     };
     let chunks: Vec<_> = cases(150).iter().filter_map(compress).collect();
     let reached: BTreeSet<_> = chunks.iter().map(support::codec).collect();

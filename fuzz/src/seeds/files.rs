@@ -42,10 +42,15 @@ pub fn tables() -> Seeds {
         let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let titled = format!("sep={delimiter}\n# a title\n\n{text}").into_bytes();
         seeds.extend([text.clone().into_bytes(), utf16, titled].map(|text| [&[0, 0, 0], &text[..]].concat()));
+        seeds.push([&[0, 0, 255], text.as_bytes()].concat());
         seeds.push([&[nth as u8 * 2, 1 << (nth % 8), nth as u8 * 3], text.as_bytes()].concat());
     }
     let lines = JSON_ROWS.windows(2).map(|rows| rows.join("\n"));
-    seeds.extend(lines.chain([format!("[{}]", JSON_ROWS[0])]).map(|text| [&[1, 0, 0], text.as_bytes()].concat()));
+    seeds.extend(
+        lines
+            .chain([format!("[{}]", JSON_ROWS[0]), format!("[\n{}\n]", JSON_ROWS[1..4].join(",\n"))])
+            .map(|text| [&[1, 0, 0], text.as_bytes()].concat()),
+    );
     seeds
 }
 
@@ -63,6 +68,7 @@ pub fn arrays() -> Seeds {
             }
         }
     }
+    seeds.push(br#"{"metadata": {"total_size": 8}, "weight_map": {"a": "a", "b": "b"}}"#.to_vec());
     for (descr, shape) in [(">i2", "2L, 3L, 2L"), (">U2", "3,"), ("<M8[D]", "1, 3"), ("|V24", ""), (">c8", "3, 1")] {
         let text = format!("{{'descr': '{descr}', 'fortran_order': True, 'shape': ({shape})}}\n");
         let len = (text.len() as u32).to_le_bytes();

@@ -46,7 +46,26 @@ const CONDITIONS: [&str; 41] = [
     "i64 in (?, ?)",
 ];
 
+const UPDATES: [&str; 14] = [
+    "i64 = i8 * i16 - 3 where i32 > 0",
+    "i8 = i16, i16 = i8 where i16 between -100 and 100",
+    "f32 = f64 / 3 where f64 < 100",
+    "new = round(decimal128 * 1.1, 2)",
+    "decimal256 = decimal128 % 7 + u64",
+    "bool = utf8 like 'a%' or f16 is nan",
+    "new = not (i8 > 2)",
+    "utf8 = categorical, categorical = utf8",
+    "categorical = 'new label' where categorical is null",
+    "date = date + 1 where date between '1970-01-01' and '1971-01-01'",
+    "timestamp = '2024-02-29 12:00:00Z', duration = null",
+    "new = struct.b where struct.a >= 0",
+    "struct = {'a': 1, 'b': null}",
+    "u8 = ? where i64 in (1, 2, 3)",
+];
+
 pub fn seeds() -> Seeds {
     let joined = CONDITIONS.windows(3).map(|three| format!("not ({} or {}) AND {}", three[0], three[1], three[2]));
-    CONDITIONS.map(String::from).into_iter().chain(joined).map(String::into_bytes).collect()
+    let updates = UPDATES.map(|update| format!("set {update}"));
+    let texts = CONDITIONS.map(String::from).into_iter().chain(joined).chain(updates).map(String::into_bytes);
+    texts.chain((0..24).map(|nth| vec![0xff, nth, nth, nth / 2, nth / 4, 200 + nth])).collect()
 }

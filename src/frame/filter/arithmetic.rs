@@ -6,11 +6,12 @@ use bitvec::prelude::*;
 use ethnum::I256 as Wide;
 
 use super::expr::Operator;
+use crate::limits::MAX_DECIMAL_DIGITS;
 use crate::vector::keys::Keys;
 use crate::vector::{Data, FixedBuf, Vector};
 use crate::{DType, Error, I256, Result, TimeUnit};
 
-const MOST_DIGITS: i32 = 76;
+const MOST_DIGITS: i32 = MAX_DECIMAL_DIGITS as i32;
 
 /// One operation on two vectors of known types.
 pub(super) struct Arithmetic {

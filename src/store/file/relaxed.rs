@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use super::{Commits, Head, StoreFile};
+use crate::limits::MAX_UNSYNCED_BYTES;
 use crate::{Error, Result};
-
-/// The last relaxed commit ends at most this far after the slot's. That bounds what opening must check.
-pub(super) const MAX_UNSYNCED_BYTES: u64 = 1 << 20;
 
 /// How often the file may turn out shorter than it just was: each time, a transaction has been rolled back.
 const ATTEMPTS: usize = 100;
@@ -24,7 +22,7 @@ impl StoreFile {
         };
         let mut head = known;
         for _ in 0..ATTEMPTS {
-            let mut commits = Commits::after(self, head, file_len.min(synced.end + MAX_UNSYNCED_BYTES));
+            let mut commits = Commits::after(self, head, file_len.min(synced.end + MAX_UNSYNCED_BYTES as u64));
             while commits.next_is_whole_and_relaxed()? {
                 head = commits.last();
             }

@@ -8,9 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::checksum::{hash, short_hash};
 use super::commits::{HASH_LEN, PREFIX_LEN};
 use super::header::{SLOT_LEN, SLOTS};
-use super::relaxed::MAX_UNSYNCED_BYTES;
 use super::{Extent, HEADER_LEN, Head, Header, Lock, RecordKind, StoreFile, Tip, draft};
-use crate::limits::{MAX_HOSTED_BYTES, MAX_RECORD_BYTES};
+use crate::limits::{MAX_HOSTED_BYTES, MAX_RECORD_BYTES, MAX_UNSYNCED_BYTES};
 use crate::store::StoreOptions;
 use crate::store::fs::{Catalog, Existing, FileIdentity, FileSystem, Hosted};
 use crate::{Error, Place, Result};
@@ -268,7 +267,7 @@ impl Writer {
             return Err(displaced());
         }
         let unsynced = end.blobs().end + ops.len() as u64 + FRAMING_BYTES - end.synced.end;
-        if self.is_relaxed && unsynced <= MAX_UNSYNCED_BYTES {
+        if self.is_relaxed && unsynced <= MAX_UNSYNCED_BYTES as u64 {
             return self.commit_relaxed(&mut end, kind, ops);
         }
         let relaxed = end.synced.end..end.last.end;

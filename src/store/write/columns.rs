@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Transaction;
 use super::split::{splits_for, splits_for_size};
 use crate::frame::{Piece, cell_value};
+use crate::limits::MAX_IDS;
 use crate::store::state::StoredColumn;
 use crate::threads::{Effort, try_map};
 use crate::vector::{Labels, Vector};
@@ -148,7 +149,7 @@ impl Transaction {
     fn push_field(&mut self, field: Field) -> Result<usize> {
         self.state.check_table()?;
         let id = self.state.table.next_id;
-        Error::check_limit("the number of columns ever added", id, u32::MAX - 1)?;
+        Error::check_limit("the number of columns ever added", id, MAX_IDS)?;
         let schema = self.schema_of([self.schema().fields(), &[field.added_to(self.schema()).with_id(id)]].concat())?;
         self.seal_tail()?;
         self.set_schema(schema);

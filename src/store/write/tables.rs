@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::Transaction;
-use crate::limits::{MAX_NAME_BYTES, MAX_TABLES};
+use crate::limits::{MAX_IDS, MAX_NAME_BYTES, MAX_TABLES};
 use crate::store::state::{FIRST_TABLE, StoredTable};
 use crate::{Error, Place, Result, Schema};
 
@@ -99,7 +99,7 @@ impl Transaction {
             }
             let is_first = tx.state.table_with_id(FIRST_TABLE).is_some_and(|first| first.schema.is_empty());
             let id = if is_first { FIRST_TABLE } else { tx.state.next_table_id };
-            Error::check_limit("the number of tables ever created", id, u32::MAX - 1)?;
+            Error::check_limit("the number of tables ever created", id, MAX_IDS)?;
             tx.state.next_table_id += u32::from(!is_first);
             let mut table = tx.table_with_id(id);
             table.name_table(name)?;
