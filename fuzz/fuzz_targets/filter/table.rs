@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use newchunk::{CompressOptions, Field, Frame, FrameBuilder, Schema, Store, Value};
 use newchunk_fuzz::support::commit;
 
+use crate::judge::has_order;
 use crate::support::{Rng, dtype, flat_types};
 
 /// A column of each flat type and a struct, each named for its type.
@@ -36,8 +37,8 @@ fn edited_store(schema: &Schema, rows: &[Vec<Value>]) -> Store {
     let options = CompressOptions::default().with_forced_references();
     let builder = FrameBuilder::new(schema.clone()).with_options(options).with_group_rows(9).unwrap();
     let store = store_of(&frame_of(builder, &first));
-    let mut flat = schema.fields().iter().filter(|field| !field.dtype().is_nested()).skip(1);
-    commit(&store, |tx| flat.try_for_each(|field| tx.create_index(field.name())));
+    let mut indexed = schema.fields().iter().filter(|field| has_order(field.dtype()));
+    commit(&store, |tx| indexed.try_for_each(|field| tx.create_index(field.name())));
     commit(&store, |tx| {
         tx.delete(&[3])?;
         schema.fields().iter().zip(&rows[10]).try_for_each(|(field, value)| tx.set(field.name(), 10, value))
