@@ -28,7 +28,7 @@ fn schema_of(dtype: DType) -> Result<Schema> {
 #[test]
 fn the_manual_states_every_limit() {
     macro_rules! named {
-        ($($name:ident)*) => { [$((stringify!($name), $name)),*] };
+        ($($name:ident)*) => { [$((stringify!($name), $name as u64)),*] };
     }
     let limits = named!(
         MAX_CHUNK_ROWS MAX_CHUNK_BYTES MAX_CASCADE_DEPTH MAX_CHUNK_NODES MAX_CHUNK_TABLE_ENTRIES MAX_OUTSIDE_CODECS
@@ -37,8 +37,10 @@ fn the_manual_states_every_limit() {
         MAX_JSON_KEYS MAX_JSON_FIELDS MAX_RECORD_BATCH_ROWS MAX_NOTED_ENTRY_BYTES MAX_FOLDER_DEPTH MAX_NPY_HEADER_BYTES
         MAX_NPY_ELEMENT_BYTES MAX_SAFETENSORS_HEADER_BYTES MAX_LIKE_PART_CHARS MAX_PARTITION_BYTES MAX_BASES
         MAX_TABLES MAX_NAME_BYTES MAX_MESSAGE_BYTES MAX_FETCH_BYTES MAX_DECIMAL_DIGITS MAX_IDS MAX_UNSYNCED_BYTES
+        MAX_RETRIES MAX_REQUEST_BYTES MAX_REQUEST_GAP MAX_REQUESTS_IN_FLIGHT UPLOAD_PART_BYTES UPLOAD_PARTS_IN_FLIGHT
+        DEFAULT_CHUNK_ROWS DEFAULT_CACHE_BYTES GROUP_BYTES GROUP_COLUMN_BYTES SORT_BYTES
     );
-    assert_eq!(limits.len(), include_str!("../src/limits.rs").matches("pub const MAX_").count());
+    assert_eq!(limits.len(), include_str!("../src/limits.rs").matches("pub const ").count());
     let manual = include_str!("../docs/limits.md").replace(',', "");
     for (name, value) in limits {
         let spellings = [format!("{value}"), format!("{} MiB", value as f64 / f64::from(1 << 20))];

@@ -1,13 +1,15 @@
 //! Arbitrary bytes as a store, through reads of its tables, tensors and versions, an edit, a compaction and a salvage.
 //! A store that passes `verify` must give the same values by every way in, and keep them in a copy.
 //!
-//! Under `cfg(fuzzing)` the store takes every checksum to be right, so a mutated file reaches the parsers.
+//! The store is made to take every checksum to be right, so a mutated file reaches the parsers.
 
 #![no_main]
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
+use newchunk::store_fs::IGNORES_CHECKSUMS;
 use newchunk::{
     CompactOptions, DType, Field, RangeSource, Result, Snapshot, Store, StoreOptions, Transaction, Update, Value, col,
 };
@@ -91,7 +93,7 @@ fn compare(store: &Store, other: &Store) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: IGNORES_CHECKSUMS.store(true, Relaxed), |input: &[u8]| {
     let rng = &mut Rng(crc32c::crc32c(input).into());
     let options = Disk::holding(input.to_vec()).options().mapped(rng.one_in(2)).relaxed(rng.one_in(4));
     let Ok(store) = options.open(PATH) else {

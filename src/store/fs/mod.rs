@@ -24,6 +24,9 @@ pub(super) use os::Os;
 /// The location of a store that has no path. It is not absolute, as all others are.
 const UNNAMED: &str = "store";
 
+/// Lets every checksum of a store pass, but only in a build with `cfg(fuzzing)`.
+pub static IGNORES_CHECKSUMS: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+
 /// What tells one file from another, whatever its name: a device and an inode.
 pub type FileIdentity = (u64, u64);
 
