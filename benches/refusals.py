@@ -17,9 +17,11 @@ import struct
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import zipfile
 from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -34,7 +36,8 @@ SECONDS = 1.0
 ROW_BYTES = 1 << 26
 HUGE = (1 << 62) - 1
 
-# A name, the file's name and bytes, and the command's arguments, in which FILE stands for the file.
+# A name, the file's name and bytes, and the command's arguments, in which FILE stands for the file, and URL for
+# the same on a web server.
 Case = tuple[str, str, bytes, list[str]]
 IMPORT = ["import", "FILE", "out.nck"]
 EXPORT = ["export", "FILE", "out.arrow"]
@@ -294,6 +297,26 @@ def store_cases() -> Iterator[Case]:
     yield "store: a salvage of a huge record", "t.nck", table[:1024] + struct.pack("<Q", 0) + varint(HUGE), SALVAGE
 
 
+def head_cases() -> Iterator[Case]:
+    def head(length: int, rest: bytes) -> bytes:
+        content = b"\x89NCKH\r\n\x1a\1".ljust(28, b"\0") + b"\1\1\0" + varint(length) + rest
+        return content + xxhash.xxh3_64_digest(content)[::-1]
+
+    # No recent heads or retired files, and the header of a store. Its segments, held bytes and opening follow.
+    start, huge = b"\0\0" + sized(store(b"\5", b"")[:1024]), 1 << 58
+    all_of_it = b"\1" + varint(1024) + varint(huge - 1024)
+    heads = {
+        "a huge count of heads": head(2000, varint(huge)),
+        "a huge count of segments": head(2000, start + varint(huge)),
+        "huge held bytes": head(huge, start + b"\0" + all_of_it),
+        "a huge opening": head(huge, start + all_of_it + bytes(11) + b"\0" + all_of_it),
+        "a huge length": head(HUGE, start + bytes(3)),
+        "a huge size": head(2000, bytes(1 << 26)),
+    }
+    for name, data in heads.items():
+        yield f"head: {name}", "t.nck", data, ["export", "URL", "out.arrow"]
+
+
 def chunk_cases() -> Iterator[Case]:
     def chunk(dtype: bytes, rows: int, body: bytes, patches: int = 0) -> bytes:
         content = b"NCc\1\0" + dtype + varint(rows) + sized(body) + varint(patches)
@@ -332,6 +355,27 @@ def partition_cases() -> Iterator[Case]:
         yield f"partition: {name}", "t", data, READ_PARTITION
 
 
+class Handler(BaseHTTPRequestHandler):
+    """Serves ranges of one case's bytes, as /t.nck."""
+
+    data = b""
+
+    def do_GET(self) -> None:
+        if self.path != "/t.nck":
+            self.send_error(404)
+            return
+        first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+        part = self.data[first : last + 1]
+        self.send_response(206)
+        self.send_header("Content-Range", f"bytes {first}-{first + len(part) - 1}/{len(self.data)}")
+        self.send_header("Content-Length", str(len(part)))
+        self.end_headers()
+        self.wfile.write(part)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
 def run(command: list[str], folder: str) -> tuple[int, float, str]:
     """The status, the seconds and the message."""
 
@@ -348,12 +392,15 @@ def run(command: list[str], folder: str) -> tuple[int, float, str]:
 
 def main(program: str, word: str = "") -> int:
     failures, slowest, count = 0, 0.0, 0
-    for cases in [text_cases, tensor_cases, arrow_cases, store_cases, chunk_cases, partition_cases]:
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    for cases in [text_cases, tensor_cases, arrow_cases, store_cases, head_cases, chunk_cases, partition_cases]:
         for name, file, data, arguments in (case for case in cases() if word in case[0]):
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, file).write_bytes(data)
                 runner = sys.executable if arguments[0] == "-c" else os.path.abspath(program)
-                command = [runner, *(file if part == "FILE" else part for part in arguments)]
+                Handler.data, places = data, {"FILE": file, "URL": f"http://127.0.0.1:{server.server_port}/{file}"}
+                command = [runner, *(places.get(part, part) for part in arguments)]
                 status, seconds, message = run(command, folder)
             passed = (
                 status in (1, 2)

@@ -70,6 +70,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let _ = match kind % 4 {
         0 => frame(content, usize::from(kind / 4)),
         1 => tensor(content),
+        // A URL would be fetched. The `objects` target tries those, in memory.
+        2 if toggle_store(content).windows(3).any(|bytes| bytes == b"://") => Ok(()),
         2 => partition(content),
         _ => text(&String::from_utf8_lossy(content)),
     };

@@ -1,5 +1,7 @@
 //! What the fuzz targets share, and their seeds. The models and the disk in memory are those of the tests.
 
+#[cfg(feature = "files")]
+pub mod bucket;
 pub mod chunks;
 #[path = "../../tests/store/disk.rs"]
 pub mod disk;
@@ -13,6 +15,7 @@ pub mod model;
 pub mod partitioned;
 pub mod reads;
 pub mod seeds;
+pub mod stores;
 #[allow(unused_imports, unused_macros, clippy::len_without_is_empty, reason = "it was written for the tests")]
 #[path = "../../tests/store/support.rs"]
 pub mod support;

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bincode::config::Config;
+use bincode::error::DecodeError;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use super::state::StoredTable;
@@ -35,6 +36,15 @@ fn config() -> impl Config {
 
 fn check_size(bytes: &[u8]) -> Result<()> {
     Error::check_limit("the size of a partition's bytes", bytes.len(), MAX_PARTITION_BYTES)
+}
+
+/// bincode prints its errors as Rust values.
+fn unreadable(error: DecodeError) -> Error {
+    match error {
+        DecodeError::UnexpectedEnd { .. } | DecodeError::LimitExceeded => Error::corrupt("a partition ends early"),
+        DecodeError::OtherString(fault) => Error::corrupt(format_args!("a partition cannot be read: {fault}")),
+        _ => Error::corrupt("a partition is malformed"),
+    }
 }
 
 impl Partition {
@@ -74,8 +84,7 @@ impl StoreOptions {
         if version != VERSION {
             return Err(Error::unsupported(format_args!("a partition has version {version}, from another release")));
         }
-        let (message, _): (Message, usize) = bincode::serde::decode_from_slice(body, config())
-            .map_err(|error| Error::corrupt(format_args!("a partition cannot be read: {error}")))?;
+        let (message, _): (Message, usize) = bincode::serde::decode_from_slice(body, config()).map_err(unreadable)?;
         if let Some(excerpt) = &message.excerpt {
             let url = Path::new(&message.location);
             let open = || StoredTable::from_excerpt(excerpt, url, &*self.at(url)?, message.snapshot);

@@ -7,6 +7,8 @@ mod chunks;
 mod files;
 mod filters;
 mod messages;
+#[cfg(feature = "files")]
+mod objects;
 mod stores;
 
 use std::path::Path;
@@ -30,6 +32,8 @@ fn all() -> Vec<(&'static str, Seeds)> {
         ("npy", files::arrays()),
         #[cfg(feature = "files")]
         ("arrow", arrow::seeds()),
+        #[cfg(feature = "files")]
+        ("objects", objects::seeds()),
     ]
 }
 
