@@ -105,6 +105,19 @@ fn expressions_and_partitions() {
     assert_refused_past(MAX_PARTITION_BYTES, StoreOptions::new().open_partition(&vec![0; MAX_PARTITION_BYTES + 1]));
 }
 
+#[cfg(feature = "object-store-0_14")]
+#[test]
+fn the_head_of_a_store_in_object_storage() {
+    use futures_util::FutureExt;
+    use newchunk::object_store::{ObjectStoreExt, memory::InMemory};
+
+    let (objects, mut head) = (Arc::new(InMemory::new()), b"\x89NCKH\r\n\x1a".to_vec());
+    head.resize(MAX_HEAD_BYTES + 1, 0);
+    objects.put(&"t.nck".into(), head.into()).now_or_never().unwrap().unwrap();
+    let options = StoreOptions::new().storage(newchunk::StorageOptions::new().client(objects));
+    assert_refused_past(MAX_HEAD_BYTES, options.open("s3://bucket/t.nck"));
+}
+
 #[cfg(all(feature = "text-files", feature = "tensor-files"))]
 mod files {
     use std::fs;

@@ -59,7 +59,7 @@ enum Found {
     Nothing(String),
     Head(UpdateVersion, Arc<HeadObject>),
     /// It starts like a head, but cannot be read.
-    BadHead(UpdateVersion, Bytes),
+    BadHead(ObjectMeta, Bytes),
     /// Any other object, and its first bytes.
     Plain(ObjectMeta, Bytes),
 }
@@ -68,8 +68,8 @@ impl Found {
     fn version(&self) -> Option<UpdateVersion> {
         match self {
             Self::Nothing(_) => None,
-            Self::Head(version, _) | Self::BadHead(version, _) => Some(version.clone()),
-            Self::Plain(meta, _) => Some(version_of(meta)),
+            Self::Head(version, _) => Some(version.clone()),
+            Self::BadHead(meta, _) | Self::Plain(meta, _) => Some(version_of(meta)),
         }
     }
 
@@ -82,7 +82,10 @@ impl Found {
         match self {
             Self::Nothing(why) => Err(io::Error::new(ErrorKind::NotFound, why.clone()).into()),
             Self::Head(_, head) => Ok(head.clone()),
-            Self::BadHead(_, bytes) => HeadObject::parse(bytes).map(Arc::new),
+            Self::BadHead(meta, bytes) => {
+                Error::check_limit("the size of a store's head", meta.size, MAX_HEAD_BYTES)?;
+                HeadObject::parse(bytes).map(Arc::new)
+            }
             Self::Plain(..) => Err(Error::read_only(
                 "a file that was uploaded can only be read; a backup of it to another URL can be edited",
             )),
@@ -130,7 +133,7 @@ impl Site {
         }
         Ok(match HeadObject::parse(&bytes) {
             Ok(head) => Found::Head(version_of(&meta), head.into()),
-            Err(_) => Found::BadHead(version_of(&meta), bytes),
+            Err(_) => Found::BadHead(meta, bytes),
         })
     }
 
