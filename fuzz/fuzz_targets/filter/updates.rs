@@ -1,17 +1,17 @@
 //! Computed updates.
 
-use newchunk::{DType, Filter, Frame, Result, Store, Update, Value, col, lit};
+use newchunk::{DType, Filter, Result, Store, Update, Value, col, lit};
 
 use crate::model::rows_of;
 use crate::table::{TABLE, params_for};
 
 const INTEGERS: [&str; 7] = ["i8", "i16", "i32", "i64", "u8", "u16", "u32"];
 
-/// How many rows an update matches, and the table that it would leave.
-fn tried(store: &Store, update: &Update) -> Result<(u64, Frame)> {
+/// How many rows an update matches, and the rows that it would leave.
+fn tried(store: &Store, update: &Update) -> Result<(u64, Vec<Vec<Value>>)> {
     let mut tx = store.begin().unwrap();
     let count = tx.update(update)?;
-    Ok((count, tx.table().unwrap()))
+    Ok((count, rows_of(&tx.table().unwrap())))
 }
 
 /// Assignments, and perhaps ` where ` and a filter. They must change no other rows, and do the same however the table
@@ -20,9 +20,8 @@ pub fn check_text(text: &str) {
     let (assignments, filter) = text.split_once(" where ").map_or((text, None), |(a, b)| (a, Some(b)));
     let Ok(update) = Update::parse(&[assignments], filter, &params_for(text)) else { return };
     let update = update.add_columns(true).round_floats(text.len().is_multiple_of(2));
-    let Ok((count, whole)) = tried(&TABLE.whole_store, &update) else { return };
-    let (rows, (cut_count, cut)) = (rows_of(&whole), tried(&TABLE.cut_store, &update).unwrap());
-    assert_eq!((cut_count, &rows_of(&cut)), (count, &rows));
+    let Ok((count, rows)) = tried(&TABLE.whole_store, &update) else { return };
+    assert_eq!(tried(&TABLE.cut_store, &update).unwrap(), (count, rows.clone()));
 
     let Some(Ok(filter)) = filter.map(Filter::parse) else { return };
     let matching = TABLE.whole.scan().filter(filter).row_numbers().unwrap();
@@ -63,6 +62,7 @@ pub fn check_arithmetic(bytes: &[u8]) {
     }
     let shown = expression.clone().is_null();
     let found = tried(&TABLE.cut_store, &Update::new().set("new", expression).add_columns(true));
-    let found = found.map(|(_, table)| table.column("new").unwrap().to_vec::<i64>().unwrap());
+    let found = found.map(|(_, rows)| Vec::from_iter(rows.into_iter().flat_map(|mut row| row.pop())));
+    let expected = Vec::from_iter(expected.into_iter().map(|cell| cell.map_or(Value::Na, Value::I64)));
     assert_eq!(found.ok(), (!fails).then_some(expected), "{shown}");
 }
