@@ -5,13 +5,13 @@
 
 use std::fs::{self, File};
 use std::hint::black_box;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use newchunk::interop::arrow::{ArrowOptions, ToArrow};
+use newchunk::store_fs::File as _;
 use newchunk::{Column, Frame, Result, Scan, Store, StoreOptions, Transaction, Value, col};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::arrow::{ArrowWriter, ProjectionMask};
@@ -112,8 +112,8 @@ fn sync(folder: &Path) -> Result<()> {
     let mut update = || commit(&store, |tx| tx.set("c0", rng.below(100_000), rng.number(0)));
     let mut two_syncs = || {
         end += 32;
-        bare.write_all_at(&[1; 32], end).and_then(|()| bare.sync_data())?;
-        Ok(bare.write_all_at(&[1; 40], 512).and_then(|()| bare.sync_data())?)
+        bare.write_at(&[&[1; 32]], end).and_then(|()| bare.sync_data())?;
+        Ok(bare.write_at(&[&[1; 40]], 512).and_then(|()| bare.sync_data())?)
     };
     compare("one durable cell", medians(1001, [&mut update, &mut two_syncs])?, "two bare syncs");
     Ok(())

@@ -142,8 +142,10 @@ mod files {
     fn csv() {
         assert_refused_past(MAX_COLUMNS, read("t.csv", format!("a,b\n{}\n", "1,".repeat(MAX_COLUMNS))));
         assert_holds_at(MAX_FOLDER_DEPTH, |depth| read(&format!("{}t.csv", "a/".repeat(depth)), "a\n1\n".into()));
-        let endless = read_frame(&[Input::from("/dev/zero")], &ImportOptions::default());
-        assert_refused_past(MAX_TEXT_ROW_BYTES, endless);
+        if cfg!(unix) {
+            let endless = read_frame(&[Input::from("/dev/zero")], &ImportOptions::default());
+            assert_refused_past(MAX_TEXT_ROW_BYTES, endless);
+        }
     }
 
     #[test]

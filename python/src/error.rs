@@ -34,11 +34,16 @@ fn exception(py: Python<'_>, error: Error) -> PyErr {
         // Given a number, `OSError` picks the subclass, such as `FileNotFoundError`.
         Error::Io { cause, .. } => {
             return match cause.raw_os_error() {
-                Some(code) if cfg!(unix) => {
+                Some(code) => {
                     let text = cause.to_string().replace(&format!(" (os error {code})"), "");
-                    PyOSError::new_err((code, text, file))
+                    // On Windows the number is not an `errno`. Python finds that from a fourth argument.
+                    if cfg!(windows) {
+                        PyOSError::new_err((0, text, file, code))
+                    } else {
+                        PyOSError::new_err((code, text, file))
+                    }
                 }
-                _ => std::io::Error::new(cause.kind(), message).into(),
+                None => std::io::Error::new(cause.kind(), message).into(),
             };
         }
         Error::UnknownColumn { .. } | Error::UnknownTable { .. } | Error::UnknownVersion { .. } => "UnknownNameError",

@@ -6,12 +6,20 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+// Windows sends no SIGTERM. It sends this for Ctrl-Break.
+#[cfg(windows)]
+use signal_hook::consts::SIGBREAK as SIGTERM;
+use signal_hook::consts::SIGINT;
+#[cfg(unix)]
+use signal_hook::consts::SIGTERM;
 
 use crate::{Error, Result};
 
 /// How long work that is waiting, for its input or for a lock, may delay the end.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// How a process ends on Windows when it does not handle Ctrl-C.
+const STATUS_CONTROL_C_EXIT: u32 = 0xC000_013A;
 
 /// The number of the signal that came, or 0.
 static SIGNAL: OnceLock<Arc<AtomicUsize>> = OnceLock::new();
@@ -42,6 +50,9 @@ pub(super) fn check() -> Result<()> {
 /// Ends the process by the signal that came, if one did. That is how a shell knows to stop its script too.
 pub(super) fn obey() {
     if let Some(signal) = received() {
+        if cfg!(windows) {
+            std::process::exit(STATUS_CONTROL_C_EXIT as i32);
+        }
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
 }

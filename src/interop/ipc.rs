@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
@@ -94,12 +93,14 @@ impl Read for Messages {
 }
 
 /// The library allocates what the footer claims before it looks at the size of the file.
-fn check_footer_len(file: &File) -> Result<()> {
+fn check_footer_len(mut file: &File) -> Result<()> {
     // The footer's length, and the magic bytes again.
     let mut tail = [0; 10];
     let end = file.metadata()?.len().checked_sub(tail.len() as u64);
     if let Some(end) = end {
-        file.read_exact_at(&mut tail, end)?;
+        file.seek(SeekFrom::Start(end))?;
+        file.read_exact(&mut tail)?;
+        file.rewind()?;
     }
     match tail {
         [a, b, c, d, b'A', b'R', b'R', b'O', b'W', b'1'] if Some(u32::from_le_bytes([a, b, c, d]).into()) <= end => {

@@ -2,13 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Seek, SeekFrom, Write};
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "object-store-0_14")]
 use crate::objects::{Object, Upload};
 use crate::store::NewFile;
+use crate::store::fs::FileIdentity;
 use crate::urls::{shown, without_secrets};
 use crate::{Error, Place, Result, StorageOptions, is_url};
 
@@ -98,14 +97,34 @@ pub(crate) fn refuse_source(source: &Path, output: Option<&Path>) -> Result<()> 
     if is_url(source) && output.is_some_and(|output| without_secrets(output) == without_secrets(source)) {
         return Err(Error::invalid(format_args!("the output is the input itself, {}; choose another", shown(source))));
     }
-    let stdout = || File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata();
-    if let (Ok(read), Ok(written)) = (source.metadata(), output.map_or_else(stdout, fs::metadata))
-        && (read.dev(), read.ino()) == (written.dev(), written.ino())
+    if let (Ok(read), Ok(written)) = (identity(Some(source)), identity(output))
+        && read == written
     {
         let source = source.display();
         return Err(Error::invalid(format_args!("the output is the same file as the input, {source}; choose another")));
     }
     Ok(())
+}
+
+#[cfg(unix)]
+fn identity(path: Option<&Path>) -> io::Result<FileIdentity> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::MetadataExt;
+
+    let stdout = || File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata();
+    path.map_or_else(stdout, fs::metadata).map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+/// On a drive that gives its files no ids, only their paths tell them apart.
+#[cfg(windows)]
+fn identity(path: Option<&Path>) -> io::Result<(FileIdentity, Option<PathBuf>)> {
+    use std::os::windows::io::AsHandle;
+
+    use crate::store::fs::{File as _, FileSystem, OS};
+
+    let stdout = || Ok(File::from(io::stdout().as_handle().try_clone_to_owned()?).status()?.0);
+    let identity = path.map_or_else(stdout, |path| OS.identity(path))?;
+    Ok((identity, path.filter(|_| matches!(identity, (_, 0 | u64::MAX))).map(fs::canonicalize).transpose()?))
 }
 
 impl Write for AtomicFile {

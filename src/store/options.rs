@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::fs::{FileSystem, Os};
+use super::fs::{FileSystem, OS};
 use super::{SnapshotId, Store, Transaction, Version};
 use crate::chunk::References;
 use crate::limits::{DEFAULT_CACHE_BYTES, OBJECT_BYTES, SORT_BYTES};
@@ -93,7 +93,7 @@ impl Default for StoreOptions {
             preset: None,
             column_presets: Vec::new(),
             references: None,
-            file_system: Arc::new(Os),
+            file_system: Arc::new(OS),
             table: None,
             version: None,
             message: String::new(),
@@ -288,7 +288,7 @@ impl StoreOptions {
 
     /// These options for a file on disk, though their store may be in memory or lent.
     pub(super) fn on_disk(self) -> Self {
-        self.file_system(Arc::new(Os))
+        self.file_system(Arc::new(OS))
     }
 
     /// These options for the store at `path`, which may be a URL.

@@ -201,10 +201,20 @@ impl<'a> Keys<'a> {
     }
 }
 
+/// By squaring, as `powi` does on Linux. On Windows that calls `pow`, which rounds otherwise past 10^22.
+pub(crate) fn power_of_ten(exponent: i32) -> f64 {
+    let (mut power, mut square, mut bits) = (1.0, 10.0, exponent.unsigned_abs());
+    while bits > 0 {
+        power *= if bits & 1 == 1 { square } else { 1.0 };
+        (square, bits) = (square * square, bits >> 1);
+    }
+    if exponent < 0 { 1.0 / power } else { power }
+}
+
 /// What the stored integers of a numeric type are divided by.
 pub(crate) fn divisor(dtype: &DType) -> f64 {
     match dtype {
-        DType::Decimal128 { scale, .. } | DType::Decimal256 { scale, .. } => 10f64.powi((*scale).into()),
+        DType::Decimal128 { scale, .. } | DType::Decimal256 { scale, .. } => power_of_ten((*scale).into()),
         _ => 1.0,
     }
 }

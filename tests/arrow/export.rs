@@ -103,7 +103,10 @@ fn a_name_of_no_table_format_is_refused() {
 fn a_store_is_not_exported_onto_itself() {
     let folder = Folder::new();
     let store = sample(&folder);
+    #[cfg(unix)]
     std::os::unix::fs::symlink("t.nck", folder.join("link.arrow")).unwrap();
+    #[cfg(windows)]
+    fs::hard_link(store.path(), folder.join("link.arrow")).unwrap();
     let (before, snapshot) = (fs::read(store.path()).unwrap(), store.snapshot());
     let mut options = ExportOptions::default();
     options.overwrite = true;

@@ -67,7 +67,11 @@ fn a_wrong_selection_is_refused_before_any_output() {
 #[test]
 fn an_output_never_replaces_its_own_input() {
     let sandbox = Sandbox::with_table(CITIES);
+    #[cfg(unix)]
     std::os::unix::fs::symlink("t.nck", sandbox.path("soft.csv")).unwrap();
+    // A symbolic link takes a privilege there.
+    #[cfg(windows)]
+    std::fs::hard_link(sandbox.path("t.nck"), sandbox.path("soft.csv")).unwrap();
     std::fs::hard_link(sandbox.path("t.nck"), sandbox.path("hard.csv")).unwrap();
     for paths in ["t.nck t.nck", "t.nck ./t.nck --format csv", "t.nck soft.csv", "soft.csv t.nck", "t.nck hard.csv"] {
         sandbox.refuses(&format!("export {paths} --force"), 2, &["same file"]);

@@ -8,8 +8,8 @@ mod edit;
 mod export;
 mod import;
 mod inspect;
-#[cfg(unix)]
 mod keys;
+#[cfg(unix)]
 mod manual;
 mod process;
 mod references;

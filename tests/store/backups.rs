@@ -1,5 +1,6 @@
 //! Backups, and salvage of files that were cut short.
 
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -36,10 +37,12 @@ fn a_backup_is_one_whole_version_while_another_writes_and_compacts() {
 fn a_backup_has_the_tags_and_permissions_and_replaces_nothing_unasked() {
     let (folder, store) = numbers_store(10);
     commit(&store, |tx| tx.delete(&[0]).and_then(|_| tx.tag("all", 2)));
+    #[cfg(unix)]
     std::fs::set_permissions(store.path(), std::fs::Permissions::from_mode(0o600)).unwrap();
     let (path, _writing) = (folder.path().join("copy.nck"), store.begin().unwrap());
     let copy = store.backup(&path).unwrap();
     assert_eq!((kept_versions(&copy), copy.snapshot_at("all").unwrap().len()), (vec![2, 3], 10));
+    #[cfg(unix)]
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     refused!(store.backup(&path), AlreadyExists);
 
@@ -60,7 +63,7 @@ fn a_file_that_is_cut_anywhere_is_salvaged_up_to_its_last_whole_commit() {
     for len in (1000..bytes.len()).step_by(bytes.len() / 40).chain(ends.iter().flat_map(|&end| [end - 1, end])) {
         let (cut, whole) = (Disk::holding(bytes[..len].to_vec()), ends.partition_point(|&end| end <= len) as u64);
         assert_eq!(cut.options().open(PATH).is_ok(), whole == 13);
-        match cut.options().salvage(PATH, "/disk/saved.nck") {
+        match cut.options().salvage(PATH, PATH.replace("test", "saved")) {
             Ok((saved, lost)) => {
                 assert_eq!((saved.snapshot().version(), lost), (whole, 13 - whole));
                 assert!(picture(&saved.snapshot()).unwrap() == versions[&whole]);
@@ -80,6 +83,9 @@ fn damage_is_not_copied() {
     let mut bytes = disk.state().bytes();
     bytes[1034] ^= 1;
     let damaged = Disk::holding(bytes);
-    assert!(refused!(damaged.options().open(PATH).unwrap().backup("/disk/copy.nck"), Corrupt).contains("test.nck"));
+    assert!(
+        refused!(damaged.options().open(PATH).unwrap().backup(PATH.replace("test", "copy")), Corrupt)
+            .contains("test.nck")
+    );
     assert_eq!(damaged.state().names().len(), 1);
 }

@@ -1,6 +1,7 @@
 //! A disk in memory that can fail any call, fill up, and show what a power cut might leave.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -8,11 +9,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use newchunk::StoreOptions;
-use newchunk::store_fs::{File, FileIdentity, FileSystem, Mapping};
+use newchunk::store_fs::{File, FileIdentity, FileSystem, Mapping, WindowsRules};
 
 use crate::support::Rng;
 
-pub const PATH: &str = "/disk/test.nck";
+pub const PATH: &str = if cfg!(windows) { "C:/disk/test.nck" } else { "/disk/test.nck" };
 
 #[derive(Clone)]
 enum Change {
@@ -52,18 +53,42 @@ struct Inode {
     durable: Vec<u8>,
     unsynced: Vec<Change>,
     locked_by: Option<usize>,
+    /// Each descriptor has a clone.
+    open: Arc<()>,
+    /// So has each map.
+    mapped: Arc<()>,
+    /// It keeps its name only until it is closed.
+    is_removed: bool,
 }
+
+fn is_held(token: &Arc<()>) -> bool {
+    Arc::strong_count(token) > 1
+}
+
+/// A file system of Windows. On each, a mapped file cannot be cut, replaced or removed, a descriptor cannot lock twice,
+/// and a directory cannot be synced: a name is durable once its file has been synced, and so are all earlier names.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Windows {
+    Ntfs,
+    /// An open file cannot be replaced, and keeps its name when it is removed. A file's identity is the place of its name.
+    Fat,
+}
+
+type Names = BTreeMap<PathBuf, usize>;
 
 #[derive(Default)]
 pub struct State {
     inodes: Vec<Inode>,
-    names: BTreeMap<PathBuf, usize>,
-    /// What [`PATH`] has named since its directory was last synced, at which time it named the first.
-    named: Vec<Option<usize>>,
+    names: Names,
+    /// What a power cut may leave: the durable names, and then those after each rename, with the file that it moved.
+    renames: Vec<(Names, Option<usize>)>,
+    pub windows: Option<Windows>,
     pub calls: usize,
     pub syncs: usize,
     /// The call that fails. A write that fails is torn.
     pub fail_at: Option<usize>,
+    /// This call and all later ones fail, as if the process had died.
+    pub dies_at: Option<usize>,
     pub free_bytes: Option<usize>,
     /// While this is set, what a power cut before each call might have left at [`PATH`].
     pub power_cuts: Option<Vec<Option<Vec<u8>>>>,
@@ -86,7 +111,9 @@ impl State {
             self.power_cuts.iter_mut().filter(|seen| !seen.contains(&image)).for_each(|seen| seen.push(image.clone()));
         }
         self.calls += 1;
-        if self.fail_at == Some(self.calls - 1) { Err(io::Error::other("an injected fault")) } else { Ok(()) }
+        self.names.retain(|_, &mut inode| !self.inodes[inode].is_removed || is_held(&self.inodes[inode].open));
+        let fails = self.fail_at == Some(self.calls - 1) || self.dies_at.is_some_and(|call| call < self.calls);
+        if fails { Err(io::Error::other("an injected fault")) } else { Ok(()) }
     }
 
     fn rng(&mut self) -> Rng {
@@ -97,7 +124,7 @@ impl State {
     /// The file at [`PATH`], with its unsynced changes dropped, torn and reordered at random.
     pub fn after_power_cut(&mut self) -> Option<Vec<u8>> {
         let mut rng = self.rng();
-        let inode = &self.inodes[self.named[rng.below(self.named.len())]?];
+        let inode = &self.inodes[self.store_among(&self.renames[rng.below(self.renames.len())].0)?];
         let mut changes: Vec<_> = inode.unsynced.iter().filter_map(|change| change.torn(&mut rng)).collect();
         changes.sort_by_cached_key(|_| rng.bits());
         let mut bytes = inode.durable.clone();
@@ -105,16 +132,45 @@ impl State {
         Some(bytes)
     }
 
+    /// The file that [`PATH`] opens in a directory with these names.
+    fn store_among(&self, names: &Names) -> Option<usize> {
+        if self.windows.is_none() {
+            return names.get(Path::new(PATH)).copied();
+        }
+        let inodes = self.inodes.iter().map(|_| Inode::default()).collect();
+        let directory = Disk(Arc::new(Mutex::new(State { inodes, names: names.clone(), ..State::default() })));
+        WindowsRules(directory).identity(Path::new(PATH)).ok().map(|(_, inode)| inode as usize)
+    }
+
     pub fn names(&self) -> Vec<&Path> {
-        self.names.keys().map(PathBuf::as_path).collect()
+        let is_there = |inode: &Inode| !inode.is_removed || is_held(&inode.open);
+        self.names.iter().filter(|(_, inode)| is_there(&self.inodes[**inode])).map(|(name, _)| name.as_path()).collect()
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        self.inodes[self.names[Path::new(PATH)]].cached.clone()
+        self.inodes[self.store_among(&self.names).unwrap()].cached.clone()
     }
 
     fn inode(&self, path: &Path) -> io::Result<usize> {
-        self.names.get(path).copied().ok_or(ErrorKind::NotFound.into())
+        let inode = *self.names.get(path).ok_or(ErrorKind::NotFound)?;
+        if self.inodes[inode].is_removed { Err(ErrorKind::PermissionDenied.into()) } else { Ok(inode) }
+    }
+
+    fn identity(&self, inode: usize) -> FileIdentity {
+        let name = self.names.iter().find(|(_, named)| **named == inode && self.windows == Some(Windows::Fat));
+        let place = name.map(|(name, _)| BuildHasherDefault::<DefaultHasher>::new().hash_one(name));
+        (self.device, place.unwrap_or(inode as u64))
+    }
+
+    fn refuse_if_mapped(&self, inode: usize) -> io::Result<()> {
+        if self.windows.is_some() && is_held(&self.inodes[inode].mapped) {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        Ok(())
+    }
+
+    fn is_open_on_fat(&self, inode: usize) -> bool {
+        self.windows == Some(Windows::Fat) && is_held(&self.inodes[inode].open)
     }
 
     fn change(&mut self, inode: usize, change: Change) {
@@ -128,18 +184,29 @@ pub struct Disk(Arc<Mutex<State>>);
 
 impl Disk {
     pub fn new(seed: u64) -> Self {
-        Self(Arc::new(Mutex::new(State { named: vec![None], seed: seed << 32, ..State::default() })))
+        Self::of(None, seed)
+    }
+
+    pub fn of(windows: Option<Windows>, seed: u64) -> Self {
+        let state = State { renames: vec![Default::default()], windows, seed: seed << 32, ..State::default() };
+        Self(Arc::new(Mutex::new(state)))
     }
 
     /// A disk with these bytes at [`PATH`].
     pub fn holding(bytes: Vec<u8>) -> Self {
         let inodes = vec![Inode { cached: bytes.clone(), durable: bytes, ..Inode::default() }];
-        let state = State { inodes, names: [(PATH.into(), 0)].into(), named: vec![Some(0)], ..State::default() };
+        let names = Names::from([(PATH.into(), 0)]);
+        let state = State { inodes, renames: vec![(names.clone(), None)], names, ..State::default() };
         Self(Arc::new(Mutex::new(state)))
     }
 
     pub fn options(&self) -> StoreOptions {
-        StoreOptions::new().file_system(Arc::new(self.clone()))
+        let is_windows = self.state().windows.is_some();
+        StoreOptions::new().file_system(if is_windows {
+            Arc::new(WindowsRules(self.clone()))
+        } else {
+            Arc::new(self.clone())
+        })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -161,23 +228,23 @@ impl FileSystem for Disk {
     fn open(&self, path: &Path, _writable: bool) -> io::Result<Box<dyn File>> {
         let state = self.call()?;
         let inode = state.inode(path)?;
-        Ok(Box::new(Descriptor { disk: self.clone(), inode, id: state.calls }))
+        Ok(Box::new(Descriptor { disk: self.clone(), inode, id: state.calls, _open: state.inodes[inode].open.clone() }))
     }
 
     fn create(&self, path: &Path, _like: &Path) -> io::Result<Box<dyn File>> {
         let mut state = self.call()?;
         if state.names.contains_key(path) {
-            return Err(ErrorKind::AlreadyExists.into());
+            return state.inode(path).and(Err(ErrorKind::AlreadyExists.into()));
         }
         let inode = state.inodes.len();
         state.inodes.push(Inode::default());
         state.names.insert(path.into(), inode);
-        Ok(Box::new(Descriptor { disk: self.clone(), inode, id: state.calls }))
+        Ok(Box::new(Descriptor { disk: self.clone(), inode, id: state.calls, _open: state.inodes[inode].open.clone() }))
     }
 
     fn identity(&self, path: &Path) -> io::Result<FileIdentity> {
         let state = self.call()?;
-        Ok((state.device, state.inode(path)? as u64))
+        Ok(state.identity(state.inode(path)?))
     }
 
     fn follow_links(&self, path: &Path) -> io::Result<PathBuf> {
@@ -186,25 +253,44 @@ impl FileSystem for Disk {
 
     fn rename(&self, from: &Path, to: &Path, replace: bool) -> io::Result<()> {
         let mut state = self.call()?;
-        if !replace && state.names.contains_key(to) {
-            return Err(ErrorKind::AlreadyExists.into());
+        let inode = state.inode(from)?;
+        if state.names.contains_key(to) {
+            let replaced = state.inode(to)?;
+            if !replace {
+                return Err(ErrorKind::AlreadyExists.into());
+            }
+            state.refuse_if_mapped(replaced)?;
+            if state.is_open_on_fat(replaced) {
+                return Err(ErrorKind::PermissionDenied.into());
+            }
         }
-        let inode = state.names.remove(from).ok_or(ErrorKind::NotFound)?;
+        state.names.remove(from);
         state.names.insert(to.into(), inode);
-        state.named.extend((to == Path::new(PATH)).then_some(Some(inode)));
+        let names = state.names.clone();
+        state.renames.push((names, Some(inode)));
         Ok(())
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
         assert_ne!(path, Path::new(PATH));
-        self.call()?.names.remove(path).map(drop).ok_or(ErrorKind::NotFound.into())
+        let mut state = self.call()?;
+        let inode = state.inode(path)?;
+        state.refuse_if_mapped(inode)?;
+        if state.is_open_on_fat(inode) {
+            state.inodes[inode].is_removed = true;
+        } else {
+            state.names.remove(path);
+        }
+        Ok(())
     }
 
-    fn sync_directory(&self, directory: &Path) -> io::Result<()> {
-        assert_eq!(Some(directory), Path::new(PATH).parent());
+    fn sync_name(&self, path: &Path, _: &dyn File) -> io::Result<()> {
+        assert_eq!(path.parent(), Path::new(PATH).parent());
         let mut state = self.call()?;
-        state.named = vec![state.inode(Path::new(PATH)).ok()];
-        state.syncs += 1;
+        if state.windows.is_none() {
+            state.renames = vec![(state.names.clone(), None)];
+            state.syncs += 1;
+        }
         Ok(())
     }
 }
@@ -213,12 +299,24 @@ struct Descriptor {
     disk: Disk,
     inode: usize,
     id: usize,
+    _open: Arc<()>,
+}
+
+struct Map {
+    bytes: Vec<u8>,
+    _mapped: Arc<()>,
+}
+
+impl AsRef<[u8]> for Map {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 impl File for Descriptor {
     fn status(&self) -> io::Result<(FileIdentity, u64)> {
         let state = self.disk.call()?;
-        Ok(((state.device, self.inode as u64), state.inodes[self.inode].cached.len() as u64))
+        Ok((state.identity(self.inode), state.inodes[self.inode].cached.len() as u64))
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
@@ -236,7 +334,8 @@ impl File for Descriptor {
 
     /// This panics where a real map would raise SIGBUS.
     fn map(&self, range: Range<usize>) -> io::Result<Mapping> {
-        Ok(Arc::new(self.disk.call()?.inodes[self.inode].cached[range].to_vec()))
+        let inode = &self.disk.call()?.inodes[self.inode];
+        Ok(Arc::new(Map { bytes: inode.cached[range].to_vec(), _mapped: inode.mapped.clone() }))
     }
 
     fn write_at(&self, parts: &[&[u8]], offset: u64) -> io::Result<()> {
@@ -262,6 +361,7 @@ impl File for Descriptor {
 
     fn truncate(&self, len: u64) -> io::Result<()> {
         let mut state = self.disk.call()?;
+        state.refuse_if_mapped(self.inode)?;
         let freed = state.inodes[self.inode].cached.len() - len as usize;
         state.free_bytes = state.free_bytes.map(|free| free + freed);
         state.change(self.inode, Change::Truncate(len as usize));
@@ -279,13 +379,19 @@ impl File for Descriptor {
             return Err(error);
         }
         state.syncs += 1;
+        let last_rename = state.renames.iter().rposition(|(_, moved)| *moved == Some(self.inode));
+        if let Some(last) = last_rename.filter(|_| state.windows.is_some()) {
+            state.renames.drain(..last);
+        }
         let Inode { durable, unsynced, .. } = &mut state.inodes[self.inode];
         unsynced.drain(..).for_each(|change| change.apply(durable));
         Ok(())
     }
 
     fn try_lock(&self) -> io::Result<bool> {
-        Ok(*self.disk.call()?.inodes[self.inode].locked_by.get_or_insert(self.id) == self.id)
+        let mut state = self.disk.call()?;
+        let is_refused = state.windows.is_some() && state.inodes[self.inode].locked_by.is_some();
+        Ok(!is_refused && *state.inodes[self.inode].locked_by.get_or_insert(self.id) == self.id)
     }
 
     /// Unlike the other calls, this one cannot fail on a local file.

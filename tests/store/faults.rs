@@ -5,7 +5,7 @@ use std::path::Path;
 
 use newchunk::{Column, DType, Error, Field, Result, Schema, Store};
 
-use crate::disk::{Disk, PATH};
+use crate::disk::{Disk, PATH, Windows};
 use crate::history_model::{History, Pictures, pictures};
 use crate::model::Model;
 use crate::support::{Contents, Rng, commit, frame, numbers, numbers_schema, refused};
@@ -104,8 +104,8 @@ fn step(disk: &Disk, store: &mut Option<Store>, model: &mut Model) -> Result<()>
 
 /// Runs a store's life in which one call may fail, and returns the number of calls. The power is cut, on copies, before
 /// every call from the failing step on for three steps, or of all steps if none fails.
-fn run<L: Life>(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
-    let (disk, mut model, mut store) = (Disk::new(seed), L::start(seed), None);
+pub fn run_on<L: Life>(windows: Option<Windows>, seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
+    let (disk, mut model, mut store) = (Disk::of(windows, seed), L::start(seed), None);
     disk.state().fail_at = fail_at;
     let (mut allowed, mut steps_after_fault): (Allowed<L>, _) = (vec![None], 0);
     for index in 0..steps {
@@ -150,6 +150,10 @@ fn run<L: Life>(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
         }
     }
     disk.state().calls
+}
+
+fn run<L: Life>(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
+    run_on::<L>(None, seed, steps, fail_at)
 }
 
 pub fn seeds(usual: u64) -> std::ops::Range<u64> {

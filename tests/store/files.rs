@@ -1,7 +1,6 @@
 //! Creating, opening, replacing and compacting real files, and several handles on one.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -68,7 +67,9 @@ fn a_file_that_appears_while_a_store_is_filled_is_kept() {
 #[test]
 fn a_read_only_handle_refuses_every_write() {
     let (_folder, writer) = numbers_store(5);
-    fs::set_permissions(writer.path(), Permissions::from_mode(0o444)).unwrap();
+    let mut permissions = fs::metadata(writer.path()).unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(writer.path(), permissions).unwrap();
     let store = StoreOptions::new().read_only(true).open(writer.path()).unwrap();
     assert_eq!(store.refresh().unwrap().len(), 5);
     store.verify().unwrap();
@@ -144,14 +145,27 @@ fn a_copy_that_went_another_way_does_not_have_the_snapshot() {
     commit(&Store::open(&copy).unwrap(), |tx| tx.set("x", 0, 2.5));
     refused!(StoreOptions::new().open_snapshot(&copy, store.snapshot().id()), SnapshotExpired);
 
-    fs::rename(&copy, store.path()).unwrap();
+    rename_over(&copy, store.path()).unwrap();
     assert_eq!(store.refresh().unwrap().get::<f64>("x", 0).unwrap(), Some(2.5));
 }
 
 #[test]
+fn a_handle_goes_on_in_an_exact_copy_that_took_the_name() {
+    let (folder, store) = numbers_store(10);
+    let copy = folder.path().join("copy.nck");
+    fs::copy(store.path(), &copy).and_then(|_| rename_over(&copy, store.path())).unwrap();
+    commit(&store, |tx| tx.append(&numbers(10..500)));
+    assert!(integers(&store.snapshot(), "id").into_iter().eq(0..500));
+    store.compact().unwrap();
+}
+
+#[test]
+#[cfg(unix)]
 fn compaction_keeps_permissions_and_follows_links() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
     let (folder, store) = numbers_store(100);
-    fs::set_permissions(store.path(), Permissions::from_mode(0o640)).unwrap();
+    fs::set_permissions(store.path(), fs::Permissions::from_mode(0o640)).unwrap();
     let link = folder.path().join("link.nck");
     symlink("test.nck", &link).unwrap();
     let linked = Store::open(&link).unwrap();

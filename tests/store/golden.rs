@@ -30,10 +30,10 @@ pub fn open(name: &str) -> Snapshot {
     store.snapshot()
 }
 
-type Sample = (&'static str, DType, fn(u64, u64) -> Value);
+pub type Sample = (&'static str, DType, fn(u64, u64) -> Value);
 
 /// Data that suits one codec or another, as a function of the row and of random bits.
-fn samples() -> [Sample; 19] {
+pub fn samples() -> [Sample; 19] {
     [
         ("same", DType::I32, |_, _| (-7).into()),
         ("steps", DType::I64, |row, _| (1000 - 3 * row as i64).into()),

@@ -242,7 +242,7 @@ fn run(seed: u64, scale: usize, steps: usize) {
     }
     store.verify().unwrap();
     assert!(pictures(&options.open(PATH).unwrap()).unwrap() == history.pictures(), "seed {seed}");
-    let copy = store.backup("/disk/copy.nck").unwrap();
+    let copy = store.backup(PATH.replace("test", "copy")).unwrap();
     history.let_go();
     copy.verify().unwrap();
     assert!(pictures(&copy).unwrap() == history.pictures(), "seed {seed}: the backup");

@@ -9,6 +9,7 @@ mod damage;
 mod decoded;
 mod disk;
 mod distrust;
+mod exchange;
 mod faults;
 mod files;
 mod golden;
@@ -36,3 +37,4 @@ mod updates;
 #[cfg(feature = "object-store-0_14")]
 mod urls;
 mod versions;
+mod windows;

@@ -16,7 +16,9 @@ use crate::support::{
 const TRANSFERS: i64 = 150;
 
 fn spawn(role: &str, path: &Path) -> Child {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let (own, emulator) = (std::env::current_exe().unwrap(), std::env::var_os("NEWCHUNK_TEST_EMULATOR"));
+    let mut command = Command::new(emulator.as_deref().unwrap_or(own.as_os_str()));
+    command.args(emulator.map(|_| own));
     command.args(["processes::child", "--exact", "--ignored", "--nocapture", "--quiet"]);
     command.env("NEWCHUNK_TEST_ROLE", role).env("NEWCHUNK_TEST_STORE", path).stdout(Stdio::piped()).spawn().unwrap()
 }
@@ -59,7 +61,9 @@ fn child() {
             let patient = StoreOptions::new().busy_timeout(Duration::from_secs(120)).progress(announce);
             commit(&patient.open(store.path()).unwrap(), |tx| tx.push_row(&[std::process::id().into(), Value::Na]));
         }
+        #[cfg(unix)]
         "die after a fork" => die_after_a_fork(&store),
+        #[cfg(unix)]
         "fork" => fork_in_a_transaction(&store),
         id => assert_eq!(
             StoreOptions::new().open_snapshot(store.path(), id.parse().unwrap()).unwrap().snapshot().len(),
@@ -274,6 +278,7 @@ fn another_process_opens_a_snapshot_by_its_id() {
     finish(spawn(&id.to_string(), store.path()));
 }
 
+#[cfg(unix)]
 unsafe extern "C" {
     fn fork() -> i32;
     fn waitpid(process: i32, status: &mut i32, options: i32) -> i32;
@@ -281,6 +286,7 @@ unsafe extern "C" {
 }
 
 /// A forked child neither commits nor rolls back its parent's transaction, and can write once the parent is done.
+#[cfg(unix)]
 fn fork_in_a_transaction(store: &Store) {
     let mut tx = store.begin().unwrap();
     tx.set("x", 0, 1.0).unwrap();
@@ -302,6 +308,7 @@ fn fork_in_a_transaction(store: &Store) {
 }
 
 /// The child goes on to write, once it has the lock that its parent died with.
+#[cfg(unix)]
 fn die_after_a_fork(store: &Store) {
     let _tx = store.begin().unwrap();
     // SAFETY: this process runs one test, and its only other thread waits for it without holding a lock.
@@ -323,7 +330,7 @@ fn a_forked_child_does_not_keep_the_lock_of_a_parent_that_died() {
 }
 
 #[test]
-#[cfg(any(target_os = "linux", target_os = "macos"))]
+#[cfg(any(target_os = "linux", target_os = "macos", windows))]
 fn processes_write_in_the_order_in_which_they_came_though_one_dies_waiting() {
     let (_folder, store) = numbers_store(0);
     let tx = store.begin().unwrap();
@@ -344,6 +351,7 @@ fn processes_write_in_the_order_in_which_they_came_though_one_dies_waiting() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_fork_inherits_the_handle_but_not_the_transaction() {
     let (_folder, store) = numbers_store(3);
     finish(spawn("fork", store.path()));

@@ -2,7 +2,7 @@
 
 use newchunk::{Error, Result, Store, StoreOptions, Value};
 
-use crate::disk::{Disk, PATH};
+use crate::disk::{Disk, PATH, Windows};
 use crate::faults::{Allowed, check_image, seeds};
 use crate::model::Model;
 use crate::support::*;
@@ -31,8 +31,8 @@ fn step(disk: &Disk, store: &mut Store, model: &mut Model) -> Result<bool> {
 }
 
 /// As the run of `faults`, where a power cut may also leave any commit since the last that was synced.
-fn run(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
-    let (disk, mut model) = (Disk::new(seed), Model::new(seed, 40));
+pub fn run(windows: Option<Windows>, seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
+    let (disk, mut model) = (Disk::of(windows, seed), Model::new(seed, 40));
     let mut store = disk.options().relaxed(true).create(PATH, model.schema()).unwrap();
     let first_call = disk.state().calls;
     let fail_at = fail_at.map(|call| first_call + call);
@@ -86,13 +86,13 @@ fn run(seed: u64, steps: usize, fail_at: Option<usize>) -> usize {
 
 #[test]
 fn a_power_cut_at_any_call_loses_at_most_the_commits_since_the_last_sync() {
-    seeds(4).for_each(|seed| assert!(run(seed, 30, None) > 200));
+    seeds(4).for_each(|seed| assert!(run(None, seed, 30, None) > 200));
 }
 
 #[test]
 fn any_one_call_may_fail() {
     for seed in seeds(2) {
-        (0..run(seed, 6, None)).for_each(|call| assert!(run(seed, 9, Some(call)) > call));
+        (0..run(None, seed, 6, None)).for_each(|call| assert!(run(None, seed, 9, Some(call)) > call));
     }
 }
 

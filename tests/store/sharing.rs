@@ -40,6 +40,7 @@ fn writers_get_their_turns_in_order_also_across_a_compaction() {
     assert_eq!(integers(&reopened(&store), "id"), [0, 1, 2, 3, 4, 5, 6]);
 }
 
+#[cfg(any(target_os = "linux", target_os = "macos"))]
 fn noise(rows: u64) -> impl Iterator<Item = f64> {
     (0..rows).map(|row| f64::from_bits(Rng(row).bits() >> 2))
 }
@@ -63,8 +64,9 @@ fn a_writer_that_takes_only_the_file_lock_excludes_and_is_excluded() {
     let (theirs, tx) = (fs::File::open(store.path()).unwrap(), store.begin().unwrap());
     assert!(theirs.try_lock().is_err());
     drop(tx);
+    let impatient = StoreOptions::new().busy_timeout(Duration::ZERO).open(store.path()).unwrap();
     theirs.try_lock().unwrap();
-    refused!(StoreOptions::new().busy_timeout(Duration::ZERO).open(store.path()).unwrap().begin(), Busy);
+    refused!(impatient.begin(), Busy);
 }
 
 #[test]
@@ -88,7 +90,7 @@ fn a_compaction_spares_a_store_that_took_its_name() {
     let (path, other) = (store.path().to_owned(), folder.path().join("other.nck"));
     let new = Store::create(&other, numbers_schema()).unwrap().snapshot().id();
     let options =
-        StoreOptions::new().progress(move |_| if other.exists() { Ok(fs::rename(&other, &path)?) } else { Ok(()) });
+        StoreOptions::new().progress(move |_| if other.exists() { Ok(rename_over(&other, &path)?) } else { Ok(()) });
     refused!(options.open(store.path()).unwrap().compact(), Io);
     assert_eq!((reopened(&store).id(), names_in(&folder).len()), (new, 1));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use newchunk::{
     Column, DType, Field, Frame, Result, Schema, Snapshot, Store, StoreOptions, Tensor, Transaction, Value, col,
@@ -37,9 +37,20 @@ pub fn scratch() -> (TempDir, PathBuf) {
     (folder, path)
 }
 
+/// As another program would replace an open store. Not every file system of Windows can do it in one step.
+pub fn rename_over(from: &Path, to: &Path) -> std::io::Result<()> {
+    if cfg!(windows) {
+        std::fs::rename(to, to.with_extension("old"))?;
+        std::fs::remove_file(to.with_extension("old"))?;
+    }
+    std::fs::rename(from, to)
+}
+
+/// Windows may list a removed file for as long as it is open, so those are left out.
 pub fn names_in(folder: &TempDir) -> Vec<String> {
     let entries = std::fs::read_dir(folder.path()).unwrap();
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.retain(|name| !(cfg!(windows) && name.starts_with(".newchunk-removed-")));
     names.sort();
     names
 }

@@ -7,7 +7,7 @@ use ethnum::I256 as Wide;
 
 use super::expr::Operator;
 use crate::limits::MAX_DECIMAL_DIGITS;
-use crate::vector::keys::Keys;
+use crate::vector::keys::{Keys, power_of_ten};
 use crate::vector::{Data, FixedBuf, Vector};
 use crate::{DType, Error, I256, Result, TimeUnit};
 
@@ -199,7 +199,7 @@ fn of_times(left: &DType, operator: Operator, right: &DType) -> Option<([i32; 2]
 
 /// Rounds floats to `places` after the point, with halves away from zero.
 pub(super) fn round_floats(vector: &Vector<'_>, places: i8) -> Result<Vector<'static>> {
-    let power = 10f64.powi(places.unsigned_abs().into());
+    let power = power_of_ten(places.unsigned_abs().into());
     let round = |value: f64| {
         let scaled = if places < 0 { value / power } else { value * power };
         // From here on a float has no fraction to lose.
@@ -236,7 +236,7 @@ fn keys_of<'a>(vector: &'a Vector<'_>) -> Result<Keys<'a>> {
 
 fn shifted_floats(keys: &Keys<'_>, shift: i32) -> Vec<f64> {
     // Powers of ten are exact as floats, and their inverses are not.
-    let power = 10f64.powi(shift.abs());
+    let power = power_of_ten(shift.abs());
     let shifted = |value: f64| if shift < 0 { value / power } else { value * power };
     match keys {
         Keys::Floats(floats) => floats.clone(),

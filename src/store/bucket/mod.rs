@@ -293,7 +293,7 @@ impl FileSystem for Bucket {
         unsupported()
     }
 
-    fn sync_directory(&self, _: &Path) -> io::Result<()> {
+    fn sync_name(&self, _: &Path, _: &dyn File) -> io::Result<()> {
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Lock, draft};
-use crate::store::fs::{FileSystem, Os};
+use crate::store::fs::{FileSystem, OS};
 use crate::{Error, Place, Result};
 
 /// Dropping it before [`NewFile::publish`] leaves nothing behind.
@@ -19,8 +19,8 @@ pub(crate) struct NewFile {
 
 impl NewFile {
     pub(crate) fn create(path: &Path) -> Result<Self> {
-        let location = Os.follow_links(&std::path::absolute(path)?)?;
-        let (lock, hidden_name) = draft::create(&Os, &location, None)?;
+        let location = OS.follow_links(&std::path::absolute(path)?)?;
+        let (lock, hidden_name) = draft::create(&OS, &location, None)?;
         Ok(Self { lock, location, hidden_name, position: 0, len: 0 })
     }
 
@@ -28,15 +28,15 @@ impl NewFile {
         // The name comes first, since a sync may pass over a file that has none.
         let hidden_name = match &mut self.hidden_name {
             Some(name) => name,
-            unnamed => unnamed.insert(draft::link(&Os, &self.location, &self.lock)?),
+            unnamed => unnamed.insert(draft::link(&OS, &self.location, &self.lock)?),
         };
         self.lock.file.sync_all()?;
-        Os.rename(hidden_name, &self.location, replaces).map_err(|error| match error.kind() {
+        OS.rename(hidden_name, &self.location, replaces).map_err(|error| match error.kind() {
             ErrorKind::AlreadyExists => Error::AlreadyExists { place: Place::default() },
             _ => error.into(),
         })?;
         self.hidden_name = None;
-        Ok(Os.sync_directory(self.location.parent().unwrap_or(&self.location))?)
+        Ok(OS.sync_name(&self.location, &*self.lock.file)?)
     }
 }
 
@@ -69,7 +69,7 @@ impl Drop for NewFile {
     /// If this fails, the next draft of that name removes the file.
     fn drop(&mut self) {
         if let Some(name) = self.hidden_name.as_ref().filter(|_| self.lock.is_ours()) {
-            let _ = Os.remove(name);
+            let _ = OS.remove(name);
         }
     }
 }

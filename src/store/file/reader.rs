@@ -68,7 +68,7 @@ impl StoreFile {
             identity,
             path: path.to_owned(),
             location: location.to_owned(),
-            may_map: options.mapped,
+            may_map: options.mapped && options.file_system.may_map(),
             cache: Cache::new(options.cache_bytes),
             map: ArcSwapOption::empty(),
             committed: AtomicU64::new(0),

@@ -167,7 +167,11 @@ impl StoreFile {
             return Ok(None);
         }
         match read_header(&*self.file) {
-            Ok((header, bytes)) if header == self.header => self.settle_tip(bytes, self.file.status()?.1).map(Some),
+            Ok((header, bytes)) if header == self.header => match self.file.status()? {
+                (own, len) if own == identity => self.settle_tip(bytes, len).map(Some),
+                // FAT tells a file by the place of its name, so the one that replaced this has the identity that it had.
+                _ => Ok(None),
+            },
             // An NFS server may give a new file the number of the one that it replaced.
             Ok(_) | Err(Error::SnapshotExpired { .. }) => Ok(None),
             Err(error) => Err(error),

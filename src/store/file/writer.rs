@@ -75,10 +75,6 @@ impl End {
     }
 }
 
-fn directory_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
 fn displaced() -> Error {
     let message = "the store was moved, removed or replaced while it was being changed, so the change was not made";
     io::Error::new(ErrorKind::NotFound, message).into()
@@ -333,7 +329,7 @@ impl Writer {
     /// A commit is lost with the file's name.
     fn sync_name(&self, is_new: bool) -> io::Result<()> {
         if is_new {
-            self.file_system.sync_directory(directory_of(&self.file_system.follow_links(&self.location)?))?;
+            self.file_system.sync_name(&self.file_system.follow_links(&self.location)?, &*self.lock.file)?;
         }
         Ok(())
     }
@@ -390,7 +386,7 @@ impl Writer {
             },
         )?;
         *end = End::after(head);
-        self.file_system.sync_directory(directory_of(&self.location)).map_err(Error::commit_unknown)
+        self.file_system.sync_name(&self.location, &*self.lock.file).map_err(Error::commit_unknown)
     }
 }
 

@@ -96,7 +96,7 @@ impl FileSystem for Lent {
         read_only()
     }
 
-    fn sync_directory(&self, _: &Path) -> io::Result<()> {
+    fn sync_name(&self, _: &Path, _: &dyn File) -> io::Result<()> {
         read_only()
     }
 }

@@ -81,7 +81,7 @@ impl FileSystem for Memory {
         locked(&self.names).remove(path).map(drop).ok_or(ErrorKind::NotFound.into())
     }
 
-    fn sync_directory(&self, _: &Path) -> io::Result<()> {
+    fn sync_name(&self, _: &Path, _: &dyn File) -> io::Result<()> {
         Ok(())
     }
 

@@ -1,13 +1,14 @@
 //! The seam through which a store touches the disk, so that tests can fail or tear any call.
 
-mod fork;
 mod host;
 mod lent;
 mod memory;
-mod os;
-mod permissions;
-#[cfg(all(any(target_os = "linux", target_os = "macos"), target_pointer_width = "64"))]
-mod queue;
+mod paths;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+mod windows_rules;
 
 use std::io::{self, ErrorKind};
 use std::ops::Range;
@@ -19,7 +20,11 @@ pub(super) use host::{Catalog, Existing, HEAD_MAGIC, Host, Hosted, Stage};
 pub(super) use lent::Lent;
 pub use lent::RangeSource;
 pub(super) use memory::Memory;
-pub(super) use os::Os;
+#[cfg(unix)]
+pub(crate) use unix::OS;
+#[cfg(windows)]
+pub(crate) use windows::OS;
+pub use windows_rules::WindowsRules;
 
 /// The location of a store that has no path. It is not absolute, as all others are.
 const UNNAMED: &str = "store";
@@ -27,7 +32,7 @@ const UNNAMED: &str = "store";
 /// Lets every checksum of a store pass, but only in a build with `cfg(fuzzing)`.
 pub static IGNORES_CHECKSUMS: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
 
-/// What tells one file from another, whatever its name: a device and an inode.
+/// What tells one file from another, whatever its name: a device and an inode. On FAT a rename may change it.
 pub type FileIdentity = (u64, u64);
 
 /// Bytes of a file that can be read where they lie.
@@ -60,12 +65,16 @@ pub trait FileSystem: Send + Sync {
     fn identity(&self, path: &Path) -> io::Result<FileIdentity>;
     /// The name that symbolic links lead to. It need not exist.
     fn follow_links(&self, path: &Path) -> io::Result<PathBuf>;
+    /// Whether a file that is mapped can still be cut and replaced.
+    fn may_map(&self) -> bool {
+        true
+    }
     /// Renames atomically. Without `replace`, an existing `to` is `AlreadyExists`.
     fn rename(&self, from: &Path, to: &Path, replace: bool) -> io::Result<()>;
     /// Removes a name.
     fn remove(&self, path: &Path) -> io::Result<()>;
-    /// Makes the names in a directory durable.
-    fn sync_directory(&self, directory: &Path) -> io::Result<()>;
+    /// Makes it durable that `file` has the name `path`.
+    fn sync_name(&self, path: &Path, file: &dyn File) -> io::Result<()>;
     /// Takes the last place among the writers that wait for the file at `path`. Not every system can.
     fn join_queue(&self, _path: &Path) -> io::Result<Box<dyn Ticket>> {
         Err(ErrorKind::Unsupported.into())
@@ -118,7 +127,7 @@ pub trait File: Send + Sync {
     fn link(&self, _path: &Path) -> io::Result<()> {
         Err(ErrorKind::Unsupported.into())
     }
-    /// Takes the exclusive advisory lock, unless another descriptor has it.
+    /// Takes the lock that excludes other writers, unless another descriptor has it.
     fn try_lock(&self) -> io::Result<bool>;
     /// Releases the lock, even if a forked child shares the descriptor.
     fn unlock(&self) -> io::Result<()>;

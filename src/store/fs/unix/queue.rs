@@ -12,7 +12,8 @@ use std::path::Path;
 
 use twox_hash::XxHash3_64;
 
-use super::{Ticket, fork};
+use super::fork;
+use crate::store::fs::Ticket;
 
 /// The numbers start again whenever nobody waits.
 const TICKETS: i64 = 1 << 32;

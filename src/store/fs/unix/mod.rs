@@ -1,4 +1,9 @@
-//! The operating system's files.
+//! The files of Linux, macOS and other Unix systems.
+
+mod fork;
+mod permissions;
+#[cfg(all(any(target_os = "linux", target_os = "macos"), target_pointer_width = "64"))]
+mod queue;
 
 use std::fs::{self, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, IoSlice, Seek, SeekFrom, Write};
@@ -8,21 +13,12 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{File, FileIdentity, FileSystem, Mapping, fork, permissions};
+use super::paths::{self, regular};
+use super::{File, FileIdentity, FileSystem, Mapping};
 
-/// Links followed before a path is taken to be a loop, as in Linux.
-const MAX_LINKS: usize = 40;
+pub(crate) const OS: Unix = Unix;
 
-pub(in crate::store) struct Os;
-
-/// Opening a pipe would wait for its other end, and a device has no length.
-fn regular(metadata: fs::Metadata) -> io::Result<fs::Metadata> {
-    match metadata.file_type() {
-        kind if kind.is_file() => Ok(metadata),
-        kind if kind.is_dir() => Err(ErrorKind::IsADirectory.into()),
-        _ => Err(io::Error::new(ErrorKind::InvalidInput, "a store must be a regular file")),
-    }
-}
+pub(crate) struct Unix;
 
 /// On macOS, `ENOTSUP` has a number of its own, which std gives no kind.
 fn is_unsupported(error: &io::Error) -> bool {
@@ -47,7 +43,7 @@ fn descriptor_path(file: &fs::File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
-impl FileSystem for Os {
+impl FileSystem for Unix {
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
         regular(fs::metadata(path)?)?;
         Ok(Box::new(OpenOptions::new().read(true).write(writable).open(path)?))
@@ -77,15 +73,7 @@ impl FileSystem for Os {
     }
 
     fn follow_links(&self, path: &Path) -> io::Result<PathBuf> {
-        let mut path = path.to_owned();
-        for _ in 0..MAX_LINKS {
-            match fs::read_link(&path) {
-                Ok(target) => path.set_file_name(target),
-                Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::NotFound) => return Ok(path),
-                Err(error) => return Err(error),
-            }
-        }
-        Err(io::Error::other("too many levels of symbolic links"))
+        paths::follow_links(path)
     }
 
     fn rename(&self, from: &Path, to: &Path, replace: bool) -> io::Result<()> {
@@ -111,9 +99,9 @@ impl FileSystem for Os {
         fs::remove_file(path)
     }
 
-    fn sync_directory(&self, directory: &Path) -> io::Result<()> {
+    fn sync_name(&self, path: &Path, _: &dyn File) -> io::Result<()> {
         use ErrorKind::{InvalidInput, PermissionDenied};
-        match fs::File::open(directory).and_then(|directory| File::sync_all(&directory)) {
+        match fs::File::open(path.parent().unwrap_or(path)).and_then(|directory| File::sync_all(&directory)) {
             // Where a directory cannot be opened or synced at all, there is nothing more to do.
             Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied) || is_unsupported(&error) => Ok(()),
             result => result,
@@ -122,7 +110,7 @@ impl FileSystem for Os {
 
     #[cfg(all(any(target_os = "linux", target_os = "macos"), target_pointer_width = "64"))]
     fn join_queue(&self, path: &Path) -> io::Result<Box<dyn super::Ticket>> {
-        Ok(Box::new(super::queue::DirectoryTicket::take(&self.follow_links(path)?)?))
+        Ok(Box::new(queue::DirectoryTicket::take(&self.follow_links(path)?)?))
     }
 }
 
