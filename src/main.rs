@@ -6,6 +6,15 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// What the main thread has on Linux and macOS. On Windows it has 1 MiB.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
-    newchunk::cli::run(std::env::args_os()).into()
+    let run = || ExitCode::from(newchunk::cli::run(std::env::args_os()));
+    if cfg!(windows)
+        && let Ok(thread) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run)
+    {
+        return thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    }
+    run()
 }

@@ -13,11 +13,11 @@ use super::{File, FileIdentity, FileSystem, Mapping, UNNAMED};
 /// slow, so there are few, each with all the ranges that are known to be needed. Every byte that comes back is checked.
 ///
 /// ```
-/// use std::os::unix::fs::FileExt;
-/// use std::{fs::File, io, ops::Range};
+/// use std::io::{self, Read, Seek, SeekFrom};
+/// use std::{fs::File, ops::Range, sync::Mutex};
 ///
 /// /// A store that lies at an offset inside a larger file.
-/// struct Member(File, Range<u64>);
+/// struct Member(Mutex<File>, Range<u64>);
 ///
 /// impl newchunk::RangeSource for Member {
 ///     fn size(&self) -> io::Result<u64> {
@@ -25,9 +25,11 @@ use super::{File, FileIdentity, FileSystem, Mapping, UNNAMED};
 ///     }
 ///
 ///     fn read_ranges(&self, ranges: &[Range<u64>]) -> io::Result<Vec<Vec<u8>>> {
+///         let mut file = self.0.lock().unwrap();
 ///         let read = |range: &Range<u64>| {
 ///             let mut bytes = vec![0; (range.end - range.start) as usize];
-///             self.0.read_exact_at(&mut bytes, self.1.start + range.start).map(|()| bytes)
+///             file.seek(SeekFrom::Start(self.1.start + range.start))?;
+///             file.read_exact(&mut bytes).map(|()| bytes)
 ///         };
 ///         ranges.iter().map(read).collect()
 ///     }
