@@ -141,7 +141,7 @@ impl StoreOptions {
     }
 
     /// Whether chunks are read where they lie, through a map. Turn this off for network file systems and for files that
-    /// another program may change: every read then copies the bytes and checks the copy.
+    /// another program may change: every read then copies the bytes and checks the copy. On Windows it always does.
     pub fn mapped(self, mapped: bool) -> Self {
         Self { mapped, ..self }
     }
