@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 /// The instructions that code is compiled for. Each level includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the portable kernels exist"))]
 pub(crate) enum Level {
     Portable = 1,
     /// With BMI1, BMI2, LZCNT and POPCNT.

@@ -3,6 +3,7 @@
 use super::{Word, accelerated_on};
 
 /// Adds to each word from row `from` on the one `lag` rows before it, which has had its own turn. `from >= lag > 0`.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut, reason = "only the portable kernels exist"))]
 pub(crate) fn accumulate<W: Word>(words: &mut [W], mut from: usize, lag: usize) {
     if from >= words.len() {
         return;

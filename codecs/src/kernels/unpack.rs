@@ -6,7 +6,9 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::cpu::{Level, accelerated_at_level};
+#[cfg(target_arch = "x86_64")]
+use super::cpu::Level;
+use super::cpu::accelerated_at_level;
 use super::{Room, Word, clear_tail, low_mask, read_bits};
 
 /// A run of fields that share a base and a width.
