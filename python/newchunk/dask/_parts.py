@@ -11,7 +11,7 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -113,8 +113,11 @@ def parts_for(path: StrPath, preset: Preset, replaces: bool, storage: Storage) -
         yield Folder(folder, preset)
     finally:
         # Tasks may still be running after a failure. Once the folder is renamed, they can add nothing to it.
-        os.rename(folder, f"{folder}-done")
-        shutil.rmtree(f"{folder}-done", ignore_errors=True)
+        # Windows refuses that while a file in it is open.
+        with suppress(PermissionError):
+            os.rename(folder, f"{folder}-done")
+            folder = f"{folder}-done"
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def writer_options(path: StrPath, storage: Storage) -> Options:
