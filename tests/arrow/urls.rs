@@ -9,7 +9,7 @@ use newchunk::object_store::ObjectStoreExt;
 use newchunk::object_store::memory::InMemory;
 use newchunk::{Error, Frame, Result, StorageOptions, Store, StoreOptions, Value};
 
-use crate::support::{Folder, numbers, read, table, texts};
+use crate::support::{Folder, arrow, numbers, read, table, texts};
 
 #[derive(Default)]
 struct Bucket(Arc<InMemory>);
@@ -61,7 +61,7 @@ fn large_files_go_there_and_back_from_inside_a_runtime() {
             bucket.read(key)
         });
         assert!(bucket.len_of(key) > Some(newchunk::limits::UPLOAD_PART_BYTES as u64), "{key}");
-        assert!(back.unwrap().read_all().unwrap() == read(&store), "{key}");
+        assert!(arrow(back.unwrap().scan()).read_all().unwrap() == read(&store), "{key}");
     }
 }
 

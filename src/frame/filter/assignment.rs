@@ -13,6 +13,7 @@ use crate::frame::group::GroupRead;
 use crate::frame::{Access, Column, Group, Layout, Piece, PieceSource};
 use crate::threads::{Effort, try_map};
 use crate::vector::keys::floats;
+use crate::vector::keys::power_of_ten;
 use crate::vector::{Rows, Vector};
 use crate::{DType, Error, Field, Result, Value};
 
@@ -131,7 +132,7 @@ impl Assignment {
     fn check_digits(&self, float: f64, target: &DType) -> Result<()> {
         let (Some(places), Some(scale)) = (self.float_places, scale_of(target)) else { return Ok(()) };
         let step = float.abs().next_up() - float.abs();
-        if float.is_finite() && step > 10f64.powi(-scale.min(places.into())) {
+        if float.is_finite() && step > power_of_ten(-scale.min(places.into())) {
             return Err(Error::invalid(format_args!(
                 "about {float:e} was computed as an f64, which has too few digits for {target}; \
                  round(a / b, places) of integers and decimals is exact"
