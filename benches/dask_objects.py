@@ -24,7 +24,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.fs
 import pyarrow.parquet as pq
-from servers import KEY, SECRET, Cluster, Relay, environment_for, minio
+from cluster import Cluster
+from servers import KEY, SECRET, Relay, environment_for, minio
 
 import newchunk
 from newchunk.dask import read_table, write_table
@@ -55,7 +56,12 @@ def measure(binary: str, source: str, folder: str, stack: ExitStack) -> None:
     os.environ.update(environment_for(of_caller.port))
     endpoint = f"http://127.0.0.1:{port}"
     files = pyarrow.fs.S3FileSystem(access_key=KEY, secret_key=SECRET, region="us-east-1", endpoint_override=endpoint)
-    pq.write_table(pq.read_table(source), SOURCE, filesystem=files, row_group_size=PARTITION_ROWS)
+    rows = pq.read_table(source)
+    # Dask cannot hold views.
+    plain = pa.schema(
+        field.with_type(pa.string()) if field.type == pa.string_view() else field for field in rows.schema
+    )
+    pq.write_table(rows.cast(plain), SOURCE, filesystem=files, row_group_size=PARTITION_ROWS)
     groups = range(pq.ParquetFile(SOURCE, filesystem=files).num_row_groups)
     frame = dd.from_map(partition, groups, files=files, meta=partition(0, files)[:0])
     cluster = stack.enter_context(Cluster(folder, of_workers.port))

@@ -8,7 +8,8 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from servers import SECRET, Cluster, Relay, options_for
+from cluster import Cluster
+from servers import SECRET, Relay, options_for
 
 import newchunk
 from newchunk._handle import TransactionBase

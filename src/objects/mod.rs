@@ -1,9 +1,8 @@
 //! Objects in S3, GCS, Azure or behind HTTP: clients, ranged reads and uploads. Nothing here knows what they hold.
-#![allow(dead_code, unused_imports)]
 
 #[cfg(feature = "object-store-0_14")]
 mod client;
-#[cfg(feature = "object-store-0_14")]
+#[cfg(all(feature = "object-store-0_14", feature = "arrow-60"))]
 mod download;
 #[cfg(feature = "object-store-0_14")]
 mod failure;
@@ -14,16 +13,16 @@ mod options;
 mod read;
 #[cfg(feature = "object-store-0_14")]
 mod runtime;
-#[cfg(feature = "object-store-0_14")]
+#[cfg(all(feature = "object-store-0_14", feature = "arrow-60"))]
 mod upload;
 
 pub use options::StorageOptions;
+#[cfg(all(feature = "object-store-0_14", feature = "arrow-60"))]
+pub(crate) use {download::Download, upload::Upload};
 #[cfg(feature = "object-store-0_14")]
 pub(crate) use {
-    download::Download,
     object::Object,
     runtime::{Task, block_on, spawn},
-    upload::Upload,
 };
 
 /// The error for a URL in a build that cannot open one.

@@ -12,7 +12,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import pyarrow as pa
 
@@ -100,7 +100,7 @@ Parts: TypeAlias = Folder | Stage
 
 
 @contextmanager
-def parts_for(path: StrPath, preset: Preset, replaces: bool, storage: Storage) -> Iterator[Parts]:
+def parts_for(path: StrPath, preset: str, replaces: bool, storage: Storage) -> Iterator[Parts]:
     """Where the workers write. A folder beside the store is removed afterwards; unused objects wait for `clean_up`."""
     if _native.is_url(path):
         yield Stage(_native.stage(path, preset, replaces, storage), storage)
@@ -110,7 +110,7 @@ def parts_for(path: StrPath, preset: Preset, replaces: bool, storage: Storage) -
     try:
         # Workers may run as other users, with the rights that they have to the store's own folder.
         shutil.copymode(parent, folder)
-        yield Folder(folder, preset)
+        yield Folder(folder, cast(Preset, preset))
     finally:
         # Tasks may still be running after a failure. Once the folder is renamed, they can add nothing to it.
         # Windows refuses that while a file in it is open.

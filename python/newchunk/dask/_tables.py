@@ -81,7 +81,12 @@ def _read(
     reader = _Reader(Source.of(table), condition is not None, _needing_masks(view, chosen))
     divisions = (*starts, len(table) - 1) if len(table) else None
     no_rows = pd.RangeIndex(0) if condition is None else pd.Index([], np.int64)
-    meta = reader.as_frame(view.scan(chosen, None, range(min(len(view), 1))).read_all(), no_rows)
+    meta = reader.as_frame(view.scan(chosen, None, range(0)).read_all(), no_rows)
+    # Only a row brings the categories, and it costs a chunk of each column that is read.
+    labelled = [name for name, dtype in meta.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+    if labelled and len(view):
+        for name, column in reader.as_frame(view.take([0], labelled), no_rows).items():
+            meta[name] = column
     return frame_of_tasks(reader, partitions, meta, divisions)
 
 
