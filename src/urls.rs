@@ -18,11 +18,13 @@ pub(crate) fn split(path: &Path) -> Option<(&'static str, &str)> {
 
 /// Where the host starts in what follows a URL's `://`: past any user and password.
 pub(crate) fn host_start(rest: &str) -> usize {
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    let authority_at = |start: usize| rest[start..].split(['/', '?', '#']).next().unwrap_or_default();
+    let authority = authority_at(0);
     // A secret key may hold a slash, and then looks like a port that is no number.
     let has_password =
         !authority.starts_with('[') && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-    if has_password { rest } else { authority }.rfind('@').map_or(0, |at| at + 1)
+    let start = rest.find('@').filter(|_| has_password).unwrap_or(0);
+    authority_at(start).rfind('@').map_or(0, |at| start + at + 1)
 }
 
 /// A path as messages may show it. A URL loses its user, password and query, where a signature may be.
@@ -48,6 +50,7 @@ mod tests {
             ("s3://bucket/a@b/c:d.nck", "s3://bucket/a@b/c:d.nck"),
             ("s3://key:se/cr+et@bucket/t.nck", "s3://bucket/t.nck"),
             ("HTTPS://me:word@host:8443/t.nck?signature=a@b", "https://host:8443/t.nck"),
+            ("https://me:w/o?r@d@host/t.nck?signature=a@b", "https://host/t.nck"),
             ("http://[::1]:80/a@b", "http://[::1]:80/a@b"),
             ("folder/a:b@c?.nck", "folder/a:b@c?.nck"),
         ] {
