@@ -2,6 +2,7 @@
 
 use std::io;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -28,7 +29,16 @@ static OPEN_FILES: AtomicUsize = AtomicUsize::new(0);
 
 /// Runs `work` for a caller that may hold the GIL, which the threads that read a file object need.
 pub fn letting_files_be_read<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    if OPEN_FILES.load(Relaxed) == 0 { work() } else { Python::attach(|py| py.detach(work)) }
+    if OPEN_FILES.load(Relaxed) == 0 {
+        return work();
+    }
+    // The consumer may have released the GIL inside a call of ours, and pyo3 would then take it to be held.
+    // SAFETY: any thread may make this call, whether it has the GIL or not.
+    let state = unsafe { pyo3::ffi::PyGILState_Ensure() };
+    let outcome = Python::attach(|py| py.detach(|| catch_unwind(AssertUnwindSafe(work))));
+    // SAFETY: `detach` has taken the GIL back, on the thread that got this state.
+    unsafe { pyo3::ffi::PyGILState_Release(state) };
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 /// A `newchunk._places.FileRanges`.

@@ -76,3 +76,12 @@ def test_what_a_file_object_cannot_do_is_refused(noise, path):
             newchunk.open(wrong)
     with pytest.raises(newchunk.NotAStoreError):
         newchunk.open(io.BytesIO(b"a,b\n1,2\n"))
+
+
+def test_a_dataset_of_one_is_appended_to_a_table(tmp_path):
+    path = tmp_path / "t.nck"
+    newchunk.write({"n": [1, 2, 3]}, path)
+    lent, table = newchunk.open(io.BytesIO(path.read_bytes())), newchunk.open(path)
+    assert table.append(lent.to_dataset()) == 3
+    assert table.append(table.to_dataset()) == 6
+    assert table["n"].to_pylist() == [1, 2, 3] * 4
