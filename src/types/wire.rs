@@ -65,7 +65,7 @@ pub(crate) fn deserialize_with<'de, D: Deserializer<'de>, T>(
         }
 
         fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Vec<u8>, A::Error> {
-            std::iter::from_fn(|| items.next_element().transpose()).collect()
+            std::iter::from_fn(|| items.next_element::<u8>().transpose()).collect()
         }
     }
 

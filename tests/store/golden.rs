@@ -372,7 +372,7 @@ fn relaxed_commits_after_the_slots_are_read() {
 fn documented(heading: &str) -> Vec<u8> {
     let section = include_str!("../../docs/format.md").split_once(&format!("# {heading}\n")).unwrap().1;
     let lines = section.lines().take_while(|line| !line.starts_with('#'));
-    lines.filter_map(|line| line.split('|').nth(1)?.trim().parse().ok()).collect()
+    lines.filter_map(|line| line.split('|').nth(1)?.trim().parse::<u8>().ok()).collect()
 }
 
 #[test]

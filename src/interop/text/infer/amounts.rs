@@ -54,7 +54,7 @@ impl<'a> Amount<'a> {
 /// Respells an amount without the help of its column. `None` if the word is no amount.
 pub(crate) fn respell_alone(word: &str, mark: Option<char>) -> Option<Result<String, Refusal>> {
     let amount = Amount::split(word)?;
-    let by = |each: u8| respell(amount.digits, each).filter(|_| mark.is_none_or(|mark| mark == each.into()));
+    let by = |each: u8| respell(amount.digits, each).filter(|_| mark.is_none_or(|mark| mark == char::from(each)));
     Some(match (by(b'.'), by(b',')) {
         (Some(by_point), Some(by_comma)) if by_point != by_comma => Err(TWO_NUMBERS),
         (Some(digits), _) | (_, Some(digits)) => Ok(amount.with_digits(&digits)),
