@@ -28,6 +28,7 @@ pub const GROUP_BYTES: usize = 1 << 27;
 pub const GROUP_COLUMN_BYTES: usize = 1 << 25;
 
 /// Bytes of rows and keys that a sort into a store holds in memory. With more it spills to disk, and merges.
+#[doc(hidden)]
 pub const SORT_BYTES: usize = 1 << 27;
 
 /// Bytes, or list items, of one column in one decoded batch. A scan splits its batches to stay below it.
@@ -111,24 +112,30 @@ pub const MAX_RECORD_BYTES: usize = 1 << 29;
 
 /// Bytes that one call asks of a [`RangeSource`](crate::RangeSource) ahead of their use. A read that needs more makes
 /// more calls.
+#[doc(hidden)]
 pub const MAX_FETCH_BYTES: usize = 1 << 28;
 
 /// Times that a request to object storage is made again, unless the storage option `max_retries` says otherwise.
-pub const MAX_RETRIES: usize = 10;
+pub const DEFAULT_RETRIES: usize = 10;
 
 /// Bytes that one request reads from object storage. A longer range takes several at once.
+#[doc(hidden)]
 pub const MAX_REQUEST_BYTES: u64 = 1 << 22;
 
 /// Bytes between two ranges that one request to object storage reads and throws away, to save another.
+#[doc(hidden)]
 pub const MAX_REQUEST_GAP: u64 = 1 << 17;
 
 /// Requests that one read from an object has under way.
+#[doc(hidden)]
 pub const MAX_REQUESTS_IN_FLIGHT: usize = 64;
 
 /// Bytes in each of the first thousand parts of an upload. The size doubles with each further thousand.
+#[doc(hidden)]
 pub const UPLOAD_PART_BYTES: usize = 1 << 23;
 
 /// Bytes at which a commit to object storage starts another object.
+#[doc(hidden)]
 pub const OBJECT_BYTES: usize = 1 << 24;
 
 /// Bytes of a store in object storage.
@@ -138,9 +145,11 @@ pub const MAX_HOSTED_BYTES: u64 = 1 << 59;
 pub const MAX_HEAD_BYTES: usize = 1 << 26;
 
 /// Bytes that a scan of a store at a URL fetches ahead of their use. A partition fetches a quarter of that.
+#[doc(hidden)]
 pub const READ_AHEAD_BYTES: u64 = 1 << 26;
 
 /// Parts that one upload has under way.
+#[doc(hidden)]
 pub const UPLOAD_PARTS_IN_FLIGHT: usize = 4;
 
 /// Bytes in a store's schema, with its metadata.

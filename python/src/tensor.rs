@@ -1,4 +1,4 @@
-//! Reading and building tensors. `newchunk/_tensors.py` adds NumPy's rules of indexing.
+//! Reading and building tensors. `newchunk/_indexing.py` adds NumPy's rules of indexing.
 
 use newchunk::tensor::{Sparse, SparseFormat};
 use newchunk::{Error, Result, Slice, TensorOptions};

@@ -25,7 +25,6 @@ use std::sync::Arc;
 pub(crate) use buffer::Buffer;
 pub use builder::NewChunk;
 pub use edit::SetOutcome;
-#[allow(unused_imports)]
 pub(crate) use group::GroupEncoder;
 use newchunk_codecs::CodecTree;
 pub(crate) use newchunk_codecs::StringBuf;

@@ -17,7 +17,7 @@ use object_store::{BackoffConfig, ClientConfigKey, ClientOptions, ObjectStore, R
 
 use super::StorageOptions;
 use super::runtime::PerProcess;
-use crate::limits::MAX_RETRIES;
+use crate::limits::DEFAULT_RETRIES;
 use crate::{Error, Result};
 
 /// The one option that is not the `object_store` crate's.
@@ -39,7 +39,7 @@ pub(super) struct Settings {
 impl Settings {
     pub fn new(scheme: &'static str, root: String, options: &StorageOptions) -> Result<Self> {
         let mut given = options.settings.clone();
-        let retries = given.remove(RETRIES).map_or(Ok(MAX_RETRIES), |retries| retries.parse());
+        let retries = given.remove(RETRIES).map_or(Ok(DEFAULT_RETRIES), |retries| retries.parse());
         let retries = retries.map_err(|_| Error::invalid("the storage option max_retries must be a whole number"))?;
         let mut values = match scheme {
             "s3" => gather::<AmazonS3ConfigKey>(Some("AWS_"), given),

@@ -122,6 +122,7 @@ impl Snapshot {
 
     /// The version of the file's format as of this commit. Every store starts at 1, which every release reads, and moves
     /// on only when something newer is written to it.
+    #[doc(hidden)]
     pub fn format_version(&self) -> u32 {
         self.0.state.format.into()
     }

@@ -86,7 +86,7 @@ impl Model {
                         None => rows.push(*row),
                     }
                 }
-                tx.upsert_with(&frame_of(&new), &[], UpsertOptions::new().duplicates(Duplicates::First)).map(drop)
+                tx.upsert_with(&frame_of(&new), &[], &UpsertOptions::new().duplicates(Duplicates::First)).map(drop)
             }
             7 if rows.iter().any(|row| row.2 != value) => {
                 rows.retain(|row| row.2 != value);

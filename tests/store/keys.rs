@@ -315,7 +315,7 @@ fn an_upsert_takes_the_rows_that_it_is_told_to() {
         let message = refused!(store.begin().unwrap().upsert(&new, &[]), Invalid);
         assert!(message.contains("rows 0 and 2") && message.contains(&name_of(1)), "{message}");
         let done =
-            commit(&store, |tx| tx.upsert_with(&new, &[], UpsertOptions::new().when(when).duplicates(duplicates)));
+            commit(&store, |tx| tx.upsert_with(&new, &[], &UpsertOptions::new().when(when).duplicates(duplicates)));
         assert_eq!(((done.updated(), done.inserted()), &integers(&reopened(&store), "n")[..]), (counts, expected));
     }
 }
@@ -366,7 +366,7 @@ fn evolving_widens_only_as_far_as_it_must_and_loses_nothing() {
     let store = StoreOptions::new().create_with(path, schema, |tx| tx.push_row(&[1.into(), 1.into()])).unwrap();
     let more = frame([column("id", DType::I64, [1]), column("note", DType::Utf8, ["new"])]);
     commit(&store, |tx| {
-        tx.set_key(&["id"]).and_then(|()| tx.upsert_with(&more, &[], UpsertOptions::new().evolve(true)))
+        tx.set_key(&["id"]).and_then(|()| tx.upsert_with(&more, &[], &UpsertOptions::new().evolve(true)))
     });
     assert_eq!(reopened(&store).row(0).unwrap(), [Value::I64(1), Value::I32(1), "new".into()]);
     assert!(!reopened(&store).schema().fields()[1].is_nullable());

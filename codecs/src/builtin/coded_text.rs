@@ -67,7 +67,7 @@ impl CodedText<'_> {
                 });
             }
         }
-        Ok(Some(Answer { passed, unsure }))
+        Ok(Some(Answer::new(passed).with_unsure(unsure)))
     }
 
     /// For each code, what becomes of a string that starts with it.

@@ -43,12 +43,6 @@ impl Update {
         self
     }
 
-    /// Sets a column to whether a condition holds, and to NA where that is unknown.
-    pub fn set_whether(mut self, column: impl Into<String>, condition: Filter) -> Self {
-        self.assignments.push((column.into(), Assigned::Truth(condition)));
-        self
-    }
-
     /// Changes only the rows for which this filter, and every earlier one, is true.
     pub fn filter(self, filter: Filter) -> Self {
         Self { filter: self.filter.into_iter().chain([filter]).reduce(Filter::and), ..self }

@@ -197,7 +197,7 @@ fn upsert_frame(
     options: &ImportOptions,
 ) -> Result<Imported> {
     let how = UpsertOptions::new().when(options.when).duplicates(options.duplicates).evolve(options.evolve);
-    let done = transaction.upsert_with(frame, &names(on), how)?;
+    let done = transaction.upsert_with(frame, &names(on), &how)?;
     Ok(Imported { rows: frame.len(), updated: done.updated(), inserted: done.inserted() })
 }
 

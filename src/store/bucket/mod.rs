@@ -219,7 +219,7 @@ impl Host for Bucket {
             Existing::Locked(identity) => {
                 let file = site.current.load().upgrade().filter(|file| file.identity() == identity);
                 let head = file.ok_or_else(Error::lost_race)?.head();
-                (Goal::Succeed(head.header.clone()), Stage { folder: head.folder, epoch: head.epoch })
+                (Goal::Supersede(head.header.clone()), Stage { folder: head.folder, epoch: head.epoch })
             }
             Existing::Replace => (Goal::Replace, site.stage_after(&site.fetch()?)?),
             Existing::Refuse => match site.fetch()? {

@@ -13,7 +13,7 @@ use object_store::{ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
 use super::head::HeadObject;
 use super::name::Name;
 use super::{Found, Site};
-use crate::limits::MAX_RETRIES;
+use crate::limits::DEFAULT_RETRIES;
 use crate::objects::block_on;
 use crate::{Error, Result};
 
@@ -157,7 +157,7 @@ impl Site {
             let send = || client.put_opts(&key, "3".into(), mode.clone().into());
             let mut reply = send().await;
             // MinIO may refuse by closing the connection, and the client does not send such a write again.
-            for _ in 0..MAX_RETRIES {
+            for _ in 0..DEFAULT_RETRIES {
                 if reply.as_ref().is_err_and(|failure| !is_refusal(failure) && !is_denial(failure)) {
                     reply = send().await;
                 }

@@ -36,7 +36,7 @@ pub(super) enum Goal {
     /// It adds to the file, which must be as it was.
     Extend,
     /// It takes the place of the file with this header, as a compaction does.
-    Succeed(Bytes),
+    Supersede(Bytes),
     /// It takes the place of whatever is there.
     Replace,
     /// There must be none.
@@ -236,7 +236,7 @@ impl Staging {
             (Goal::Create | Goal::Part, _) => return Ok(None),
             (Goal::Replace, None) if self.file.epoch == 0 => return Ok(None),
             (Goal::Replace, _) => None,
-            (Goal::Succeed(header), _) => Some(header),
+            (Goal::Supersede(header), _) => Some(header),
             (Goal::Extend, _) => Some(&self.file.header),
         };
         let Some(head) = found.head() else {

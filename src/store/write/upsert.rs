@@ -92,11 +92,11 @@ impl Transaction {
     ///
     /// Keys are compared by bits, and NA matches NA. A key that the frame holds twice is an error.
     pub fn upsert(&mut self, frame: &Frame, on: &[&str]) -> Result<Upserted> {
-        self.upsert_with(frame, on, UpsertOptions::new())
+        self.upsert_with(frame, on, &UpsertOptions::new())
     }
 
     /// As [`upsert`](Self::upsert), with options.
-    pub fn upsert_with(&mut self, frame: &Frame, on: &[&str], options: UpsertOptions) -> Result<Upserted> {
+    pub fn upsert_with(&mut self, frame: &Frame, on: &[&str], options: &UpsertOptions) -> Result<Upserted> {
         let key = Vec::from_iter(self.table()?.key().into_iter().map(str::to_owned));
         let lacking = key.iter().find(|name| on.is_empty() && frame.schema().position(name).is_none());
         let on = if on.is_empty() { key.iter().map(String::as_str).collect() } else { on.to_vec() };

@@ -203,6 +203,6 @@ impl StringDecoder for Decoder {
         let unsure = if points.len() > 1 && self.lanes.len() > 1 { passed.clone() } else { Vec::new() };
         let found = self.exceptions.test(bytes, exceptions, test)?;
         zip_in_place(&mut passed, &self.misfits.spread(rows.start, rows.len(), &found, false), |a, b| a | b);
-        Ok(Some(Answer { passed, unsure }))
+        Ok(Some(Answer::new(passed).with_unsure(unsure)))
     }
 }
