@@ -67,6 +67,16 @@ fn patterns_do_not_backtrack() {
 }
 
 #[test]
+fn a_long_part_with_gaps_fits_each_of_its_characters_in_its_own_place() {
+    // Some characters come again within a word of the masks, and all come again in later words.
+    let letter = |place: u32| char::from_u32(0x4e00 + place % 50).unwrap();
+    let part = String::from_iter((0..200).map(|place| if place % 7 == 3 { '_' } else { letter(place) }));
+    let changed_at = |changed| String::from_iter((0..200).map(|place| letter(place + u32::from(place == changed))));
+    let table = frame([column("x", "utf8", (0..200).map(|place| format!("ab{}c", changed_at(place))))]);
+    assert_eq!(rows_where(&table, &format!("x like '%{part}%'")), Vec::from_iter((3..200).step_by(7)));
+}
+
+#[test]
 fn a_plain_start_and_constant_arithmetic_skip_row_groups() {
     let skipped = |table: &Frame, filter: &str| {
         let counter = ScanCounter::default();

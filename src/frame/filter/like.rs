@@ -133,8 +133,10 @@ enum Searcher {
     /// For a part with `_`, by the shift-and method. A mask has a bit for each place that a character can fill.
     Masks {
         len: usize,
-        of_char: BTreeMap<char, Vec<u64>>,
-        of_others: Vec<u64>,
+        /// The places of `_`.
+        of_any: Vec<u64>,
+        /// Only the words that have a bit, by their number, so that all masks together are no longer than the part.
+        of_char: BTreeMap<char, Vec<(usize, u64)>>,
     },
 }
 
@@ -144,29 +146,35 @@ impl Searcher {
             return Ok(Self::Text(Box::new(Finder::new(&text).into_owned())));
         }
         Error::check_limit("the length of a pattern's part with _", part.len(), MAX_LIKE_PART_CHARS)?;
-        let mut of_others = vec![0; part.len().div_ceil(64)];
-        for place in (0..part.len()).filter(|&place| part[place].is_none()) {
-            of_others[place / 64] |= 1 << (place % 64);
-        }
-        let mut of_char = BTreeMap::new();
+        let mut of_any = vec![0; part.len().div_ceil(64)];
+        let mut of_char = BTreeMap::<char, Vec<(usize, u64)>>::new();
         for (place, c) in part.iter().enumerate() {
-            if let Some(c) = c {
-                of_char.entry(*c).or_insert_with(|| of_others.clone())[place / 64] |= 1 << (place % 64);
+            let (word, bit) = (place / 64, 1 << (place % 64));
+            let Some(c) = c else {
+                of_any[word] |= bit;
+                continue;
+            };
+            let words = of_char.entry(*c).or_default();
+            match words.last_mut() {
+                Some((last, bits)) if *last == word => *bits |= bit,
+                _ => words.push((word, bit)),
             }
         }
-        Ok(Self::Masks { len: part.len(), of_char, of_others })
+        Ok(Self::Masks { len: part.len(), of_any, of_char })
     }
 
     fn end_of_first_match(&self, text: &str) -> Option<usize> {
-        let (len, of_char, of_others) = match self {
+        let (len, of_any, of_char) = match self {
             Self::Text(finder) => return Some(finder.find(text.as_bytes())? + finder.needle().len()),
-            Self::Masks { len, of_char, of_others } => (len, of_char, of_others),
+            Self::Masks { len, of_any, of_char } => (len, of_any, of_char),
         };
         // Bit `n` says that the last `n + 1` characters fit the start of the part.
-        let mut fitting = vec![0u64; of_others.len()];
+        let mut fitting = vec![0u64; of_any.len()];
         for (at, c) in text.char_indices() {
             let mut carry = 1;
-            for (word, mask) in fitting.iter_mut().zip(of_char.get(&c).unwrap_or(of_others)) {
+            let mut own = of_char.get(&c).into_iter().flatten().peekable();
+            for (number, (word, any)) in fitting.iter_mut().zip(of_any).enumerate() {
+                let mask = any | own.next_if(|(at, _)| *at == number).map_or(0, |(_, bits)| *bits);
                 (*word, carry) = ((*word << 1 | carry) & mask, *word >> 63);
             }
             if fitting[(len - 1) / 64] >> ((len - 1) % 64) & 1 == 1 {
