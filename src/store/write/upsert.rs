@@ -136,19 +136,7 @@ impl Transaction {
     /// rows whose keys are new.
     fn match_keys(&mut self, frame: &Frame, on: &[&str], duplicates: Duplicates) -> Result<(Vec<GroupRows>, Vec<u64>)> {
         let columns = on.iter().map(|name| self.position(name)).collect::<Result<Vec<_>>>()?;
-        let schema = Schema::new(columns.iter().map(|&column| self.schema().fields()[column].clone()))?;
-        let labels = &mut |key: usize| self.state.table.labels(columns[key]);
-        let keys = frame.select(on)?.conform(&schema, labels, &CompressOptions::uncompressed())?;
-        let batches = keys.scan().all_batches(|cells| cells.read())?.into_iter().map(|batch| batch.columns);
-        let keys = match KeySet::new(batches, duplicates) {
-            Ok(keys) => keys,
-            Err(Repeated(first, second)) => {
-                let key = describe_key(&keys, on, second)?;
-                return Err(Error::invalid(format_args!(
-                    "rows {first} and {second} to upsert have the same key, {key}; `duplicates` can take the first or last"
-                )));
-            }
-        };
+        let keys = self.keys_of(frame, on, &columns, duplicates)?;
         self.complete_indexes()?;
         let table = self.table()?;
         let (found, mut is_new) =
@@ -160,6 +148,20 @@ impl Transaction {
             sources: Sources::Listed(keys),
         };
         Ok((found.into_iter().map(as_rows).collect(), is_new.iter_ones().map(|row| row as u64).collect()))
+    }
+
+    /// The frame's keys, with the types and labels of the table's `columns`.
+    fn keys_of(&mut self, frame: &Frame, on: &[&str], columns: &[usize], duplicates: Duplicates) -> Result<KeySet> {
+        let schema = Schema::new(columns.iter().map(|&column| self.schema().fields()[column].clone()))?;
+        let labels = &mut |key: usize| self.state.table.labels(columns[key]);
+        let keys = frame.select(on)?.conform(&schema, labels, &CompressOptions::uncompressed())?;
+        let batches = keys.scan().all_batches(|cells| cells.read())?.into_iter().map(|batch| batch.columns);
+        KeySet::new(batches, duplicates).or_else(|Repeated(first, second)| {
+            let key = describe_key(&keys, on, second)?;
+            Err(Error::invalid(format_args!(
+                "rows {first} and {second} to upsert have the same key, {key}; `duplicates` can take the first or last"
+            )))
+        })
     }
 
     /// Appends some rows of a frame, which ascend.
