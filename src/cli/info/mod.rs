@@ -1,5 +1,7 @@
 //! `newchunk info`.
 
+mod of_tensors;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value as Json, json};
 
-use super::{Console, Outcome, flags, index, show, tensor};
+use super::{Console, Outcome, flags, index, show};
 use crate::bench::dependences;
 use crate::frame::Dependence;
 use crate::terminal::Align::{Left, Right};
@@ -53,7 +55,7 @@ type Entry<'a> = (&'a Column, Result<Facts>);
 pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let snapshot = args.at.open(console.store_options(), &args.store)?;
     if snapshot.holds_tensors() {
-        return tensor::info(&snapshot, args, console);
+        return of_tensors::run(&snapshot, args, console);
     }
     let columns: Vec<Column> = if args.columns.is_empty() {
         snapshot.columns()
@@ -69,7 +71,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let entries = try_map(columns.iter(), Effort::Large, &read)?;
     let mut dependences = snapshot.dependences()?;
     dependences.retain(|dependence| columns.iter().any(|column| column.name() == dependence.column));
-    let (tensors, tensors_json) = tensor::listing(&snapshot);
+    let (tensors, tensors_json) = of_tensors::listing(&snapshot);
     progress.clear();
 
     if args.json {
@@ -117,13 +119,13 @@ fn facts(column: &Column) -> Result<Facts> {
     Ok(Facts { bytes: column.byte_len()?, codecs: most_common_first(counts), rollups: column.rollups()? })
 }
 
-pub(super) fn most_common_first(counts: BTreeMap<String, u64>) -> Vec<(String, u64)> {
+fn most_common_first(counts: BTreeMap<String, u64>) -> Vec<(String, u64)> {
     let mut codecs: Vec<_> = counts.into_iter().collect();
     codecs.sort_by_key(|(_, chunks)| Reverse(*chunks));
     codecs
 }
 
-pub(super) fn codecs_cell(codecs: &[(String, u64)]) -> String {
+fn codecs_cell(codecs: &[(String, u64)]) -> String {
     match codecs {
         [] => String::new(),
         [(tree, _)] => tree.clone(),
@@ -131,7 +133,7 @@ pub(super) fn codecs_cell(codecs: &[(String, u64)]) -> String {
     }
 }
 
-pub(super) fn codecs_json(codecs: &[(String, u64)]) -> Json {
+fn codecs_json(codecs: &[(String, u64)]) -> Json {
     codecs.iter().map(|(tree, chunks)| json!({ "tree": tree, "chunks": chunks })).collect()
 }
 
@@ -213,7 +215,7 @@ fn column_json((column, facts): &Entry<'_>) -> Json {
 }
 
 /// Booleans, integers and finite floats as themselves, and all else as its text.
-pub(super) fn value_json(value: &Value) -> Json {
+fn value_json(value: &Value) -> Json {
     use Value::{BF16, Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
     let text = value.to_string();
     match value {

@@ -1,12 +1,12 @@
 //! `newchunk set` of a tensor's elements.
 
+use super::Args;
 use crate::cli::console::Progress;
-use crate::cli::set::Args;
 use crate::cli::{Failure, Outcome};
 use crate::terminal::counted;
 use crate::{Slice, Transaction, Value};
 
-pub(in crate::cli) fn set(mut tx: Transaction, args: &Args, progress: &Progress) -> Outcome {
+pub(super) fn run(mut tx: Transaction, args: &Args, progress: &Progress) -> Outcome {
     let (Some(index), Some(value)) = args.row_and_value()? else {
         return Err(Failure::usage("a tensor takes an index and a value, and has neither --where nor --na"));
     };

@@ -1,7 +1,7 @@
 //! `newchunk show` of a tensor: its last long axis across, and all the others down.
 
-use super::{selection, type_name};
-use crate::cli::show::{Args, CELL_WIDTH, DEFAULT_ROWS, PAGE_ROWS, cell, terminal_width};
+use super::{Args, CELL_WIDTH, DEFAULT_ROWS, PAGE_ROWS, cell, terminal_width};
+use crate::cli::tensor::{selection, type_name};
 use crate::cli::{Console, Outcome};
 use crate::terminal::{Align, Grid, count, counted, escape};
 use crate::{Result, Slice, Snapshot, Tensor};
@@ -11,7 +11,7 @@ const DEFAULT_COLUMNS: usize = 12;
 /// The most columns that `--full` prints.
 const FULL_COLUMNS: usize = 1 << 16;
 
-pub(in crate::cli) fn show(snapshot: &Snapshot, args: &Args, console: &Console) -> Outcome {
+pub(super) fn run(snapshot: &Snapshot, args: &Args, console: &Console) -> Outcome {
     let (tensors, slices) = selection(snapshot, &args.select)?;
     let Some((name, tensor)) = tensors.first() else { return Ok(()) };
     console.print(format_args!("{}: {} {}\n", escape(name), type_name(tensor), tensor.shape()))?;

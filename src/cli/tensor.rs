@@ -1,16 +1,4 @@
-//! What the commands do when the input or the store holds tensors.
-
-mod export;
-mod import;
-mod info;
-mod set;
-mod show;
-
-pub(super) use export::export;
-pub(super) use import::{import, is_tensor_input};
-pub(super) use info::{info, listing};
-pub(super) use set::set;
-pub(super) use show::show;
+//! What the commands share when the store holds tensors.
 
 use super::select::Select;
 use super::{Failure, Outcome};
@@ -34,7 +22,7 @@ pub(super) fn is_selected(snapshot: &Snapshot, select: &Select) -> bool {
 }
 
 /// The tensor that is named, or all of them, and the slices to take, which fit each.
-fn selection(snapshot: &Snapshot, select: &Select) -> Outcome<(Vec<Named>, Vec<Slice>)> {
+pub(super) fn selection(snapshot: &Snapshot, select: &Select) -> Outcome<(Vec<Named>, Vec<Slice>)> {
     if snapshot.tensor_names().next().is_none() && !snapshot.schema().is_empty() {
         return Err(Failure::usage("this store holds a table, not tensors"));
     }
@@ -53,7 +41,7 @@ fn selection(snapshot: &Snapshot, select: &Select) -> Outcome<(Vec<Named>, Vec<S
 }
 
 /// The type of a tensor, and what its numbers stand for if they are not the values themselves.
-fn type_name(tensor: &Tensor) -> String {
+pub(super) fn type_name(tensor: &Tensor) -> String {
     match type_in_file(tensor) {
         Some(meaning) => format!("{} ({})", tensor.dtype(), escape(&meaning)),
         None => tensor.dtype().to_string(),

@@ -1,5 +1,7 @@
 //! `newchunk import`.
 
+mod of_tensors;
+
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -85,8 +87,8 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
             "the last argument must be the store to write, such as out.nck, not {last}"
         )));
     }
-    if args.inputs.iter().any(|input| tensor::is_tensor_input(input, args.reading.format, console)) {
-        return tensor::import(args, console);
+    if args.inputs.iter().any(|input| of_tensors::is_tensor_input(input, args.reading.format, console)) {
+        return of_tensors::run(args, console);
     }
     if args.tensor.is_some() || !args.tile_shape.is_empty() {
         return Err(Failure::usage("--tensor and --tile-shape are for tensors, and no input holds any"));

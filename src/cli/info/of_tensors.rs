@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 
-use crate::cli::info::{Args, codecs_cell, codecs_json, most_common_first, value_json};
+use super::{Args, codecs_cell, codecs_json, most_common_first, value_json};
+use crate::cli::tensor::type_name;
 use crate::cli::{Console, Failure, Outcome};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Grid, count, counted, escape, figure, size};
@@ -20,12 +21,12 @@ struct Facts {
 }
 
 /// The tensors of a store that has tables too, as text and as JSON.
-pub(in crate::cli) fn listing(snapshot: &Snapshot) -> (Grid, Json) {
+pub(super) fn listing(snapshot: &Snapshot) -> (Grid, Json) {
     let entries: Vec<_> = snapshot.tensor_names().map(|name| (name, snapshot.tensor(name).and_then(facts))).collect();
     (grid(&entries), entries.iter().map(tensor_json).collect())
 }
 
-pub(in crate::cli) fn info(snapshot: &Snapshot, args: &Args, console: &Console) -> Outcome {
+pub(super) fn run(snapshot: &Snapshot, args: &Args, console: &Console) -> Outcome {
     if !args.columns.is_empty() {
         return Err(Failure::usage("--columns is for tables, and this store holds tensors"));
     }
@@ -72,7 +73,7 @@ fn grid(entries: &[(&str, Result<Facts>)]) -> Grid {
         let quantized = if tensor.quantization().is_some() { ", quantized" } else { "" };
         grid.push([
             (*name).to_owned(),
-            format!("{}{sparse}{quantized}", super::type_name(tensor)),
+            format!("{}{sparse}{quantized}", type_name(tensor)),
             tensor.shape().to_string(),
             format!("{:?}", tensor.tile_shape()),
             count(*tiles),

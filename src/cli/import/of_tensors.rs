@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::cli::import::Args;
+use super::Args;
 use crate::cli::{Console, Failure, Outcome, flags};
 use crate::interop::Format;
 use crate::objects::Object;
@@ -20,7 +20,7 @@ fn input_options(console: &Console) -> StoreOptions {
 }
 
 /// Whether an input is a file of tensors, or a store of them.
-pub(in crate::cli) fn is_tensor_input(input: &Path, given: Option<Format>, console: &Console) -> bool {
+pub(super) fn is_tensor_input(input: &Path, given: Option<Format>, console: &Console) -> bool {
     match format_of(input, given, console) {
         Some(Format::Store) => {
             (input.is_file() || is_url(input))
@@ -30,7 +30,7 @@ pub(in crate::cli) fn is_tensor_input(input: &Path, given: Option<Format>, conso
     }
 }
 
-pub(in crate::cli) fn import(args: &Args, console: &Console) -> Outcome {
+pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     if let Some(other) = args.inputs.iter().find(|input| !is_tensor_input(input, args.reading.format, console)) {
         if is_url(other) {
             Object::at(other, console.storage())?.download(1)?;

@@ -1,5 +1,7 @@
 //! `newchunk show`.
 
+mod of_tensors;
+
 use std::io;
 use std::path::PathBuf;
 
@@ -11,7 +13,7 @@ use crate::terminal::{count, counted};
 
 pub(super) const DEFAULT_ROWS: u64 = 20;
 /// Rows that are read and aligned together.
-pub(super) const PAGE_ROWS: usize = 4_096;
+const PAGE_ROWS: usize = 4_096;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,7 +49,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         if args.reverse {
             return Err(Failure::usage("--reverse is for a table; for a tensor, give --slice a negative step"));
         }
-        return tensor::show(&snapshot, args, console);
+        return of_tensors::run(&snapshot, args, console);
     }
     let (rows, note) = choose_rows(args, &snapshot)?;
 
@@ -69,7 +71,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     Ok(())
 }
 
-pub(super) fn terminal_width() -> Option<usize> {
+fn terminal_width() -> Option<usize> {
     terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0))
 }
 

@@ -1,11 +1,13 @@
 //! `newchunk set`.
 
+mod of_tensors;
+
 use std::path::PathBuf;
 
 use super::condition::Condition;
 use super::flags::DryRun;
 use super::select::RowsArgument;
-use super::{Console, Failure, Outcome, tensor};
+use super::{Console, Failure, Outcome};
 use crate::terminal::counted;
 use crate::{Field, Result, Value};
 
@@ -60,7 +62,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
     let is_tensor =
         tx.has_tensor(&args.column) && tx.schema().position(&args.column).is_none() && console.table().is_none();
     if is_tensor || store.snapshot().holds_tensors() {
-        return tensor::set(tx, args, &progress);
+        return of_tensors::run(tx, args, &progress);
     }
     store.snapshot().table_name()?;
     let means_na = value.is_some_and(|text| ["", "na", "null", "none"].contains(&&*text.to_lowercase()));

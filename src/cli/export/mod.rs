@@ -1,5 +1,7 @@
 //! `newchunk export`.
 
+mod of_tensors;
+
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
@@ -88,7 +90,7 @@ pub(super) fn run(args: &Args, console: &Console) -> Outcome {
         if args.compression.is_some_and(|compression| compression != Compression::None) {
             return Err(Failure::usage("--compression is for tables; tensors are exported without any"));
         }
-        return tensor::export(&snapshot, format, args, console);
+        return of_tensors::run(&snapshot, format, args, console);
     }
     let scan = args.select.scan(&snapshot)?;
     let TextFlags { delimiter, no_header, for_spreadsheet } = args.text;

@@ -2,16 +2,16 @@
 
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 
-use super::selection;
+use super::Args;
 use crate::Snapshot;
-use crate::cli::export::Args;
+use crate::cli::tensor::selection;
 use crate::cli::{Console, Failure, Outcome, flags, interrupt};
 use crate::interop::output::AtomicFile;
 use crate::interop::{Format, export_npz, export_tensors};
 use crate::terminal::counted;
 use crate::urls::shown;
 
-pub(in crate::cli) fn export(snapshot: &Snapshot, format: Format, args: &Args, console: &Console) -> Outcome {
+pub(super) fn run(snapshot: &Snapshot, format: Format, args: &Args, console: &Console) -> Outcome {
     let (tensors, slices) = selection(snapshot, &args.select)?;
     let held = counted(tensors.len() as u64, "tensor");
     if !format.is_tensor() {
