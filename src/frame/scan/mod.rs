@@ -9,7 +9,6 @@ mod plan;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +21,7 @@ pub use partition::Partition;
 use plan::ScanPlan;
 
 use super::selection::Selection;
-use super::{Filter, Frame, FrameBuilder, NanOrder, PieceSource, Pushdown};
+use super::{Filter, Frame, FrameBuilder, NanOrder, PieceSource, Pushdown, ScanCounter};
 use crate::{Result, Schema, threads};
 
 /// A description of rows and columns to read. Nothing is checked or read until it runs.
@@ -222,36 +221,5 @@ impl fmt::Debug for Scan {
         scan.field("columns", &self.spec.columns).field("rows", &self.spec.rows).field("filter", &self.spec.filter);
         scan.field("limit", &self.spec.limit).field("is_reversed", &self.spec.is_reversed);
         scan.finish_non_exhaustive()
-    }
-}
-
-/// Counts the work of the scans that it is given to. Clones share the counts.
-#[derive(Debug, Clone, Default)]
-pub struct ScanCounter(Arc<Counts>);
-
-#[derive(Debug, Default)]
-struct Counts {
-    chunks_decoded: AtomicU64,
-    groups_skipped: AtomicU64,
-}
-
-impl ScanCounter {
-    /// How often a chunk was read, in whole or part, for a filter or for output. Reading a nested column counts all
-    /// its chunks in that row group.
-    pub fn chunks_decoded(&self) -> u64 {
-        self.0.chunks_decoded.load(Relaxed)
-    }
-
-    /// How many row groups were ruled out by their statistics, or by an index, alone.
-    pub fn groups_skipped(&self) -> u64 {
-        self.0.groups_skipped.load(Relaxed)
-    }
-
-    pub(super) fn add_chunks(&self, chunks: usize) {
-        self.0.chunks_decoded.fetch_add(chunks as u64, Relaxed);
-    }
-
-    fn add_skipped_group(&self) {
-        self.0.groups_skipped.fetch_add(1, Relaxed);
     }
 }
