@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -19,18 +18,6 @@ from ._inputs import row_numbers
 
 #: Names, or an expression for each new name.
 Columns: TypeAlias = "Sequence[str] | Mapping[str, pc.Expression] | None"
-
-
-def dataset_of(view: _native.View, names: list[str] | None, narrow_decimals: bool, file: str | None) -> Dataset:
-    kind = Dataset
-    if find_spec("duckdb") is not None:
-        import duckdb
-
-        if duckdb.__version__.startswith("2.0."):
-            from ._duckdb import DuckDataset
-
-            kind = DuckDataset
-    return kind(view, names, narrow_decimals and hasattr(pa, "decimal64"), file)
 
 
 class Dataset(ds.FileSystemDataset):  # type: ignore[misc]

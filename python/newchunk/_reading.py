@@ -184,7 +184,7 @@ class Reading(ABC):
         A query streams only the columns that it uses, and its filters are applied in the scan, by Arrow's rules. Text
         of few values comes as a dictionary. With `narrow_decimals`, decimals of up to 18 digits come as `decimal64`.
         """
-        from ._dataset import dataset_of
+        from ._dataset_kind import dataset_of
 
         return dataset_of(self._view(), optional_names(columns), narrow_decimals, getattr(self, "path", None))
 
