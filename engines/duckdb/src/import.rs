@@ -31,7 +31,11 @@ fn has_type(data_type: &DataType) -> bool {
         &A::Decimal128(precision, scale) => (0..=precision as i8).contains(&scale),
         A::List(item) | A::LargeList(item) | A::FixedSizeList(item, _) | A::Map(item, _) => has_type(item.data_type()),
         A::Struct(fields) => fields.iter().all(|field| has_type(field.data_type())),
-        A::Union(members, _) => members.iter().all(|(_, field)| has_type(field.data_type())),
+        // DuckDB takes a member's id for its position.
+        A::Union(members, _) => members
+            .iter()
+            .enumerate()
+            .all(|(position, (id, field))| id as usize == position && has_type(field.data_type())),
         _ => true,
     }
 }
