@@ -5,7 +5,7 @@ use std::path::Path;
 use newchunk::Error;
 use newchunk::interop::arrow::arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use newchunk::interop::arrow::arrow_array::{Array, RecordBatch, StructArray};
-use newchunk::interop::arrow::arrow_schema::{DataType, Schema, UnionMode};
+use newchunk::interop::arrow::arrow_schema::{DataType, Field, Schema, UnionMode};
 
 use crate::api::{Owned, Result, call, get};
 use crate::sys;
@@ -15,28 +15,43 @@ const CHUNK_ROWS: u64 = 2048;
 
 /// Refuses by name a column that DuckDB has no type for. Its own error has no name, and may shut the database.
 pub fn check_types(schema: &Schema) -> newchunk::Result<()> {
-    match schema.fields().iter().find(|field| !has_type(field.data_type())) {
+    match schema.fields().iter().find(|field| !has_type(field)) {
         None => Ok(()),
         Some(field) => {
-            let message = format!("DuckDB has no type for {}: choose others with columns := [...]", field.data_type());
+            let (data_type, extension) = (field.data_type(), field.extension_type_name());
+            let kind = extension.map_or_else(|| data_type.to_string(), |name| format!("{data_type} as {name}"));
+            let message = format!("DuckDB has no type for {kind}: choose others with columns := [...]");
             Err(Error::invalid(message).in_column(field.name()))
         }
     }
 }
 
-fn has_type(data_type: &DataType) -> bool {
+fn has_type(field: &Field) -> bool {
     use DataType as A;
-    match data_type {
+    match field.data_type() {
+        data_type if assumed_type(field).is_some_and(|assumed| assumed != *data_type) => false,
         A::Float16 | A::Decimal256(..) | A::Union(_, UnionMode::Dense) => false,
         &A::Decimal128(precision, scale) => (0..=precision as i8).contains(&scale),
-        A::List(item) | A::LargeList(item) | A::FixedSizeList(item, _) | A::Map(item, _) => has_type(item.data_type()),
-        A::Struct(fields) => fields.iter().all(|field| has_type(field.data_type())),
+        A::List(item) | A::LargeList(item) | A::FixedSizeList(item, _) | A::Map(item, _) => has_type(item),
+        A::Struct(fields) => fields.iter().all(|field| has_type(field)),
         // DuckDB takes a member's id for its position.
-        A::Union(members, _) => members
-            .iter()
-            .enumerate()
-            .all(|(position, (id, field))| id as usize == position && has_type(field.data_type())),
+        A::Union(members, _) => {
+            members.iter().enumerate().all(|(position, (id, field))| id as usize == position && has_type(field))
+        }
         _ => true,
+    }
+}
+
+/// DuckDB reads these extension types without a look at the type under them, and so past the end of a narrower one.
+fn assumed_type(field: &Field) -> Option<DataType> {
+    let parameters = field.extension_type_metadata().unwrap_or_default();
+    let is_duckdbs = |name: &str| parameters.contains("DuckDB") && parameters.contains(name);
+    match field.extension_type_name()? {
+        "arrow.bool8" => Some(DataType::Int8),
+        "arrow.uuid" => Some(DataType::FixedSizeBinary(16)),
+        "arrow.opaque" if is_duckdbs("hugeint") => Some(DataType::FixedSizeBinary(16)),
+        "arrow.opaque" if is_duckdbs("time_tz") => Some(DataType::FixedSizeBinary(8)),
+        _ => None,
     }
 }
 
