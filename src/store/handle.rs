@@ -370,11 +370,12 @@ impl Drop for Handle {
     /// Nobody is left to hear of a failure, so a program that must know calls [`Store::sync`].
     fn drop(&mut self) {
         let (turns, snapshot) = (self.turns.load(), self.snapshot.load());
-        if turns.has_unsynced.load(Ordering::Relaxed) && turns.is_ours() {
-            let file = snapshot.state().file();
-            // Relaxed commits that are on the disk count without a slot.
-            let _ =
-                self.try_sync(file).or_else(|error| if let Error::Busy { .. } = error { file.sync() } else { Ok(()) });
+        if turns.has_unsynced.load(Ordering::Relaxed)
+            && turns.is_ours()
+            && let Err(Error::Busy { .. }) = self.try_sync(snapshot.state().file())
+        {
+            // Relaxed commits that are on the disk count without a slot. Windows syncs only a file that may be written.
+            let _ = self.options.file_system.open(&self.location, true).and_then(|file| file.sync());
         }
     }
 }

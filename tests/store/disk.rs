@@ -66,7 +66,8 @@ fn is_held(token: &Arc<()>) -> bool {
 }
 
 /// A file system of Windows. On each, a mapped file cannot be cut, replaced or removed, a descriptor cannot lock twice,
-/// and a directory cannot be synced: a name is durable once its file has been synced, and so are all earlier names.
+/// and one that only reads cannot sync. Nor can a directory: a name is durable once its file has been synced, and so are
+/// all earlier names.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Windows {
     Ntfs,
@@ -225,10 +226,16 @@ impl Disk {
 }
 
 impl FileSystem for Disk {
-    fn open(&self, path: &Path, _writable: bool) -> io::Result<Box<dyn File>> {
+    fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
         let state = self.call()?;
         let inode = state.inode(path)?;
-        Ok(Box::new(Descriptor { disk: self.clone(), inode, id: state.calls, _open: state.inodes[inode].open.clone() }))
+        Ok(Box::new(Descriptor {
+            disk: self.clone(),
+            inode,
+            id: state.calls,
+            writable,
+            _open: state.inodes[inode].open.clone(),
+        }))
     }
 
     fn create(&self, path: &Path, _like: &Path) -> io::Result<Box<dyn File>> {
@@ -239,7 +246,13 @@ impl FileSystem for Disk {
         let inode = state.inodes.len();
         state.inodes.push(Inode::default());
         state.names.insert(path.into(), inode);
-        Ok(Box::new(Descriptor { disk: self.clone(), inode, id: state.calls, _open: state.inodes[inode].open.clone() }))
+        Ok(Box::new(Descriptor {
+            disk: self.clone(),
+            inode,
+            id: state.calls,
+            writable: true,
+            _open: state.inodes[inode].open.clone(),
+        }))
     }
 
     fn identity(&self, path: &Path) -> io::Result<FileIdentity> {
@@ -299,6 +312,7 @@ struct Descriptor {
     disk: Disk,
     inode: usize,
     id: usize,
+    writable: bool,
     _open: Arc<()>,
 }
 
@@ -372,6 +386,9 @@ impl File for Descriptor {
         let takes = self.disk.state().sync_takes;
         std::thread::sleep(takes);
         let mut state = self.disk.state();
+        if state.windows.is_some() && !self.writable {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
         if let Err(error) = state.call() {
             if state.forgets_failed_syncs {
                 state.inodes[self.inode].unsynced.retain(|change| matches!(change, Change::Truncate(_)));

@@ -132,8 +132,8 @@ fn the_first_commit_is_synced_and_moves_the_format_and_the_others_wait_for_a_syn
 
 #[test]
 fn dropping_the_handle_syncs_also_while_another_writes() {
-    for is_busy in [false, true] {
-        let disk = Disk::new(0);
+    for (windows, is_busy) in [(None, false), (None, true), (Some(Windows::Ntfs), false), (Some(Windows::Ntfs), true)] {
+        let disk = Disk::of(windows, 0);
         let store = relaxed_store(&disk);
         (1..50).for_each(|id| push(&store, id));
         let _open = is_busy.then(|| disk.options().open(PATH).unwrap().begin().unwrap());

@@ -37,11 +37,6 @@ impl StoreFile {
         Err(Error::corrupt("the file keeps ending before its length"))
     }
 
-    /// Syncs the file's bytes without its lock, and so without a slot.
-    pub fn sync(&self) -> Result<()> {
-        Ok(self.file.sync()?)
-    }
-
     /// Spares the next search the commits up to `head`.
     pub(super) fn note_relaxed(&self, synced: Head, head: Head) {
         self.followed.store(Some(Arc::new((synced, head))));
