@@ -158,6 +158,24 @@ mod real_files {
     }
 
     #[test]
+    fn a_compaction_outwaits_a_program_that_has_the_file_for_a_moment() {
+        let (_folder, store) = numbers_store(5);
+        let theirs = File::options().read(true).share_mode(FILE_SHARE_READ | FILE_SHARE_WRITE).open(store.path());
+        let stepping_aside = store.path().with_added_extension("newchunk-new");
+        std::thread::scope(|scope| {
+            let compaction = scope.spawn(|| store.compact());
+            // Wine always replaces in steps, so there the rename has been refused by the time this name exists.
+            for _ in 0..200 {
+                if !stepping_aside.exists() {
+                    std::thread::sleep(std::time::Duration::from_millis(1));
+                }
+            }
+            drop(theirs.unwrap());
+            compaction.join().unwrap().unwrap();
+        });
+    }
+
+    #[test]
     fn a_path_may_be_long_and_in_any_case() {
         let folder = tempfile::tempdir().unwrap();
         let deep = folder.path().join("å".repeat(100)).join("b".repeat(100)).join("c".repeat(100));

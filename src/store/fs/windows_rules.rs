@@ -120,10 +120,14 @@ impl<F: FileSystem> FileSystem for WindowsRules<F> {
 
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
         if writable {
-            if let Some(file) = found(self.0.open(path, true))? {
-                return Ok(file);
+            match self.0.open(path, true) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    self.put_back(&Steps::of(self.0.follow_links(path)?))?;
+                }
+                // The file may be just losing its name.
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
+                opened => return opened,
             }
-            self.put_back(&Steps::of(self.0.follow_links(path)?))?;
         }
         self.find(path, |path| self.0.open(path, writable))
     }

@@ -8,12 +8,17 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use windows_sys::Win32::Foundation::ERROR_SHARING_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_BACKUP_SEMANTICS;
 
 use super::{File, FileIdentity, FileSystem, Ticket, WindowsRules, paths};
 
 pub(crate) const OS: WindowsRules<Win32> = WindowsRules(Win32);
+
+/// A virus scanner or an indexer opens a new file for a moment, and meanwhile may let nobody rename it.
+const RENAME_PAUSES_IN_MS: [u64; 6] = [1, 4, 16, 64, 256, 512];
 
 /// Every file is opened so that others may read, write, rename and remove it, which is also std's way.
 pub(crate) struct Win32;
@@ -49,7 +54,16 @@ impl FileSystem for Win32 {
 
     /// Where the file system can, std replaces an open file too. Elsewhere that is `PermissionDenied`.
     fn rename(&self, from: &Path, to: &Path, replace: bool) -> io::Result<()> {
-        if replace { fs::rename(from, to) } else { names::rename_to_new(from, to) }
+        let rename = || if replace { fs::rename(from, to) } else { names::rename_to_new(from, to) };
+        for pause in RENAME_PAUSES_IN_MS {
+            match rename() {
+                Err(error) if error.raw_os_error() == Some(ERROR_SHARING_VIOLATION as i32) => {
+                    std::thread::sleep(Duration::from_millis(pause));
+                }
+                renamed => return renamed,
+            }
+        }
+        rename()
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
