@@ -208,7 +208,7 @@ fn in_folder(folder: &Path, store: Option<&Path>, options: &ImportOptions) -> Re
     let mut paths = Vec::new();
     walk(folder, 0, &mut paths)?;
     if let Some(store) = store.and_then(|store| fs::canonicalize(store).ok()) {
-        paths.retain(|path| fs::canonicalize(path).is_ok_and(|path| path != store));
+        paths.retain(|path| !fs::canonicalize(path).is_ok_and(|path| path == store));
     }
     tables_among(paths.into_iter().map(|path| InputFile::new(path, None, None)).collect::<Result<_>>()?, options)
 }
