@@ -161,15 +161,9 @@ mod real_files {
     fn a_compaction_outwaits_a_program_that_has_the_file_for_a_moment() {
         let (_folder, store) = numbers_store(5);
         let theirs = File::options().read(true).share_mode(FILE_SHARE_READ | FILE_SHARE_WRITE).open(store.path());
-        let stepping_aside = store.path().with_added_extension("newchunk-new");
         std::thread::scope(|scope| {
             let compaction = scope.spawn(|| store.compact());
-            // Wine always replaces in steps, so there the rename has been refused by the time this name exists.
-            for _ in 0..200 {
-                if !stepping_aside.exists() {
-                    std::thread::sleep(std::time::Duration::from_millis(1));
-                }
-            }
+            std::thread::sleep(std::time::Duration::from_millis(100));
             drop(theirs.unwrap());
             compaction.join().unwrap().unwrap();
         });

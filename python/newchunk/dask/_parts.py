@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -106,9 +105,11 @@ def parts_for(path: StrPath, preset: str, replaces: bool, storage: Storage) -> I
         yield Stage(_native.stage(path, preset, replaces, storage), storage)
         return
     parent, name = os.path.split(os.path.abspath(path))
-    folder = tempfile.mkdtemp(prefix=f".{name[:100]}.parts-", dir=parent)
+    # Workers may run as other users, with the rights that they have to the store's own folder. On Windows a new folder
+    # inherits those, but not one of `tempfile`.
+    folder = os.path.join(parent, f".{name[:100]}.parts-{uuid.uuid4().hex[:12]}")
+    os.mkdir(folder, 0o777 if os.name == "nt" else 0o700)
     try:
-        # Workers may run as other users, with the rights that they have to the store's own folder.
         shutil.copymode(parent, folder)
         yield Folder(folder, cast(Preset, preset))
     finally:
