@@ -39,13 +39,24 @@ def newchunk_format(preset: str) -> Format:
     )
 
 
+def take_from_parquet(file: pq.ParquetFile, rows: list[int]) -> pa.Table:
+    """Reads only the row groups that hold the rows, which is the least that pyarrow can read."""
+    parts, start = [], 0
+    for group in range(file.num_row_groups):
+        end = start + file.metadata.row_group(group).num_rows
+        if inside := [row - start for row in rows if start <= row < end]:
+            parts.append(file.read_row_group(group).take(inside))
+        start = end
+    return pa.concat_tables(parts)
+
+
 def parquet_format(compression: str, level: int | None) -> Format:
     return Format(
         f"Parquet {compression} {level or ''}".strip(),
         write=lambda table, path: pq.write_table(table, path, compression=compression, compression_level=level),
         open=pq.ParquetFile,
         scan=lambda file: file.read(),
-        take=lambda file, rows: file.read().take(rows),
+        take=take_from_parquet,
     )
 
 
