@@ -103,4 +103,7 @@ def _has_type(kind: pa.DataType) -> bool:
         return not pa.types.is_decimal256(kind) and bool(0 <= kind.scale <= kind.precision)
     if pa.types.is_float16(kind) or isinstance(kind, pa.DenseUnionType):
         return False
+    # DuckDB takes a member's id for its position.
+    if isinstance(kind, pa.SparseUnionType) and kind.type_codes != list(range(kind.num_fields)):
+        return False
     return all(_has_type(kind.field(index).type) for index in range(kind.num_fields))

@@ -138,6 +138,11 @@ def test_damage_is_named_and_only_where_it_is_read(path, database, route):
     assert database.sql("select blob from ours limit 5").fetchall() == [(b"",)] * 5
 
 
+def sparse_union(ids):
+    members = [pa.array([1, 2]), pa.array(["a", "b"])]
+    return pa.UnionArray.from_sparse(pa.array(ids, pa.int8()), members, ["n", "text"], ids)
+
+
 @pytest.mark.parametrize("route", ["dataset", EXTENSION_ROUTE])
 @pytest.mark.parametrize(
     "odd",
@@ -146,6 +151,8 @@ def test_damage_is_named_and_only_where_it_is_read(path, database, route):
         pa.array([Decimal(1)], pa.decimal256(50, 2)),
         pa.array([Decimal(100)], pa.decimal128(5, -2)),
         pa.array([[Decimal(100)]], pa.list_(pa.decimal128(5, -2))),
+        sparse_union([1, 0])[:1],
+        sparse_union([5, 9])[:1],
     ],
     ids=lambda odd: str(odd.type),
 )
@@ -157,6 +164,43 @@ def test_a_type_that_duckdb_lacks_is_named_and_can_be_left_out(path, database, r
     database.register("fewer", table.to_dataset(["id"]))
     source = f"read_newchunk('{path}', columns := ['id'])" if route == "extension" else "fewer"
     assert database.sql(f"from {source}").fetchall() == [(7,)]
+
+
+@pytest.mark.parametrize("route", ["dataset", EXTENSION_ROUTE])
+def test_a_union_whose_ids_are_its_positions_is_read(path, database, route):
+    attach(database, stored({"either": sparse_union([0, 1])}, path), route)
+    assert database.sql("from ours").fetchall() == [(1,), ("b",)]
+
+
+def read_by_extension(database, path, table):
+    newchunk.write(table, path, overwrite=True)
+    return database.sql(f"from read_newchunk('{path}')").fetchall()
+
+
+@needs_extension
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("arrow.uuid", ""),
+        ("arrow.bool8", ""),
+        ("arrow.opaque", '{"type_name": "hugeint", "vendor_name": "DuckDB"}'),
+        ("arrow.opaque", '{"type_name": "uhugeint", "vendor_name": "DuckDB"}'),
+        ("arrow.opaque", '{"type_name": "time_tz", "vendor_name": "DuckDB"}'),
+    ],
+)
+def test_the_extension_refuses_an_extension_type_of_another_width(path, database, name, parameters):
+    field = pa.field("odd", pa.int16(), metadata={"ARROW:extension:name": name, "ARROW:extension:metadata": parameters})
+    for column, value in [(field, 1), (pa.field("odd", pa.list_(field)), [1])]:
+        with pytest.raises(duckdb.InvalidInputException, match='column "odd": DuckDB has no type'):
+            read_by_extension(database, path, pa.table({"odd": [value]}, pa.schema([column])))
+
+
+@needs_extension
+def test_the_extension_reads_the_extension_types_that_duckdb_writes(path, database):
+    database.execute("set arrow_lossless_conversion = true")
+    query = """select 1::hugeint a, 2::uhugeint b, '01:00:00+02'::timetz c, '101'::bit d, true e, [3::hugeint] f,
+        '444a7269-c375-4265-9672-2bec94546faa'::uuid g"""
+    assert read_by_extension(database, path, database.sql(query).to_arrow_table()) == database.sql(query).fetchall()
 
 
 @pytest.mark.parametrize("route", ROUTES)
