@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 builds the wheels, the command and the source distribution, and attaches them to a draft release.
+# A tag such as v0.1.1 builds the wheels, the command and the source distribution, and attaches them to a draft release.
 # A run that is started by hand only builds and tests them.
 name: Release
 
