@@ -9,6 +9,7 @@ mod failure;
 #[cfg(feature = "object-store-0_14")]
 mod object;
 mod options;
+mod ranges;
 #[cfg(feature = "object-store-0_14")]
 mod read;
 #[cfg(feature = "object-store-0_14")]
@@ -17,6 +18,7 @@ mod runtime;
 mod upload;
 
 pub use options::StorageOptions;
+pub(crate) use ranges::merged;
 #[cfg(all(feature = "object-store-0_14", feature = "arrow-60"))]
 pub(crate) use {download::Download, upload::Upload};
 #[cfg(feature = "object-store-0_14")]

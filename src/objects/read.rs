@@ -7,7 +7,7 @@ use bytes::{Bytes, BytesMut};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStoreExt};
 
-use super::{Object, block_on, failure, spawn};
+use super::{Object, block_on, failure, merged, spawn};
 use crate::limits::{MAX_REQUEST_BYTES, MAX_REQUEST_GAP, MAX_REQUESTS_IN_FLIGHT};
 
 type Reply<T> = object_store::Result<T>;
@@ -43,7 +43,7 @@ impl Object {
 
     /// As [`read_ranges`](Self::read_ranges), for reading several objects at once.
     pub async fn get_ranges(&self, version: Option<&ObjectMeta>, ranges: &[Range<u64>]) -> Reply<Vec<Bytes>> {
-        let runs = merge(ranges);
+        let runs = merged(ranges.to_vec(), MAX_REQUEST_GAP);
         let mut requests = Vec::new();
         for (index, run) in runs.iter().enumerate() {
             // Each request fills its own part of one buffer, so joining them copies nothing.
@@ -131,20 +131,6 @@ fn is_same(one: &ObjectMeta, other: &ObjectMeta) -> bool {
         (Some(one), Some(other)) => one.trim_matches('"') == other.trim_matches('"'),
         _ => one.last_modified == other.last_modified,
     }
-}
-
-/// Ascending runs that cover the ranges, and the small gaps between them.
-fn merge(ranges: &[Range<u64>]) -> Vec<Range<u64>> {
-    let mut runs = Vec::from_iter(ranges.iter().filter(|range| !range.is_empty()).cloned());
-    runs.sort_unstable_by_key(|range| range.start);
-    runs.dedup_by(|next, run| {
-        let joins = next.start <= run.end.saturating_add(MAX_REQUEST_GAP);
-        if joins {
-            run.end = run.end.max(next.end);
-        }
-        joins
-    });
-    runs
 }
 
 /// A run in requests of about equal size.

@@ -11,7 +11,7 @@ use super::Site;
 use super::name::Name;
 use crate::Error;
 use crate::limits::MAX_REQUESTS_IN_FLIGHT;
-use crate::objects::block_on;
+use crate::objects::{block_on, merged};
 
 /// A range of the file that is a range of an object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,20 +42,6 @@ impl Source {
             Self::Stored(segment) => segment.len,
         }
     }
-}
-
-/// The same bytes as ascending ranges that neither touch nor are empty.
-pub(super) fn merged(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
-    ranges.retain(|range| !range.is_empty());
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, run| {
-        let joins = next.start <= run.end;
-        if joins {
-            run.end = run.end.max(next.end);
-        }
-        joins
-    });
-    ranges
 }
 
 impl Contents {
@@ -116,7 +102,7 @@ impl Contents {
             at = at.max(start + segment.len);
         }
         gaps.push(at..range.end);
-        merged(gaps)
+        merged(gaps, 0)
     }
 }
 

@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use arc_swap::ArcSwap;
 use bytes::Bytes;
 
-use super::contents::{Contents, Source, merged};
+use super::contents::{Contents, Source};
 use super::head::HeadObject;
 use super::staging::{Goal, Staging};
 use super::{Site, unsupported};
+use crate::objects::merged;
 use crate::store::fs::{Catalog, File, FileIdentity, Hosted, Mapping, read_through_ranges};
 use crate::{Error, Result};
 
@@ -177,7 +178,7 @@ impl File for HostedFile {
             return head.to_bytes().map_err(Error::into_io);
         }
         let mut contents = Contents::default();
-        for range in merged(ranges) {
+        for range in merged(ranges, 0) {
             contents.insert(range.start, head.contents.stored_sources(range)?);
         }
         let HeadObject { folder, file, generation, len, .. } = *head;

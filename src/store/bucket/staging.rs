@@ -9,12 +9,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use object_store::{ObjectStoreExt, PutPayload};
 
-use super::contents::{Segment, Source, merged};
+use super::contents::{Segment, Source};
 use super::head::HeadObject;
 use super::name::Name;
 use super::{Found, Site};
 use crate::limits::UPLOAD_PARTS_IN_FLIGHT;
-use crate::objects::{Task, block_on, spawn};
+use crate::objects::{Task, block_on, merged, spawn};
 use crate::store::fs::Catalog;
 use crate::{Error, Place, Result};
 
@@ -100,7 +100,7 @@ impl Staging {
     pub fn write(&mut self, bytes: Bytes, offset: u64) -> Result<()> {
         if self.waiting_bytes >= self.site.object_bytes {
             self.wait_for_uploads(UPLOAD_PARTS_IN_FLIGHT - 1)?;
-            self.start_upload(merged(self.waiting.clone()))?;
+            self.start_upload(merged(self.waiting.clone(), 0))?;
         }
         self.note_waiting(offset..offset + bytes.len() as u64);
         self.file.contents.held.insert(offset, bytes);
@@ -177,11 +177,11 @@ impl Staging {
     pub fn publish(&mut self, header: Bytes, len: u64, catalog: Catalog) -> Result<Arc<HeadObject>> {
         let body = header.len() as u64..len;
         let inside = |ranges: Vec<Range<u64>>| {
-            merged(ranges.into_iter().filter(|range| body.start <= range.start && range.end <= len).collect())
+            merged(ranges.into_iter().filter(|range| body.start <= range.start && range.end <= len).collect(), 0)
         };
         let catalog = Catalog { opening: inside(catalog.opening), indexes: inside(catalog.indexes) };
         // Before the last upload takes them out of memory. Without the copies, the store is only slower to open.
-        let copies = self.read(merged(worth_copying(&catalog, self.site.max_copied_bytes()))).unwrap_or_default();
+        let copies = self.read(merged(worth_copying(&catalog, self.site.max_copied_bytes()), 0)).unwrap_or_default();
         let tail = self.upload_all_but_a_tail(body.clone())?;
         let mut kept = self.file.clone();
         kept.contents.held = joined(copies, self.read(tail)?);
@@ -210,7 +210,7 @@ impl Staging {
     fn upload_all_but_a_tail(&mut self, body: Range<u64>) -> Result<Vec<Range<u64>>> {
         // The last object need not wait for those before it.
         if !self.uploads.is_empty() {
-            self.start_upload(merged(self.waiting.clone()))?;
+            self.start_upload(merged(self.waiting.clone(), 0))?;
             self.wait_for_uploads(0)?;
         }
         let tail = self.file.contents.gaps(body);

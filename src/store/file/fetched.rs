@@ -7,6 +7,7 @@ use arc_swap::ArcSwap;
 
 use crate::cache::Held;
 use crate::limits::MAX_FETCH_BYTES;
+use crate::objects::merged;
 use crate::store::fs::File;
 use crate::{Error, Result};
 
@@ -14,19 +15,10 @@ use crate::{Error, Result};
 const MAX_GAP: u64 = 4 << 10;
 
 /// Ranges in any order, as those to ask a file for.
-pub(super) fn runs_of(file: &dyn File, mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+pub(super) fn runs_of(file: &dyn File, ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
     // A hosted file has some of its bytes in memory, and a gap between those would cost a request.
     let gap = if file.hosted().is_some() { 0 } else { MAX_GAP };
-    ranges.retain(|range| !range.is_empty());
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, run| {
-        let joins = next.start <= run.end + gap;
-        if joins {
-            run.end = run.end.max(next.end);
-        }
-        joins
-    });
-    ranges
+    merged(ranges, gap)
 }
 
 /// The first of some ranges, as many as one call may ask for.
