@@ -10,11 +10,12 @@ use bincode::config::Config;
 use bincode::error::DecodeError;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
+use super::file::agrees;
 use super::state::StoredTable;
 use super::{SnapshotId, StoreOptions};
 use crate::frame::ScanSpec;
 use crate::limits::MAX_PARTITION_BYTES;
-use crate::types::wire::deserialize_with;
+use crate::types::wire::{deserialize_with, take_byte};
 use crate::{Error, Frame, Partition, Result};
 
 const VERSION: u8 = 1;
@@ -36,6 +37,20 @@ fn config() -> impl Config {
 
 fn check_size(bytes: &[u8]) -> Result<()> {
     Error::check_limit("the size of a partition's bytes", bytes.len(), MAX_PARTITION_BYTES)
+}
+
+/// Ends a message for another process with a CRC-32C of it.
+pub(super) fn with_checksum(mut message: Vec<u8>) -> Vec<u8> {
+    message.extend(crc32c::crc32c(&message).to_le_bytes());
+    message
+}
+
+/// The message that [`with_checksum`] was given. An error calls it a `what`.
+pub(super) fn without_checksum<'a>(what: &str, bytes: &'a [u8]) -> Result<&'a [u8]> {
+    match bytes.split_last_chunk() {
+        Some((message, sum)) if agrees(u32::from_le_bytes(*sum), crc32c::crc32c(message)) => Ok(message),
+        _ => Err(Error::corrupt(format_args!("a {what} fails its checksum"))),
+    }
 }
 
 /// bincode prints its errors as Rust values.
@@ -64,7 +79,7 @@ impl Partition {
         let message = Message { location: location.into(), snapshot, table, scan: self.spec(), excerpt };
         let mut bytes = vec![VERSION];
         bincode::serde::encode_into_std_write(&message, &mut bytes, config()).map_err(Error::invalid)?;
-        bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
+        let bytes = with_checksum(bytes);
         check_size(&bytes)?;
         Ok(bytes)
     }
@@ -77,10 +92,8 @@ impl StoreOptions {
     /// snapshot that was asked for by its version lasts as long as that is kept.
     pub fn open_partition(&self, bytes: &[u8]) -> Result<Partition> {
         check_size(bytes)?;
-        let checked = bytes.split_last_chunk().filter(|(body, sum)| crc32c::crc32c(body).to_le_bytes() == **sum);
-        let (&version, body) = checked
-            .and_then(|(body, _)| body.split_first())
-            .ok_or_else(|| Error::corrupt("a partition fails its checksum"))?;
+        let mut body = without_checksum("partition", bytes)?;
+        let version = take_byte(&mut body)?;
         if version != VERSION {
             return Err(Error::unsupported(format_args!("a partition has version {version}, from another release")));
         }

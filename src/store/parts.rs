@@ -1,13 +1,14 @@
 //! Parts: small stores that workers upload beside a hosted store, and that one of its commits adopts without copying.
 //!
-//! A stage and a part travel as bytes: a tag, the URL, their fields, and a checksum. They are passed on, never stored.
+//! A stage and a part travel as bytes: a tag, the URL, their fields, and a CRC-32C. They are passed on, never stored.
 
 use std::path::Path;
 
 use bytemuck::pod_read_unaligned;
 
-use super::file::{Header, StoreFile, agrees, random_id, short_hash};
+use super::file::{Header, StoreFile, random_id};
 use super::fs::{Existing, Stage};
+use super::partition::{with_checksum, without_checksum};
 use super::{Snapshot, Store, StoreOptions, Transaction};
 use crate::chunk::References;
 use crate::types::wire::{put_bytes, put_varint, take, take_byte, take_str, take_varint};
@@ -20,14 +21,12 @@ fn seal(tag: u8, url: &Path, fields: &[u8]) -> Vec<u8> {
     let mut out = vec![tag];
     put_bytes(&mut out, url.to_string_lossy().as_bytes());
     out.extend_from_slice(fields);
-    out.extend(short_hash(&out).to_le_bytes());
-    out
+    with_checksum(out)
 }
 
 /// The URL and the fields.
 fn unseal<'a>(tag: u8, what: &str, bytes: &'a [u8]) -> Result<(&'a Path, &'a [u8])> {
-    let checked = bytes.split_last_chunk().filter(|(body, sum)| agrees(u32::from_le_bytes(**sum), short_hash(body)));
-    let (mut body, _) = checked.ok_or_else(|| Error::corrupt(format_args!("a {what} fails its checksum")))?;
+    let mut body = without_checksum(what, bytes)?;
     let (found, url) = (take_byte(&mut body)?, Path::new(take_str(&mut body)?));
     if found != tag || !is_url(url) {
         return Err(Error::invalid(format_args!("these bytes are not a {what} of this release")));

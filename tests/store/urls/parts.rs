@@ -104,6 +104,22 @@ fn only_a_part_of_the_same_store_is_adopted() {
 }
 
 #[test]
+fn a_stage_and_a_part_end_in_the_checksum_that_a_partition_has() {
+    let options = Server::default().options();
+    let stage = options.stage(URL).unwrap();
+    for bytes in [part_of(&options, &stage, &noise(0..100)), stage] {
+        let (message, sum) = bytes.split_last_chunk::<4>().unwrap();
+        assert_eq!(*sum, crc32c::crc32c(message).to_le_bytes());
+        for at in 0..bytes.len() {
+            let mut altered = bytes.clone();
+            altered[at] ^= 1;
+            refused!(options.open_part(&altered), Corrupt);
+            refused!(options.begin_part(&altered, Schema::default()), Corrupt);
+        }
+    }
+}
+
+#[test]
 fn tiles_that_line_up_are_adopted_and_others_copied() {
     let server = Server::default();
     let (caller, worker) = (server.options(), server.direct());
