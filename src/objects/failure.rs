@@ -20,6 +20,11 @@ pub(super) fn is_past_end(error: &Error) -> bool {
     status(&text).is_some_and(|status| status.starts_with("416")) || text.contains("Wanted range starting at")
 }
 
+/// Whether the client made the request more than once. The error then says nothing of what the earlier tries did.
+pub(crate) fn was_sent_again(error: &Error) -> bool {
+    error.to_string().contains(" retries, max_retries: ")
+}
+
 fn classify(error: &Error) -> (ErrorKind, String) {
     let text = error.to_string();
     let code =

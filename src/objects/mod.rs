@@ -23,6 +23,7 @@ pub(crate) use ranges::merged;
 pub(crate) use {download::Download, upload::Upload};
 #[cfg(feature = "object-store-0_14")]
 pub(crate) use {
+    failure::was_sent_again,
     object::Object,
     runtime::{Task, block_on, spawn},
 };

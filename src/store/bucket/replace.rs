@@ -14,7 +14,7 @@ use super::head::HeadObject;
 use super::name::Name;
 use super::{Found, Site};
 use crate::limits::DEFAULT_RETRIES;
-use crate::objects::block_on;
+use crate::objects::{block_on, was_sent_again};
 use crate::{Error, Result};
 
 /// A head that was seen longer ago is read again before the write. After so many commits of others that the list of
@@ -85,7 +85,7 @@ impl Site {
                 Err(failure) => failure,
             };
             sends += 1;
-            has_lost_a_reply |= !is_refusal(&failure) && !is_denial(&failure);
+            has_lost_a_reply |= was_sent_again(&failure) || !(is_refusal(&failure) || is_denial(&failure));
             let (is_denied, cause) = (is_denial(&failure), self.object.io_error(failure));
             // Even a refusal may answer the client's own second try, after a first that worked.
             let found = match self.fetch() {

@@ -217,6 +217,18 @@ fn a_denied_write_is_an_error_that_leaves_no_doubt() {
 }
 
 #[test]
+fn a_write_that_is_denied_only_on_a_second_try_may_still_arrive_and_keeps_its_objects() {
+    let server = Server::default();
+    let store = noise_store(&server.options(), 10);
+    let mut tx = store.begin().unwrap();
+    tx.append(&noise(10..20_000)).unwrap();
+    server.state().fault_of_head = Some(Fault::DenyRetry);
+    refused!(tx.commit(), CommitUnknown);
+    server.recover();
+    assert_eq!(server.direct().open(URL).unwrap().snapshot().table(), &noise(0..20_000));
+}
+
+#[test]
 fn a_server_that_ignores_conditions_is_read_and_never_written() {
     let server = Server::default();
     noise_store(&server.direct(), 20_000).compact().unwrap();

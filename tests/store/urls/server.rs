@@ -30,6 +30,8 @@ pub enum Fault {
     /// It times out, and takes effect once so many more requests have been made.
     Delay(usize),
     Deny,
+    /// It fails but is still on its way, and the second try that the client makes by itself is denied.
+    DenyRetry,
 }
 
 #[derive(Debug, Clone)]
@@ -185,6 +187,11 @@ impl Server {
             None => send().await,
             Some(Fault::Fail) => Err(timed_out()),
             Some(Fault::Deny) => Err(Error::PermissionDenied { path: key.to_string(), source: "denied".into() }),
+            Some(Fault::DenyRetry) => {
+                self.state().delayed = Some((usize::MAX, send().map(drop).boxed()));
+                let source = "Error performing PUT in 1s, after 1 retries, max_retries: 10, retry_timeout: 180s".into();
+                Err(Error::PermissionDenied { path: key.to_string(), source })
+            }
             Some(Fault::LoseReply) => send().map(|_| Err(timed_out())).await,
             Some(Fault::Resend) => {
                 send().map(drop).await;
