@@ -30,7 +30,7 @@ pub(crate) struct Download {
 impl Object {
     /// The present version, and its first `len` bytes.
     pub fn download(&self, len: u64) -> Result<(Download, Bytes)> {
-        let (version, start) = block_on(self.get_start(len)).map_err(|error| self.error(error))?;
+        let (version, start) = block_on(self.get_start(len, None)).map_err(|error| self.error(error))?;
         let requests = Arc::new(Semaphore::new(MAX_REQUESTS_IN_FLIGHT));
         Ok((Download { object: self.clone(), version: Arc::new(version), requests }, start))
     }

@@ -17,16 +17,17 @@ const FRESH_STARTS: usize = 2;
 
 impl Object {
     /// One request with its whole body, which is asked for again if it is cut.
-    pub async fn get(&self, options: GetOptions) -> Reply<(ObjectMeta, Bytes)> {
+    async fn get(&self, options: GetOptions) -> Reply<(ObjectMeta, Bytes)> {
         let mut bytes = BytesMut::new();
         let version = self.get_into(options, None, &mut bytes).await?;
         Ok((version, bytes.freeze()))
     }
 
     /// The object's version and its first `len` bytes, or all if it is shorter. Unlike a HEAD, this works on a signed
-    /// URL, and tells a missing bucket from a missing object.
-    pub async fn get_start(&self, len: u64) -> Reply<(ObjectMeta, Bytes)> {
-        match self.get(GetOptions::new().with_range(Some(0..len))).await {
+    /// URL, and tells a missing bucket from a missing object. If the object still has `known_e_tag`, the error is
+    /// `NotModified`.
+    pub async fn get_start(&self, len: u64, known_e_tag: Option<String>) -> Reply<(ObjectMeta, Bytes)> {
+        match self.get(GetOptions::new().with_range(Some(0..len)).with_if_none_match(known_e_tag)).await {
             Err(error) if failure::is_past_end(&error) => match self.client.head(&self.path).await? {
                 version if version.size == 0 => Ok((version, Bytes::new())),
                 _ => Err(error),

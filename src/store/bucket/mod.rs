@@ -21,7 +21,7 @@ use bytes::Bytes;
 use head::HeadObject;
 use hosted::HostedFile;
 use object_store::path::Path as Key;
-use object_store::{GetOptions, ObjectMeta, UpdateVersion};
+use object_store::{ObjectMeta, UpdateVersion};
 use staging::Goal;
 use uploaded::Uploaded;
 
@@ -113,20 +113,15 @@ impl Site {
     }
 
     async fn get(&self, known: Option<&Found>) -> object_store::Result<Found> {
-        let (mut meta, mut bytes) = match known.and_then(|known| Some((known, known.version()?.e_tag?))) {
-            Some((known, e_tag)) => {
-                let len = FIRST_READ_BYTES + known.head().map_or(0, |head| head.table_bytes());
-                let options = GetOptions::new().with_range(Some(0..len)).with_if_none_match(Some(e_tag));
-                match self.object.get(options).await {
-                    Err(object_store::Error::NotModified { .. }) => return Ok(known.clone()),
-                    reply => reply?,
-                }
-            }
-            None => self.object.get_start(FIRST_READ_BYTES).await?,
+        let e_tag = known.and_then(|known| known.version()?.e_tag);
+        let len = FIRST_READ_BYTES + known.and_then(Found::head).map_or(0, |head| head.table_bytes());
+        let (mut meta, mut bytes) = match (self.object.get_start(len, e_tag).await, known) {
+            (Err(object_store::Error::NotModified { .. }), Some(known)) => return Ok(known.clone()),
+            (reply, _) => reply?,
         };
         // The whole head again and not its rest, since a busy store's may never stay the same for two requests.
         if bytes.starts_with(&HEAD_MAGIC) && (bytes.len() as u64) < meta.size && meta.size <= MAX_HEAD_BYTES as u64 {
-            (meta, bytes) = self.object.get_start(MAX_HEAD_BYTES as u64).await?;
+            (meta, bytes) = self.object.get_start(MAX_HEAD_BYTES as u64, None).await?;
         }
         if !bytes.starts_with(&HEAD_MAGIC) {
             return Ok(Found::Plain(meta, bytes));

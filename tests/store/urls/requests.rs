@@ -229,3 +229,11 @@ fn what_is_no_store_gets_a_clear_error_and_can_be_replaced() {
     let partition = on_web.snapshot().scan().partitions(1).unwrap()[0].to_bytes().unwrap();
     assert!(!partition.windows(6).any(|bytes| bytes == b"secret"));
 }
+
+#[test]
+fn an_open_handle_sees_that_its_key_now_holds_an_empty_object() {
+    let server = Server::default();
+    let store = noise_store(&server.options(), 5);
+    server.upload(KEY, Vec::new());
+    refused!(store.begin(), ReadOnly);
+}
