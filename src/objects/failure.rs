@@ -33,8 +33,9 @@ fn classify(error: &Error) -> (ErrorKind, String) {
     let with_reply = |words: &str| if reply.is_empty() { words.to_owned() } else { format!("{words} ({reply})") };
     let causes = || std::iter::successors(Some(error as &dyn StdError), |error| (*error).source());
     let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
-    let asks_for_keys =
-        ["/latest/api/token", "/computeMetadata/", "/metadata/identity/"].iter().any(|path| text.contains(path));
+    // These are long, since the text holds the object's key too.
+    let role_paths = ["/latest/api/token", "/computeMetadata/v1/instance/", "/metadata/identity/oauth2/token"];
+    let asks_for_keys = role_paths.iter().any(|path| text.contains(path));
     match error {
         _ if asks_for_keys => (
             ErrorKind::PermissionDenied,

@@ -237,3 +237,9 @@ fn an_open_handle_sees_that_its_key_now_holds_an_empty_object() {
     server.upload(KEY, Vec::new());
     refused!(store.begin(), ReadOnly);
 }
+
+#[test]
+fn a_missing_key_that_resembles_the_path_of_a_role_is_only_missing() {
+    let opened = Server::default().options().open("s3://bucket/lake/metadata/identity/t.nck");
+    assert!(refused!(opened, Io).contains("no such object"));
+}
