@@ -83,3 +83,27 @@ fn periods_of_another_frequency_are_refused() {
         assert!(matches!(error, Error::WrongType { .. }) && error.place().column() == Some("p"), "{error}");
     }
 }
+
+#[cfg(feature = "object-store-0_14")]
+#[test]
+fn a_partition_at_a_url_is_described_by_the_rows_that_it_has() {
+    use newchunk::object_store::memory::InMemory;
+    use newchunk::{StorageOptions, StoreOptions};
+
+    let column =
+        json!({"name": "n", "field_name": "n", "pandas_type": "int64", "numpy_type": "int64", "metadata": null});
+    let text = json!({"index_columns": [], "columns": [column]}).to_string();
+    let schema = Schema::new_with_metadata(vec![Field::new("n", DataType::Int64, true)], [("pandas", text)]);
+    let values = arrow_array::Int64Array::from(vec![Some(1), Some(2), None, Some(i64::MAX)]);
+    let groups = frame(RecordBatch::try_new(Arc::new(schema), vec![Arc::new(values)]).unwrap()).rebalance(2).unwrap();
+    let options = StoreOptions::new().storage(StorageOptions::new().client(Arc::new(InMemory::new())));
+    let store = options.create_with("s3://bucket/t.nck", groups.schema().clone(), |tx| tx.append_groups(&groups));
+    let whole = store.unwrap().snapshot().scan();
+
+    for (range, dtype) in [(0..0, "int64"), (0..2, "int64"), (2..4, "Int64"), (0..4, "Int64")] {
+        let bytes = whole.clone().rows(range.clone()).partitions(1).unwrap()[0].to_bytes().unwrap();
+        let reader = arrow(options.open_partition(&bytes).unwrap().scan());
+        assert_eq!(description(reader.schema())["columns"][0]["numpy_type"], dtype, "{range:?}");
+        assert_eq!(rows(&reader.read_all().unwrap()).len() as u64, range.end - range.start);
+    }
+}

@@ -166,6 +166,19 @@ fn a_partition_carries_its_index_and_reads_only_its_own_rows() {
 }
 
 #[test]
+fn a_partition_of_no_rows_is_read_without_an_error() {
+    for (server, _) in both_forms() {
+        let (options, table) = (server.options(), server.direct().open(URL).unwrap().snapshot());
+        let none = table.scan().rows(0..0);
+        for scan in [none.clone(), none.filter(col("id").ge(0)), table.scan().rows(ROWS..ROWS), table.scan().limit(0)] {
+            let opened = options.open_partition(&scan.partitions(2).unwrap()[0].to_bytes().unwrap()).unwrap();
+            assert_eq!((opened.scan().count().unwrap(), opened.scan().to_frame().unwrap().len()), (0, 0));
+            assert_eq!((opened.scan().iter_rows().count(), opened.into_iter().count()), (0, 0));
+        }
+    }
+}
+
+#[test]
 fn an_uploaded_file_is_read_only_and_pinned_to_its_version() {
     let (server, rows) = (Server::default(), noise(0..200_000));
     let (_folder, local) = store_of(&rows);
