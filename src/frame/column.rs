@@ -145,6 +145,15 @@ impl Column {
         }
     }
 
+    /// As [`PieceSource::readable_rows`].
+    #[cfg(feature = "arrow-60")]
+    pub(crate) fn readable_rows(&self) -> Result<Vec<Range<u64>>> {
+        match &self.content {
+            Content::Owned(_) => Ok(Vec::from_iter(std::iter::once(0..self.len()))),
+            Content::Lent(source, column) => source.readable_rows(*column),
+        }
+    }
+
     /// The base of the first row group, if that is one chunk.
     #[cfg(feature = "arrow-60")]
     pub(crate) fn first_chunk(&self) -> Result<Option<Arc<crate::Chunk>>> {

@@ -55,6 +55,12 @@ pub(crate) trait PieceSource: Send + Sync {
     #[cfg(feature = "arrow-60")]
     fn file_of(&self, column: usize) -> Option<&std::path::Path>;
 
+    /// The rows of a column that can be read, ascending. A partition of a store at a URL has only its own row groups.
+    #[cfg(feature = "arrow-60")]
+    fn readable_rows(&self, _column: usize) -> Result<Vec<std::ops::Range<u64>>> {
+        Ok(Vec::from_iter(std::iter::once(0..self.layout().len())))
+    }
+
     /// Whether each row is known to have the number that it was written with.
     #[cfg(feature = "arrow-60")]
     fn has_unmoved_rows(&self) -> bool {

@@ -275,6 +275,14 @@ impl PieceSource for StoredTable {
     }
 
     #[cfg(feature = "arrow-60")]
+    fn readable_rows(&self, column: usize) -> Result<Vec<std::ops::Range<u64>>> {
+        let pieces = &self.index(column)?.pieces;
+        let is_blank = |group: usize| pieces.get(group).and_then(|piece| piece.record()).is_some_and(<[u8]>::is_empty);
+        let groups = (0..self.group_count()).filter(|&group| !is_blank(group));
+        Ok(crate::objects::merged(groups.map(|group| self.layout.rows(group)).collect(), 0))
+    }
+
+    #[cfg(feature = "arrow-60")]
     fn has_unmoved_rows(&self) -> bool {
         StoredTable::has_unmoved_rows(self)
     }

@@ -98,16 +98,10 @@ pub(super) fn for_takes(schema: &arrow_schema::Schema) -> Option<arrow_schema::S
 /// Whether a filter on this column matches a row. Where none does, the statistics mostly tell.
 fn has_match(column: &Column, filter: Filter) -> Result<bool> {
     let frame = Frame::new([column.clone()])?;
-    let in_rows = |rows: std::ops::Range<u64>| -> Result<bool> {
-        Ok(frame.scan().filter(filter.clone()).rows(rows).batches(|_| Ok(()))?.next().transpose()?.is_some())
-    };
-    // A partition of a store at a URL has only its own row groups, and refuses the others.
-    let is_refused = |found: &Result<bool>| matches!(found, Err(crate::Error::Invalid { .. }));
-    let found = in_rows(0..frame.len());
-    if !is_refused(&found) {
-        return found;
+    for rows in column.readable_rows()? {
+        if frame.scan().filter(filter.clone()).rows(rows).batches(|_| Ok(()))?.next().transpose()?.is_some() {
+            return Ok(true);
+        }
     }
-    let ends = frame.group_boundaries();
-    let by_group = ends.windows(2).map(|group| in_rows(group[0]..group[1]));
-    by_group.filter(|found| !is_refused(found)).find(|found| !matches!(found, Ok(false))).unwrap_or(Ok(false))
+    Ok(false)
 }
