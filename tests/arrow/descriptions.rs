@@ -107,3 +107,22 @@ fn a_partition_at_a_url_is_described_by_the_rows_that_it_has() {
         assert_eq!(rows(&reader.read_all().unwrap()).len() as u64, range.end - range.start);
     }
 }
+
+#[cfg(feature = "object-store-0_14")]
+#[test]
+fn a_partition_at_a_url_gives_a_dictionary_of_numbers() {
+    use newchunk::object_store::memory::InMemory;
+    use newchunk::{StorageOptions, StoreOptions};
+
+    let coded = arrow_array::Int8DictionaryArray::new(vec![0i8, 1, 2, 0].into(), numbers([9, 7, 5]));
+    let groups = frame(table([("n", Arc::new(coded) as _)])).rebalance(2).unwrap();
+    let options = StoreOptions::new().storage(StorageOptions::new().client(Arc::new(InMemory::new())));
+    let store = options.create_with("s3://bucket/t.nck", groups.schema().clone(), |tx| tx.append_groups(&groups));
+    let whole = store.unwrap().snapshot().scan();
+
+    for scan in [0..0, 0..2, 2..4].map(|range| whole.clone().rows(range)) {
+        let bytes = scan.partitions(1).unwrap()[0].to_bytes().unwrap();
+        let sent = arrow(options.open_partition(&bytes).unwrap().scan());
+        assert_eq!(sent.read_all().unwrap(), arrow(scan).read_all().unwrap());
+    }
+}

@@ -49,8 +49,11 @@ impl Entries {
             (0..part.len).filter(|row| !part.is_na(*row)).map(|row| part.value(row)).collect::<Result<HashSet<_>>>()
         };
         let mut distinct = HashSet::new();
-        for batch in Frame::new(vec![column.clone()])?.scan().batches(distinct_in)? {
-            distinct.extend(batch?.columns.into_iter().flatten());
+        let frame = Frame::new(vec![column.clone()])?;
+        for rows in column.readable_rows()? {
+            for batch in frame.scan().rows(rows).batches(distinct_in.clone())? {
+                distinct.extend(batch?.columns.into_iter().flatten());
+            }
         }
         Error::check_limit("the number of entries in a dictionary", distinct.len(), i32::MAX)?;
         let array_of = |values: &[Value]| {
