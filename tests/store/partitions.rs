@@ -70,6 +70,6 @@ fn a_partition_that_cannot_give_its_rows_says_why() {
     drop(tx);
     store.compact().unwrap();
     refused!(open(&bytes), SnapshotExpired);
-    std::fs::remove_file(store.path()).unwrap();
+    std::fs::rename(store.path(), store.path().with_extension("moved")).unwrap();
     refused!(open(&bytes), Io);
 }

@@ -79,7 +79,10 @@ fn a_commit_is_refused_once_the_path_leads_elsewhere() {
         fs::rename(store.path(), &moved).unwrap();
         let new = is_replaced.then(|| Store::create(store.path(), numbers_schema()).unwrap());
         assert!(refused!(tx.commit(), Io).contains("moved, removed or replaced"));
-        assert!(fs::read(moved).unwrap() == before);
+        let after = fs::read(&moved).unwrap();
+        // On FAT and in Wine a moved file has another id. The writer then takes it for another's, and does not cut it.
+        assert!(if cfg!(windows) { after.starts_with(&before) } else { after == before });
+        assert_eq!(Store::open(moved).unwrap().snapshot().id(), store.snapshot().id());
         assert!(new.is_none_or(|new| reopened(&new).id() == new.snapshot().id()));
     }
 }

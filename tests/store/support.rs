@@ -40,8 +40,9 @@ pub fn scratch() -> (TempDir, PathBuf) {
 /// As another program would replace an open store. Not every file system of Windows can do it in one step.
 pub fn rename_over(from: &Path, to: &Path) -> std::io::Result<()> {
     if cfg!(windows) {
-        std::fs::rename(to, to.with_extension("old"))?;
-        std::fs::remove_file(to.with_extension("old"))?;
+        let aside = to.with_file_name(".newchunk-removed-by-a-test");
+        std::fs::rename(to, &aside)?;
+        std::fs::remove_file(aside)?;
     }
     std::fs::rename(from, to)
 }
