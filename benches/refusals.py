@@ -35,6 +35,7 @@ MEMORY_BYTES = 1 << 30
 SECONDS = 1.0
 ROW_BYTES = 1 << 26
 HUGE = (1 << 62) - 1
+SAMPLE = Path(__file__).resolve().parent.parent / "samples" / "generated-weather.csv"
 
 # A name, the file's name and bytes, and the command's arguments, in which FILE stands for the file, and URL for
 # the same on a web server.
@@ -209,7 +210,7 @@ def field(dtype: bytes) -> bytes:
     return b"\1\0\1a" + dtype
 
 
-def store(dtype: bytes, operations: bytes, body: bytes = b"") -> bytes:
+def store(dtype: bytes, operations: bytes, body: bytes = b"", *, tables: bytes = b"", next_id: int = 1) -> bytes:
     """A store of one column, as docs/format.md describes it. BODY in `operations` stands for the extent of `body`."""
 
     def digest(*words: int) -> int:
@@ -221,7 +222,7 @@ def store(dtype: bytes, operations: bytes, body: bytes = b"") -> bytes:
     schema = b"\0\1" + field(dtype) + b"\0"
     blobs = schema + body
     operations = operations.replace(b"BODY", extent(body, 1032 + len(schema)))
-    record = b"\2\1\1" + extent(schema, 1032) + b"\1\0" + operations
+    record = b"\2" + tables + b"\1" + varint(next_id) + extent(schema, 1032) + b"\1\0" + operations
     commit_hash = xxhash.xxh3_64_intdigest(record, digest(0, 1024, 0, len(blobs)))
     commit = struct.pack("<Q", len(blobs)) + blobs + sized(record) + struct.pack("<Q", commit_hash)
     head = (1, 1024 + len(commit), 1024, commit_hash)
@@ -294,6 +295,12 @@ def store_cases() -> Iterator[Case]:
     yield "store: a long tag", "t.nck", table, ["tag", "FILE", "x" * 100_000]
     yield "store: a long table name", "t.nck", table, ["table", "FILE", "rename", "main", "x" * 100_000]
     yield "store: a long message", "t.nck", table, ["delete", "FILE", "--where", "a = 0", "-m", "x" * 100_000]
+    last_id = (1 << 32) - 1
+    no_table_ids = store(i64, b"", tables=b"\x15" + varint(last_id) + b"\1\0" + sized(b"main"))
+    add_table = ["import", str(SAMPLE), "FILE", "--table", "more"]
+    yield "store: no id left for a table", "t.nck", no_table_ids, add_table
+    add_column = ["column", "FILE", "add", "b", "i8"]
+    yield "store: no id left for a column", "t.nck", store(i64, b"", next_id=last_id), add_column
     yield "store: a salvage of a huge record", "t.nck", table[:1024] + struct.pack("<Q", 0) + varint(HUGE), SALVAGE
 
 
