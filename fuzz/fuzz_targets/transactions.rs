@@ -8,7 +8,6 @@
 use newchunk::{Error, Snapshot, Store, StoreOptions};
 use newchunk_fuzz::disk::{Disk, PATH};
 use newchunk_fuzz::history_model::{History, picture, pictures};
-use newchunk_fuzz::keyed_model;
 use newchunk_fuzz::support::Rng;
 
 /// The most rows that one change names.
@@ -48,14 +47,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&form, steps)) = input.split_first() else { return };
     let steps = steps.as_chunks().0.iter().map(|&step| u64::from(u16::from_le_bytes(step)));
     // Power cuts need the simulated disk. All else runs on the store in memory.
-    let disk = match form / 16 {
-        15 => {
-            keyed_model::run(form.into(), steps);
-            return;
-        }
-        14 => Some(Disk::new(form.into())),
-        _ => None,
-    };
+    let disk = (form / 16 == 15).then(|| Disk::new(form.into()));
     let options = disk.as_ref().map_or_else(|| StoreOptions::new().in_memory(), Disk::options);
     let options = options.auto_compact(false).relaxed(form & 1 == 1);
     let options = if form & 2 == 2 { options.force_references() } else { options };

@@ -24,6 +24,7 @@ fn all() -> Vec<(&'static str, Seeds)> {
         ("table_values", chunks::tables()),
         ("store_file", stores::files()),
         ("transactions", stores::steps()),
+        ("keys", stores::steps()),
         ("messages", messages::seeds()),
         ("filter", filters::seeds()),
         #[cfg(feature = "files")]

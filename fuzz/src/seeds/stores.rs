@@ -32,7 +32,7 @@ pub fn files() -> Seeds {
     grown.chain((0..32).map(with_history)).chain(cut).chain(GOLDEN.map(<[u8]>::to_vec)).collect()
 }
 
-/// Two commits and a step of each kind, as the `transactions` target reads them.
+/// Three steps each. To `transactions` they are two commits and a step of each kind.
 pub fn steps() -> Seeds {
-    (0..64).map(|seed| vec![seed * 3, 0, seed, 16, seed, seed, 0]).collect()
+    (0..64).map(|seed| vec![seed * 4 + seed / 16, 0, seed, 16, seed, seed, 0]).collect()
 }
