@@ -203,6 +203,10 @@ def arrow_cases() -> Iterator[Case]:
         files[f"a {codec} buffer of {size}"] = swapped(ipc(numbers, codec), count(8 * rows), count(size))
     for name, data in files.items():
         yield f"ipc: {name}", "t.arrows", data, IMPORT
+    out = io.BytesIO()
+    with pa.ipc.new_file(out, numbers.schema) as writer:
+        writer.write_table(numbers)
+    yield "ipc: a huge block", "t.arrow", swapped(out.getvalue(), count(8 * rows), count(1 << 33)), IMPORT
     yield "ipc: a huge footer", "t.arrow", b"ARROW1" + bytes(22) + b"\xff\xff\xff\x7fARROW1", IMPORT
 
 

@@ -31,7 +31,7 @@ impl IpcReader {
             return Err(Error::unsupported("this is a Feather 1 file; save it again as Feather 2, which is Arrow IPC"));
         }
         if magic == b"ARROW1" {
-            check_footer_len(&file)?;
+            check_footer(&file)?;
         }
         guarded(|| {
             Ok(match &magic[..] {
@@ -92,22 +92,34 @@ impl Read for Messages {
     }
 }
 
-/// The library allocates what the footer claims before it looks at the size of the file.
-fn check_footer_len(mut file: &File) -> Result<()> {
+/// The library allocates what the footer claims, for itself and for each batch, before it looks at the size of the file.
+fn check_footer(file: &File) -> Result<()> {
+    let (footer, file_len) = (read_footer(file)?, file.metadata()?.len());
+    // The library says what is wrong with a footer that cannot be parsed.
+    let Ok(footer) = arrow_ipc::root_as_footer(&footer) else { return Ok(()) };
+    for block in [footer.dictionaries(), footer.recordBatches()].into_iter().flatten().flatten() {
+        let lengths = [block.offset(), block.metaDataLength().into(), block.bodyLength()].map(i128::from);
+        if lengths.iter().any(|len| *len < 0) || lengths.iter().sum::<i128>() > i128::from(file_len) {
+            return Err(Error::corrupt("the Arrow footer puts a batch outside the file"));
+        }
+    }
+    Ok(())
+}
+
+fn read_footer(mut file: &File) -> Result<Vec<u8>> {
+    let missing = || Error::corrupt("the file has no Arrow footer: it is cut short, or is not Arrow");
     // The footer's length, and the magic bytes again.
     let mut tail = [0; 10];
-    let end = file.metadata()?.len().checked_sub(tail.len() as u64);
-    if let Some(end) = end {
-        file.seek(SeekFrom::Start(end))?;
-        file.read_exact(&mut tail)?;
-        file.rewind()?;
-    }
-    match tail {
-        [a, b, c, d, b'A', b'R', b'R', b'O', b'W', b'1'] if Some(u32::from_le_bytes([a, b, c, d]).into()) <= end => {
-            Ok(())
-        }
-        _ => Err(Error::corrupt("the file has no Arrow footer: it is cut short, or is not Arrow")),
-    }
+    let end = file.metadata()?.len().checked_sub(tail.len() as u64).ok_or_else(missing)?;
+    file.seek(SeekFrom::Start(end))?;
+    file.read_exact(&mut tail)?;
+    let [a, b, c, d, b'A', b'R', b'R', b'O', b'W', b'1'] = tail else { return Err(missing()) };
+    let len = u32::from_le_bytes([a, b, c, d]);
+    file.seek(SeekFrom::Start(end.checked_sub(len.into()).ok_or_else(missing)?))?;
+    let mut footer = vec![0; len as usize];
+    file.read_exact(&mut footer)?;
+    file.rewind()?;
+    Ok(footer)
 }
 
 impl BatchSource for IpcReader {

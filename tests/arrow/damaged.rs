@@ -1,7 +1,10 @@
 //! Small files whose counts and sizes would have the Arrow libraries run out of memory or stack.
 
 use std::fs::{self, File};
+use std::sync::Arc;
 
+use arrow_array::types::Int8Type;
+use arrow_array::{ArrayRef, DictionaryArray};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
@@ -95,4 +98,23 @@ fn an_arrow_footer_cannot_be_longer_than_its_file() {
     let end = bytes.len() - "ARROW1".len();
     bytes[end - 4..end].copy_from_slice(&i32::MAX.to_le_bytes());
     assert!(refusal(&bytes).contains("no Arrow footer"));
+}
+
+#[test]
+fn an_arrow_footer_cannot_put_a_batch_or_a_dictionary_outside_its_file() {
+    let folder = Folder::new();
+    let labels: ArrayRef = Arc::new(DictionaryArray::<Int8Type>::from_iter(["a", "b"]));
+    export(&folder.store("t.nck", &[table([("label", labels)])]), &folder.join("t.arrow")).unwrap();
+    let sound = fs::read(folder.join("t.arrow")).unwrap();
+    let end = sound.len() - 10;
+    let start = end - u32::from_le_bytes(sound[end..end + 4].try_into().unwrap()) as usize;
+    let footer = arrow_ipc::root_as_footer(&sound[start..end]).unwrap();
+    for block in [footer.dictionaries().unwrap().get(0), footer.recordBatches().unwrap().get(0)] {
+        // Its offset, the length of its metadata, and that of its body.
+        for (field, claim) in [0, 8, 16].into_iter().flat_map(|field| [(field, i32::MAX), (field, -1)]) {
+            let (mut bytes, at) = (sound.clone(), positions(&sound, &block.0)[0] + field);
+            bytes[at..at + 4].copy_from_slice(&claim.to_le_bytes());
+            assert!(refusal(&bytes).contains("outside the file"), "{claim} at {field}");
+        }
+    }
 }
