@@ -19,6 +19,7 @@ fn assorted_chunks() -> impl Iterator<Item = (Preset, Chunk)> {
 
 /// Runs itself again with each narrower set of kernels, which prints their digest.
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "only x86-64 has other kernels than the portable ones")]
 fn portable_and_simd_kernels_write_the_same_bytes() {
     let digest = assorted_chunks()
         .fold(0, |digest, (_, chunk)| twox_hash::XxHash3_64::oneshot_with_seed(digest, &chunk.to_bytes()));

@@ -1,10 +1,10 @@
 //! Partitions that are read by another process.
 
 use std::path::Path;
-use std::process::Command;
 
 use newchunk::{Partition, StoreOptions, col};
 
+use crate::processes::own_program;
 use crate::support::{commit, integers, numbers_store, refused};
 
 fn ids(partition: Partition) -> Vec<i64> {
@@ -39,7 +39,7 @@ fn another_process_reads_the_same_rows_without_a_pool() {
     std::fs::write(folder.path().join("partitions.json"), serde_json::to_string(&partitions).unwrap()).unwrap();
     commit(&store, |tx| tx.delete(&[5000]));
 
-    let mut child = Command::new(std::env::current_exe().unwrap());
+    let mut child = own_program();
     child.args(["partitions::child", "--exact", "--ignored"]).env("NEWCHUNK_TEST_PARTITIONS", folder.path());
     let output = child.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));

@@ -15,10 +15,16 @@ use crate::support::{
 
 const TRANSFERS: i64 = 150;
 
-fn spawn(role: &str, path: &Path) -> Child {
+/// This test binary, under the emulator that runs it, if any.
+pub fn own_program() -> Command {
     let (own, emulator) = (std::env::current_exe().unwrap(), std::env::var_os("NEWCHUNK_TEST_EMULATOR"));
     let mut command = Command::new(emulator.as_deref().unwrap_or(own.as_os_str()));
     command.args(emulator.map(|_| own));
+    command
+}
+
+fn spawn(role: &str, path: &Path) -> Child {
+    let mut command = own_program();
     command.args(["processes::child", "--exact", "--ignored", "--nocapture", "--quiet"]);
     command.env("NEWCHUNK_TEST_ROLE", role).env("NEWCHUNK_TEST_STORE", path).stdout(Stdio::piped()).spawn().unwrap()
 }
