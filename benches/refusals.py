@@ -54,7 +54,7 @@ except (newchunk.Error, ValueError) as error:
     sys.exit(str(error))
 """
 READ_CHUNK = ["-c", IN_PYTHON.format("newchunk.Chunk.from_bytes(data).to_numpy()")]
-READ_PARTITION = ["-c", IN_PYTHON.format("newchunk._native.open_partition(data, False, [], None)")]
+READ_PARTITION = ["-c", IN_PYTHON.format("newchunk._native.open_partition(data, False, [], None, [])")]
 
 
 def varint(number: int) -> bytes:
