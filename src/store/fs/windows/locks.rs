@@ -2,6 +2,7 @@
 //!
 //! Windows stops all others from reading a byte that is locked. So these locks lie far past the end of any file.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
@@ -59,6 +60,8 @@ pub(super) fn unlock_for_writing(file: &File) -> io::Result<()> {
 pub(super) struct ByteTicket {
     file: File,
     byte: u64,
+    /// The byte of the writer that was first in the queue at the last look.
+    first: Cell<Option<u64>>,
 }
 
 impl ByteTicket {
@@ -66,22 +69,47 @@ impl ByteTicket {
         let now = WRITE_LOCK.end + UNIX_EPOCH.elapsed().map_err(io::Error::other)?.as_micros() as u64;
         for byte in now..now + TICKET_ATTEMPTS {
             if try_lock(&file, byte..byte + 1, EXCLUSIVE)? {
-                return Ok(Self { file, byte });
+                return Ok(Self { file, byte, first: Cell::new(None) });
             }
         }
         Err(ErrorKind::ResourceBusy.into())
     }
+
+    fn any_taken(&self, bytes: Range<u64>) -> io::Result<bool> {
+        let is_free = try_lock(&self.file, bytes.clone(), SHARED)?;
+        if is_free {
+            unlock(&self.file, bytes)?;
+        }
+        Ok(!is_free)
+    }
+
+    /// Windows does not say which lock is in the way, so this halves the bytes until one is left.
+    fn find_first(&self) -> io::Result<Option<u64>> {
+        if let Some(first) = self.first.get()
+            && self.any_taken(first..first + 1)?
+        {
+            return Ok(Some(first));
+        }
+        let mut earlier = WRITE_LOCK.end..self.byte;
+        if !self.any_taken(earlier.clone())? {
+            return Ok(None);
+        }
+        while earlier.end - earlier.start > 1 {
+            let middle = earlier.start.midpoint(earlier.end);
+            if self.any_taken(earlier.start..middle)? {
+                earlier.end = middle;
+            } else {
+                earlier.start = middle;
+            }
+        }
+        Ok(Some(earlier.start))
+    }
 }
 
 impl Ticket for ByteTicket {
-    /// Windows does not say which lock is in the way, so all writers ahead have one number.
     fn ahead(&self) -> Option<i64> {
-        let earlier = WRITE_LOCK.end..self.byte;
-        if !try_lock(&self.file, earlier.clone(), SHARED).ok()? {
-            return Some(0);
-        }
-        let _ = unlock(&self.file, earlier);
-        None
+        self.first.set(self.find_first().ok().flatten());
+        self.first.get().map(|byte| byte as i64)
     }
 }
 
