@@ -4,6 +4,7 @@ import pickle
 import shutil
 import ssl
 import subprocess
+import sys
 import time
 import traceback
 
@@ -91,6 +92,25 @@ def test_what_is_absent_or_out_of_reach_is_named_as_that(web, path):
             newchunk.open(f"{web.url}/other.nck")
     with pytest.raises(OSError, match="cannot reach the server"):
         newchunk.open(f"http://127.0.0.1:{free_port()}/t.nck", storage_options={"max_retries": 0})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit")
+def test_a_process_that_may_open_no_more_files_is_told_so_and_can_go_on(web):
+    code = """
+        import resource, sys
+        import newchunk
+
+        limits, open_store = resource.getrlimit(resource.RLIMIT_NOFILE), newchunk.open
+        resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+        try:
+            open_store(sys.argv[1])
+        except OSError as error:
+            print(error)
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        print(len(open_store(sys.argv[1])) > 0)
+    """
+    refusal, opened = run_python(code, f"{web.url}/t.nck").splitlines()
+    assert "Too many open files" in refusal and opened == "True"
 
 
 def test_a_web_server_is_only_read(web):

@@ -68,7 +68,7 @@ impl Download {
     }
 }
 
-type Answer = Task<object_store::Result<Vec<Bytes>>>;
+type Answer = Task<Vec<Bytes>>;
 
 pub(crate) struct Reader {
     download: Download,

@@ -1,12 +1,14 @@
 //! The threads on which requests run, so that callers need no async runtime and may have one of their own.
 
+use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
 use arc_swap::ArcSwapOption;
-use tokio::runtime::{Builder, Runtime};
+use object_store::Result as Reply;
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::JoinHandle;
 
 /// They only move bytes and undo TLS.
@@ -51,7 +53,8 @@ impl Drop for Threads {
     }
 }
 
-fn runtime() -> tokio::runtime::Handle {
+/// It fails in a process that may open no more files.
+fn runtime() -> Result<Handle, Arc<io::Error>> {
     static THREADS: PerProcess<Threads> = PerProcess::new();
     let start = || {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
@@ -59,12 +62,16 @@ fn runtime() -> tokio::runtime::Handle {
             Builder::new_multi_thread().worker_threads(threads).thread_name("newchunk-io").enable_all().build();
         runtime.map(|runtime| Threads(Some(runtime)))
     };
-    let threads = THREADS.get_or_make(start).expect("the system refused threads for object storage");
-    threads.0.as_ref().expect("it is there until it is dropped").handle().clone()
+    let threads = THREADS.get_or_make(start)?;
+    Ok(threads.0.as_ref().expect("it is there until it is dropped").handle().clone())
+}
+
+fn not_started(cause: Arc<io::Error>) -> object_store::Error {
+    object_store::Error::Generic { store: "runtime", source: Box::new(cause) }
 }
 
 /// Waits on this thread for a future that makes requests. Any thread may, also one of a caller's own runtime.
-pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
+pub(crate) fn block_on<T>(future: impl Future<Output = Reply<T>>) -> Reply<T> {
     struct Unpark(Thread);
 
     impl Wake for Unpark {
@@ -73,7 +80,7 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
         }
     }
 
-    let runtime = runtime();
+    let runtime = runtime().map_err(not_started)?;
     let _entered = runtime.enter();
     // Inside a caller's task, tokio would otherwise ask for a yield to a scheduler that this thread is holding up.
     let mut future = pin!(tokio::task::unconstrained(future));
@@ -87,25 +94,26 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 /// Starts a future in the background.
-pub(crate) fn spawn<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> Task<T> {
-    Task(runtime().spawn(future))
+pub(crate) fn spawn<T: Send + 'static>(future: impl Future<Output = Reply<T>> + Send + 'static) -> Task<T> {
+    Task(runtime().map(|runtime| runtime.spawn(future)))
 }
 
 /// Work in the background, which stops when this is dropped.
-pub(crate) struct Task<T>(JoinHandle<T>);
+pub(crate) struct Task<T>(Result<JoinHandle<Reply<T>>, Arc<io::Error>>);
 
 impl<T> Future for Task<T> {
-    type Output = T;
+    type Output = Reply<T>;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Reply<T>> {
+        let task = self.0.as_mut().map_err(|cause| not_started(cause.clone()))?;
         // Only a drop cancels a task, so a failure is a panic.
-        let joined = Pin::new(&mut self.0).poll(context);
+        let joined = Pin::new(task).poll(context);
         joined.map(|joined| joined.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic())))
     }
 }
 
 impl<T> Drop for Task<T> {
     fn drop(&mut self) {
-        self.0.abort();
+        self.0.iter().for_each(JoinHandle::abort);
     }
 }

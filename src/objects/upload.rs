@@ -18,7 +18,7 @@ pub(crate) struct Upload {
     buffer: Vec<u8>,
     /// None until there is more than one part. The lock only makes this `Sync`.
     multipart: Option<std::sync::Mutex<Box<dyn MultipartUpload>>>,
-    in_flight: VecDeque<Task<object_store::Result<()>>>,
+    in_flight: VecDeque<Task<()>>,
     parts: usize,
     has_failed: bool,
     /// A forked child must not abort its parent's upload.

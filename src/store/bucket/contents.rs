@@ -119,9 +119,10 @@ impl Site {
         if !wanted.is_empty() {
             let fetch = async |(name, ranges): (Name, Vec<_>)| {
                 let parts = self.data_object(folder, name).get_ranges(None, &ranges).await;
-                parts.map(|parts| (name, parts.into_iter())).map_err(|error| self.object.io_error(error))
+                parts.map(|parts| (name, parts.into_iter()))
             };
-            fetched = block_on(stream::iter(wanted).map(fetch).buffer_unordered(MAX_REQUESTS_IN_FLIGHT).try_collect())?;
+            let fetching = stream::iter(wanted).map(fetch).buffer_unordered(MAX_REQUESTS_IN_FLIGHT).try_collect();
+            fetched = block_on(fetching).map_err(|error| self.object.io_error(error))?;
         }
         let join = |sources: Vec<Source>| {
             let parts = sources.into_iter().filter_map(|source| match source {

@@ -49,7 +49,7 @@ struct Upload {
     name: Name,
     /// What of the file the object holds, in order.
     ranges: Vec<Range<u64>>,
-    request: Task<object_store::Result<object_store::PutResult>>,
+    request: Task<object_store::PutResult>,
 }
 
 pub(super) struct Staging {
