@@ -86,10 +86,6 @@ fn a_replacement_that_fails_or_dies_at_any_call_leaves_one_store_which_the_next_
             assert!(disk.state().names().contains(&Path::new(PATH)));
             store.compact().unwrap();
             drop(store);
-            // Another test's thread may be copying the list of locked files, which keeps a removed one open meanwhile.
-            for _ in (0..1000).take_while(|_| disk.state().names().len() > 1) {
-                std::thread::sleep(std::time::Duration::from_millis(10));
-            }
             assert_eq!(disk.state().names(), [Path::new(PATH)]);
             assert_eq!(rows(&disk).unwrap(), expected + 1);
         }

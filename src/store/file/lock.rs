@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
@@ -21,8 +21,9 @@ const TURN_LASTS: Duration = Duration::from_millis(100);
 /// costs more than such a commit.
 const RELAXED_TURN_LASTS: Duration = Duration::from_millis(10);
 
-/// A file, and the descriptor through which this process has locked it.
-type Held = (FileIdentity, Arc<dyn File>);
+/// A file, and the descriptor through which this process has locked it. That is weak, since another thread's copy of the
+/// list must not keep a removed file open.
+type Held = (FileIdentity, Weak<dyn File>);
 
 static HELD: ArcSwapOption<Vec<Held>> = ArcSwapOption::const_empty();
 
@@ -114,7 +115,7 @@ impl Lock {
         if !file.try_lock()? {
             return Ok(None);
         }
-        change_held(|held| held.push((identity, file.clone())));
+        change_held(|held| held.push((identity, Arc::downgrade(&file))));
         Ok(Some(Self { file, identity, process: std::process::id(), taken: Instant::now() }))
     }
 
@@ -129,7 +130,7 @@ impl Lock {
         if self.taken.elapsed() > RELAXED_TURN_LASTS || !self.file.try_lock()? {
             return Ok(None);
         }
-        change_held(|held| held.push((self.identity, self.file.clone())));
+        change_held(|held| held.push((self.identity, Arc::downgrade(&self.file))));
         self.if_named(file_system, location)
     }
 
@@ -141,7 +142,7 @@ impl Lock {
     }
 
     fn forget_held(&self) {
-        change_held(|held| held.retain(|(_, file)| !Arc::ptr_eq(file, &self.file)));
+        change_held(|held| held.retain(|(_, file)| !std::ptr::addr_eq(file.as_ptr(), Arc::as_ptr(&self.file))));
     }
 
     pub(super) fn is_ours(&self) -> bool {
@@ -172,8 +173,8 @@ pub(super) fn read_at(file: &dyn File, buffer: &mut [u8], offset: u64) -> io::Re
     match file.read_at(buffer, offset) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
             let (identity, held) = (file.status()?.0, HELD.load_full().unwrap_or_default());
-            let locked = held.iter().find(|(other, _)| *other == identity);
-            locked.map_or(file, |(_, locked)| &**locked).read_at(buffer, offset)
+            let locked = held.iter().find(|(other, _)| *other == identity).and_then(|(_, locked)| locked.upgrade());
+            locked.as_deref().unwrap_or(file).read_at(buffer, offset)
         }
         outcome => outcome,
     }
