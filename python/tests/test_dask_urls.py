@@ -1,6 +1,8 @@
 """Dask on stores in MinIO."""
 
+import shutil
 import signal
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -121,3 +123,13 @@ def test_a_reading_task_asks_only_for_its_chunks(url, minio):
         assert frame.a.sum().compute() == sum(noise(part).a.sum() for part in range(4))
         counts = relay.take_counts()
     assert counts["GET"] == frame.npartitions == 13 and counts["bytes"] < 1.05 * 4 * PART_ROWS * 5
+
+
+def test_tasks_read_the_dates_of_a_store_that_the_first_release_wrote(url, tmp_path):
+    table = newchunk.open(shutil.copy(Path(__file__).parent / "released" / "edited.nck", tmp_path))
+    table.delete("day is not null")
+    table.append({"day": np.arange(70_000).astype("datetime64[D]").astype("datetime64[ms]")})
+    table.backup(url)
+    frame = read_table(url, ["day"], partition_rows=1)
+    assert frame.npartitions > 1
+    assert frame.compute()["day"].tolist() == table.to_pandas(["day"])["day"].tolist()

@@ -46,7 +46,7 @@ pub(in crate::interop::arrow) fn borne_out(note: Note, column: &Column) -> Resul
     let Some(subtype) = column.field().subtype().filter(|_| says_something && !note.is_guarded) else {
         return Ok(note);
     };
-    match column.check_subtype(subtype, column.field()) {
+    match column.readable_rows()?.into_iter().try_for_each(|rows| column.check_subtype(rows, subtype, column.field())) {
         Err(Error::Lossy { .. }) => Ok(Note::default()),
         checked => checked.map(|()| note),
     }
