@@ -8,10 +8,10 @@ use newchunk_codecs::internal::RaceCell;
 
 use super::fetch::Wanted;
 use super::selection::Selection;
-use super::{ColumnBuilder, Frame, Layout, Piece, PieceSource, Rollups};
+use super::{Layout, Piece, PieceSource, Rollups};
 use crate::chunk::CompressOptions;
 use crate::vector::{Labels, Vector};
-use crate::{DType, Element, Error, Field, Native, Result, Schema, Value};
+use crate::{DType, Element, Error, Field, Native, Result, Value};
 
 /// A named, typed sequence of values in compressed chunks.
 ///
@@ -45,10 +45,14 @@ pub(super) struct Owned {
     pub(super) options: CompressOptions,
 }
 
+pub(super) fn not_nullable() -> Error {
+    Error::invalid("the column cannot hold NA")
+}
+
 /// A value as a cell of `field` holds it. Given the labels of a categorical, that is a code.
 pub(crate) fn cell_value(field: &Field, value: Value, labels: Option<&mut Labels>) -> Result<Value> {
     match (field.dtype(), value) {
-        (_, Value::Na) if !field.is_nullable() => Err(super::conform::not_nullable()),
+        (_, Value::Na) if !field.is_nullable() => Err(not_nullable()),
         (DType::Categorical, value) => match (value.into_type(&DType::Utf8)?, labels) {
             (Value::Utf8(label), Some(labels)) => Ok(labels.intern(&label)?.into()),
             (value, _) => Ok(value),
@@ -82,20 +86,6 @@ impl Column {
     ) -> Self {
         let content = Content::Owned(Arc::new(Owned { pieces, labels, options }));
         Self { field, layout, content, rollups: Arc::default() }
-    }
-
-    /// A nullable column of the type that `T` stands for.
-    pub fn from_slice<T: Native>(name: impl AsRef<str>, values: &[T]) -> Result<Self> {
-        let mut builder = ColumnBuilder::new(Field::new(name, T::dtype()))?;
-        builder.extend_from_slice(values)?;
-        builder.finish()
-    }
-
-    /// A column of any type, from values that are cast to it without loss.
-    pub fn from_values<V: Into<Value>>(field: Field, values: impl IntoIterator<Item = V>) -> Result<Self> {
-        let mut builder = ColumnBuilder::new(field)?;
-        values.into_iter().try_for_each(|value| builder.push(value))?;
-        builder.finish()
     }
 
     /// The name, type, nullability and metadata.
@@ -370,11 +360,6 @@ impl Column {
             .map(|piece| piece.byte_len(&options))
             .sum::<Result<_>>()
             .map_err(|error| self.locate_error(error))
-    }
-
-    pub(super) fn to_frame(&self) -> Result<Frame> {
-        let schema = Schema::keeping_ids(vec![self.field.clone()])?;
-        Ok(Frame::from_aligned(schema, self.layout.clone(), vec![self.clone()]))
     }
 }
 

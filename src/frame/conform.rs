@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::column::not_nullable;
 use super::filter::rounded;
 use super::{Column, Frame, Group, Layout, Piece};
 use crate::chunk::CompressOptions;
@@ -16,10 +17,6 @@ enum Conversion {
     Plain,
     WithText,
     WithRounding,
-}
-
-pub(super) fn not_nullable() -> Error {
-    Error::invalid("the column cannot hold NA")
 }
 
 pub(super) fn missing_column(field: &Field) -> Error {

@@ -10,6 +10,8 @@ mod column_chunk;
 mod conform;
 mod counter;
 mod decoded;
+#[cfg(feature = "bench")]
+mod dependence;
 mod descriptions;
 mod display;
 mod fetch;
@@ -17,6 +19,7 @@ mod filter;
 mod group;
 mod group_bounds;
 mod index;
+mod key;
 mod label_chunks;
 mod layout;
 mod map_reduce;
@@ -40,7 +43,7 @@ pub use counter::ScanCounter;
 pub use decoded::{DecodedColumn, DecodedRows};
 pub use filter::{Col, Filter, NanOrder, Operand, Pushdown, Update, col, lit};
 pub use group_bounds::GroupStatistics;
-pub use index::Duplicates;
+pub use key::Duplicates;
 pub use map_reduce::RowGroup;
 pub use rollups::{Histogram, Rollups};
 pub use scan::{Aggregate, Frames, Partition, Scan};
@@ -51,14 +54,15 @@ pub(crate) use blobs::{Blob, Blobs, Extent};
 pub(crate) use builder::fill_a_group;
 pub(crate) use column::cell_value;
 pub(crate) use conform::move_row;
+#[cfg(feature = "bench")]
+pub(crate) use dependence::Dependence;
 #[cfg(feature = "cli")]
 pub(crate) use display::{CELL_WIDTH, cell_text};
 pub(crate) use fetch::{ReadAhead, fetch_pieces};
 pub(crate) use filter::Assignment;
-#[cfg(feature = "bench")]
-pub(crate) use group::Dependence;
 pub(crate) use group::{Link, Packed};
-pub(crate) use index::{Found, Indexes, KeySet, Repeated, describe_key, first_repeated_key, hashes_of, refuse_na_keys};
+pub(crate) use index::{Indexes, hashes_of};
+pub(crate) use key::{Found, KeySet, Repeated, describe_key, first_repeated_key, refuse_na_keys};
 pub(crate) use layout::{Group, Layout};
 #[cfg(feature = "bench")]
 pub(crate) use piece::leaf_paths;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Column, Layout, Piece, PieceSource, Scan};
+use super::{Column, Layout, Piece, PieceSource};
 use crate::chunk::CompressOptions;
 use crate::vector::Labels;
 use crate::{Element, Error, Result, Schema, Value};
@@ -173,15 +173,6 @@ impl Frame {
         self.column(column)?.value(row)
     }
 
-    /// The value of each column in a row.
-    pub fn row(&self, row: u64) -> Result<Vec<Value>> {
-        self.layout().locate(row).map_err(|error| self.as_source().locate_error(error))?;
-        if self.as_source().is_remote() {
-            return self.scan().take([row]).iter_rows().next().unwrap_or_else(|| Ok(Vec::new()));
-        }
-        (0..self.schema().len()).map(|index| self.column_at(index).value(row)).collect()
-    }
-
     /// As [`Column::set`].
     pub fn set(&mut self, column: &str, row: u64, value: impl Into<Value>) -> Result<()> {
         let index = self.index_of(column)?;
@@ -206,14 +197,14 @@ impl Frame {
         let schema = frame.schema().clone().with_metadata(self.schema().metadata().clone());
         Ok(Self::from_aligned(schema, frame.layout().clone(), frame.columns()))
     }
-
-    /// Starts a scan of all rows and columns.
-    pub fn scan(&self) -> Scan {
-        Scan::new(self.source())
-    }
 }
 
 impl Column {
+    pub(super) fn to_frame(&self) -> Result<Frame> {
+        let schema = Schema::keeping_ids(vec![self.field().clone()])?;
+        Ok(Frame::from_aligned(schema, self.layout().clone(), vec![self.clone()]))
+    }
+
     fn check_same_len(&self, other: &Self) -> Result<()> {
         if self.len() == other.len() {
             return Ok(());

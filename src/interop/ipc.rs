@@ -11,7 +11,7 @@ use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use arrow_schema::{Schema, SchemaRef};
 
 use super::arrow::guarded;
-use super::import::BatchSource;
+use super::batch_source::BatchSource;
 use super::{Compression, Format};
 use crate::{Error, Result};
 

@@ -6,6 +6,8 @@
 #[cfg(feature = "arrow-60")]
 pub mod arrow;
 #[cfg(feature = "arrow-60")]
+mod batch_source;
+#[cfg(feature = "arrow-60")]
 mod contents;
 #[cfg(feature = "arrow-60")]
 mod export;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::commit::commits;
 use super::file::{Header, StoreFile, random_id};
-use super::history::commits;
 use super::kept::Occasion;
 use super::state::FIRST_TABLE;
 use super::{CompactOptions, Retention, Snapshot, Store, StoreOptions};

@@ -1,106 +1,12 @@
 //! Versions: listing those in a file, and opening one.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
-use std::fmt;
-use std::str::FromStr;
-use std::time::SystemTime;
 
-use super::file::{Commits, Head, StoreFile};
-use super::state::{FIRST_TABLE, Stamp, State, some_names};
-use super::{Snapshot, SnapshotId, Store};
+use super::commit::{Commit, commits};
+use super::file::Head;
+use super::state::{FIRST_TABLE, State, some_names};
+use super::{Snapshot, SnapshotId, Store, Version};
 use crate::{Error, Result};
-
-/// Names a version of a store. It is made from a number, or from text, which is a number if it is all digits.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Version {
-    /// The number of its commit, from 1.
-    Number(u64),
-    /// A name from [`Transaction::tag`](super::Transaction::tag).
-    Tag(String),
-}
-
-impl From<u64> for Version {
-    fn from(number: u64) -> Self {
-        Self::Number(number)
-    }
-}
-
-impl From<&str> for Version {
-    fn from(text: &str) -> Self {
-        let number = text.parse().ok().filter(|_| !text.starts_with('+'));
-        number.map_or_else(|| Self::Tag(text.to_owned()), Self::Number)
-    }
-}
-
-impl FromStr for Version {
-    type Err = Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Infallible> {
-        Ok(text.into())
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(f),
-            Self::Tag(name) => name.fmt(f),
-        }
-    }
-}
-
-/// One entry of [`Store::history`].
-#[derive(Debug, Clone)]
-pub struct Commit {
-    pub(super) head: Head,
-    pub(super) stamp: Stamp,
-    tags: Vec<String>,
-}
-
-impl Commit {
-    /// The number of the version that the commit made.
-    pub fn version(&self) -> u64 {
-        self.head.sequence
-    }
-
-    /// When it was made, by its writer's clock. Release 0.1.0 did not note that.
-    pub fn time(&self) -> Option<SystemTime> {
-        self.stamp.time()
-    }
-
-    /// What it did, such as `add 10 rows, set 1 cell`. It holds no values, and its wording may change.
-    pub fn summary(&self) -> &str {
-        &self.stamp.summary
-    }
-
-    /// What its writer gave to [`Transaction::set_message`](super::Transaction::set_message).
-    pub fn message(&self) -> Option<&str> {
-        Some(self.stamp.message.as_str()).filter(|message| !message.is_empty())
-    }
-
-    /// The tags that name it, in alphabetical order.
-    pub fn tags(&self) -> &[String] {
-        &self.tags
-    }
-}
-
-/// The commits of a file up to byte `end`, oldest first. It ends after an error.
-pub(super) fn commits(file: &StoreFile, end: u64) -> impl Iterator<Item = Result<Commit>> {
-    let (mut walk, mut last) = (Commits::after(file, Head::ORIGIN, end), 0u64);
-    let mut next = move || {
-        let Some((_, ops)) = walk.next_record()? else { return Ok(None) };
-        let stamp = Stamp::parse(Stamp::key_of(ops), last + 1);
-        if !(last + 1..u64::MAX - 1).contains(&stamp.version) {
-            return Err(Error::corrupt(format_args!("version {} follows version {last}", stamp.version)));
-        }
-        last = stamp.version;
-        Ok(Some(Commit { head: Head { sequence: last, ..walk.last() }, stamp, tags: Vec::new() }))
-    };
-    let mut has_failed = false;
-    std::iter::from_fn(move || if has_failed { None } else { next().inspect_err(|_| has_failed = true).transpose() })
-}
 
 /// `3 to 7, 12`.
 fn ranges(numbers: &[u64]) -> String {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Snapshot;
+use super::commit::{Commit, commits};
 use super::file::{HEADER_LEN, Head};
-use super::history::{Commit, commits};
 use super::state::{State, StoredTable, now_millis};
 use crate::{Result, Retention};
 

@@ -8,38 +8,45 @@ mod anywhere;
 mod backup;
 #[cfg(feature = "object-store-0_14")]
 mod bucket;
+mod commit;
 mod compact;
+mod compact_options;
 mod diff;
 mod file;
 pub mod fs;
 mod handle;
 mod history;
 mod kept;
+mod open;
 mod options;
 mod partition;
 mod parts;
 mod prune;
 mod snapshot;
+mod snapshot_id;
 mod sort;
 mod state;
 mod tensors;
 mod turns;
 mod verify;
+mod version;
 mod write;
 
-pub use compact::CompactOptions;
+pub use commit::Commit;
+pub use compact_options::CompactOptions;
 pub use diff::Diff;
 #[cfg(feature = "arrow-60")]
 pub(crate) use file::NewFile;
 pub use fs::{Cleaned, RangeSource};
 pub use handle::Store;
-pub use history::{Commit, Version};
 pub use options::{Progress, StoreOptions};
-pub use snapshot::{Snapshot, SnapshotId};
+pub use snapshot::Snapshot;
+pub use snapshot_id::SnapshotId;
 #[cfg(feature = "arrow-60")]
 pub(crate) use sort::Sorter;
 pub use state::Retention;
 pub(crate) use state::{TileSet, TileSets};
+pub use version::Version;
 #[cfg(feature = "arrow-60")]
 pub(crate) use write::Appender;
 pub use write::{NamedTable, Transaction, UpsertOptions, Upserted, When};

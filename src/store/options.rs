@@ -1,16 +1,15 @@
 //! How a store is opened or created.
 
-use std::borrow::Cow;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Version;
 use super::fs::{FileSystem, OS};
-use super::{SnapshotId, Store, Transaction, Version};
 use crate::chunk::References;
 use crate::limits::{DEFAULT_CACHE_BYTES, OBJECT_BYTES, SORT_BYTES};
-use crate::{CompressOptions, Error, Preset, Registry, Result, Schema, StorageOptions, is_url};
+use crate::{CompressOptions, Error, Preset, Registry, Result, StorageOptions};
 
 /// How far a long piece of work has come, in rows or tiles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +36,7 @@ impl Progress {
     }
 }
 
-/// Options for opening or creating a [`Store`].
+/// Options for opening or creating a [`Store`](super::Store).
 ///
 /// ```
 /// # use newchunk::{DType, Field, Preset, Schema, StoreOptions};
@@ -124,13 +123,14 @@ impl StoreOptions {
         Self { table: Some(name.into()), ..self }
     }
 
-    /// Opens the store at one of the versions in its [history](Store::history). The handle is read-only, and stays at
+    /// Opens the store at one of the versions in its [history](super::Store::history). The handle is read-only, and stays at
     /// that version when it is refreshed.
     pub fn version(self, version: impl Into<Version>) -> Self {
         Self { version: Some(version.into()), ..self }
     }
 
-    /// The message of each commit of the handle, unless [`Transaction::set_message`] gives another.
+    /// The message of each commit of the handle, unless [`Transaction::set_message`](super::Transaction::set_message)
+    /// gives another.
     pub fn message(self, message: impl Into<String>) -> Self {
         Self { message: message.into(), ..self }
     }
@@ -184,8 +184,8 @@ impl StoreOptions {
     /// Lets commits return before they are synced. They are atomic, visible, and safe from the death of the process, but
     /// a power cut may lose the last ones, though never the store.
     ///
-    /// They are synced by [`Store::sync`], once they take 1 MiB, and when the handle's last clone is dropped. The first
-    /// moves the file to format 2. In object storage every commit is durable.
+    /// They are synced by [`Store::sync`](super::Store::sync), once they take 1 MiB, and when the handle's last clone is
+    /// dropped. The first moves the file to format 2. In object storage every commit is durable.
     pub fn relaxed(self, relaxed: bool) -> Self {
         Self { relaxed, ..self }
     }
@@ -234,45 +234,6 @@ impl StoreOptions {
         Self { object_bytes, ..self }
     }
 
-    /// Opens a store at its last commit. Here and wherever a store is created, the path may be a [URL](crate::is_url).
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
-        Store::open_at(path.as_ref(), self, None)
-    }
-
-    /// Opens a store at the snapshot with this id, or fails with
-    /// [`Error::SnapshotExpired`](crate::Error::SnapshotExpired) if the store has since been compacted or replaced.
-    ///
-    /// The id of a snapshot that was asked for by its version opens as [`version`](Self::version) does, for as long as
-    /// that version is kept.
-    pub fn open_snapshot(&self, path: impl AsRef<Path>, id: SnapshotId) -> Result<Store> {
-        Store::open_at(path.as_ref(), self, Some(id))
-    }
-
-    /// Creates a store with no rows.
-    pub fn create(&self, path: impl AsRef<Path>, schema: Schema) -> Result<Store> {
-        self.create_with(path, schema, |_| Ok(()))
-    }
-
-    /// Creates a store whose first commit is what `fill` writes. The file gets its name only when it is whole and
-    /// durable, so a failure leaves nothing behind, and leaves a file that it was to replace as it was.
-    pub fn create_with(
-        &self,
-        path: impl AsRef<Path>,
-        schema: Schema,
-        fill: impl FnOnce(&mut Transaction) -> Result<()>,
-    ) -> Result<Store> {
-        let (store, mut transaction) = Store::draft(path.as_ref(), self, schema)?;
-        fill(&mut transaction)?;
-        transaction.commit()?;
-        Ok(store)
-    }
-
-    /// As [`create_with`](Self::create_with), for a caller that cannot work inside a closure: the store comes to exist
-    /// when the transaction commits.
-    pub fn begin_create(&self, path: impl AsRef<Path>, schema: Schema) -> Result<Transaction> {
-        Store::draft(path.as_ref(), self, schema).map(|(_, transaction)| transaction)
-    }
-
     pub(crate) fn compression_for(&self, preset: Preset, references: bool) -> CompressOptions {
         let options = CompressOptions::new(self.preset.unwrap_or(preset));
         let options = match self.references {
@@ -289,25 +250,6 @@ impl StoreOptions {
     /// These options for a file on disk, though their store may be in memory or lent.
     pub(super) fn on_disk(self) -> Self {
         self.file_system(Arc::new(OS))
-    }
-
-    /// These options for the store at `path`, which may be a URL.
-    pub(super) fn at(&self, path: &Path) -> Result<Cow<'_, Self>> {
-        match self.file_system.host() {
-            Some(host) if host.url() == path => Ok(Cow::Borrowed(self)),
-            _ if is_url(path) => {
-                Ok(Cow::Owned(self.clone().relaxed(false).mapped(false).file_system(self.bucket(path)?)))
-            }
-            Some(_) => Ok(Cow::Owned(self.clone().on_disk())),
-            None => Ok(Cow::Borrowed(self)),
-        }
-    }
-
-    fn bucket(&self, url: &Path) -> Result<Arc<dyn FileSystem>> {
-        #[cfg(feature = "object-store-0_14")]
-        return Ok(Arc::new(super::bucket::Bucket::at(url, self)?));
-        #[cfg(not(feature = "object-store-0_14"))]
-        Err(crate::objects::lacking_feature(url))
     }
 
     pub(super) fn check_writable(&self) -> Result<()> {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::commit::commits;
 use super::file::Head;
-use super::history::commits;
 use super::state::{State, StoredTable};
 use super::tensors::{TILES_AT_ONCE, open};
 use super::{Progress, Snapshot, Store, StoreOptions};

@@ -10,12 +10,14 @@ mod layout;
 mod nd4j;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray;
+mod quantization;
 mod quantize;
 mod read;
 pub(crate) mod region;
 mod shape;
 mod slice;
 mod sparse;
+mod sparse_format;
 mod tile;
 mod tiles;
 pub(crate) mod walk;
@@ -28,10 +30,11 @@ pub use build::Nested;
 pub(crate) use bytes::TileBody;
 pub use layout::TensorOptions;
 pub use nd4j::{ArrayKind, ArrayOptions, ElementType, ShapeInfo, Space};
-pub use quantize::Quantization;
+pub use quantization::Quantization;
 pub use shape::Shape;
 pub use slice::Slice;
-pub use sparse::{Sparse, SparseFormat};
+pub use sparse::Sparse;
+pub use sparse_format::SparseFormat;
 pub(crate) use tiles::TileSource;
 
 use self::layout::TensorLayout;

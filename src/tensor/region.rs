@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use super::Slice;
 use super::walk::Order;
-use crate::{Error, Result};
 
 /// Evenly spaced positions on one axis.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,14 +67,6 @@ pub(crate) struct Region(pub Vec<Span>);
 impl Region {
     pub fn whole(dims: &[u64]) -> Self {
         Self(dims.iter().map(|&extent| Span::new(0, 1, extent)).collect())
-    }
-
-    pub fn of(slices: &[Slice], dims: &[u64]) -> Result<Self> {
-        if slices.len() > dims.len() {
-            return Err(Error::invalid(format_args!("{} indices for a tensor of shape {dims:?}", slices.len())));
-        }
-        let slices = slices.iter().chain(std::iter::repeat(&Slice::ALL));
-        slices.zip(dims).map(|(slice, &extent)| slice.resolve(extent)).collect::<Result<_>>().map(Self)
     }
 
     pub fn counts(&self) -> Vec<u64> {

@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeFrom, RangeFull, RangeTo};
 use std::str::FromStr;
 
-use super::region::Span;
+use super::region::{Region, Span};
 use crate::{Error, Result};
 
 /// A selection along one axis, by NumPy's rules.
@@ -76,6 +76,16 @@ impl Slice {
                 Ok(Span::new(start.max(0) as u64, step, distance.div_ceil(step.unsigned_abs())))
             }
         }
+    }
+}
+
+impl Region {
+    pub fn of(slices: &[Slice], dims: &[u64]) -> Result<Self> {
+        if slices.len() > dims.len() {
+            return Err(Error::invalid(format_args!("{} indices for a tensor of shape {dims:?}", slices.len())));
+        }
+        let slices = slices.iter().chain(std::iter::repeat(&Slice::ALL));
+        slices.zip(dims).map(|(slice, &extent)| slice.resolve(extent)).collect::<Result<_>>().map(Self)
     }
 }
 

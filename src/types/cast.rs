@@ -4,7 +4,7 @@ use ethnum::I256 as Wide;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::text::decimal::{DecimalText, rescaled};
+use super::decimal_text::{DecimalText, rescaled};
 use super::{DType, Field, I256, TimeUnit, Value};
 use crate::{Error, Result};
 

@@ -1,6 +1,7 @@
 //! Logical types, single values and schemas.
 
 mod cast;
+pub(crate) mod decimal_text;
 pub(crate) mod descriptions;
 mod dtype;
 mod dtype_bytes;

@@ -89,3 +89,19 @@ impl ColumnBuilder {
         Ok(self.0.finish()?.column_at(0))
     }
 }
+
+impl Column {
+    /// A nullable column of the type that `T` stands for.
+    pub fn from_slice<T: Native>(name: impl AsRef<str>, values: &[T]) -> Result<Self> {
+        let mut builder = ColumnBuilder::new(Field::new(name, T::dtype()))?;
+        builder.extend_from_slice(values)?;
+        builder.finish()
+    }
+
+    /// A column of any type, from values that are cast to it without loss.
+    pub fn from_values<V: Into<Value>>(field: Field, values: impl IntoIterator<Item = V>) -> Result<Self> {
+        let mut builder = ColumnBuilder::new(field)?;
+        values.into_iter().try_for_each(|value| builder.push(value))?;
+        builder.finish()
+    }
+}

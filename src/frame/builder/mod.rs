@@ -5,7 +5,6 @@ mod cut;
 mod typed;
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 pub use column::ColumnBuilder;
@@ -13,9 +12,9 @@ pub use column::ColumnBuilder;
 pub(crate) use cut::fill_a_group;
 
 use super::column::cell_value;
-use super::conform::{check_nullable, source_columns};
+use super::conform::check_nullable;
 use super::group::GroupBuilder;
-use super::{Column, Frame, Layout, Piece, PieceSource, Scan};
+use super::{Column, Frame, Layout, Piece};
 use crate::chunk::CompressOptions;
 use crate::limits::{DEFAULT_CHUNK_ROWS, MAX_CHUNK_ROWS};
 use crate::threads::{Effort, try_map_grid};
@@ -188,31 +187,6 @@ impl FrameBuilder {
             return Ok(());
         }
         Err(Error::invalid(format_args!("{width} values were given for {} columns", self.schema.len())))
-    }
-
-    /// Appends the rows of a frame. Columns match by name and are cast without loss; a missing nullable one is NA.
-    ///
-    /// After an error, some of the frame's first rows may have been appended: [`FrameBuilder::len`] tells.
-    pub fn append(&mut self, frame: &Frame) -> Result<()> {
-        self.append_rows(frame.source(), 0..frame.len())
-    }
-
-    pub(crate) fn append_rows(&mut self, source: Arc<dyn PieceSource>, rows: Range<u64>) -> Result<()> {
-        self.append_scan(&Scan::new(source).rows(rows))
-    }
-
-    pub(super) fn append_scan(&mut self, scan: &Scan) -> Result<()> {
-        let sources = source_columns(&self.schema, &scan.schema()?)?;
-        for batch in scan.batches(|cells| cells.read())? {
-            let batch = batch?;
-            let column = |(field, source): (&crate::Field, &Option<usize>)| match source {
-                Some(source) => Ok(batch.columns[*source].view()),
-                None => Vector::nas(field.dtype(), batch.len),
-            };
-            let vectors = self.schema.fields().iter().zip(&sources).map(column).collect::<Result<Vec<_>>>()?;
-            self.extend(&vectors)?;
-        }
-        Ok(())
     }
 
     /// Appends one vector for each column. Refused values change nothing.

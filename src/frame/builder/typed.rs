@@ -1,6 +1,6 @@
 //! Rows of the caller's own types, on their way into a builder.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::FrameBuilder;
 use crate::frame::{Frame, RowCells};
@@ -48,5 +48,26 @@ impl FrameBuilder {
     /// Takes out the groups that have been compressed so far, if there are any.
     pub(crate) fn drain_any(&mut self) -> Result<Option<Frame>> {
         (!self.done.is_empty()).then(|| self.drain()).transpose()
+    }
+}
+
+impl Frame {
+    /// A frame of structs, with the columns of [`Schema::of`](crate::Schema::of) their type.
+    ///
+    /// ```
+    /// #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    /// struct Reading {
+    ///     sensor: String,
+    ///     temp: Option<f64>,
+    /// }
+    ///
+    /// let frame = newchunk::Frame::from_rows([Reading { sensor: "roof".into(), temp: None }])?;
+    /// assert_eq!(frame.row_as::<Reading>(0)?, Reading { sensor: "roof".into(), temp: None });
+    /// # Ok::<(), newchunk::Error>(())
+    /// ```
+    pub fn from_rows<'de, T: Serialize + Deserialize<'de>>(rows: impl IntoIterator<Item = T>) -> Result<Self> {
+        let mut builder = FrameBuilder::new(crate::Schema::of::<T>()?);
+        builder.append_typed(rows, &mut |_| Ok(()))?;
+        builder.finish()
     }
 }

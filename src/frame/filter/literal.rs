@@ -3,7 +3,7 @@
 use ethnum::I256 as Wide;
 use half::{bf16, f16};
 
-use crate::types::text::decimal::DecimalText;
+use crate::types::decimal_text::DecimalText;
 use crate::types::text::excerpt;
 use crate::{DType, Error, I256, Result, TimeUnit, Value};
 

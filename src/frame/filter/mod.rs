@@ -21,6 +21,7 @@ mod predicate;
 mod print;
 mod pushdown;
 mod rounding;
+mod tested;
 mod tokens;
 mod update;
 
@@ -32,7 +33,6 @@ use expr::Expr;
 pub use expr::{Col, Operand, col, lit};
 use like::Like;
 pub(super) use look_up::LookUp;
-pub(super) use matcher::Matcher;
 pub(super) use predicate::Predicate;
 pub use pushdown::{NanOrder, Pushdown};
 pub(super) use rounding::rounded;

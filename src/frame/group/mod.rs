@@ -5,13 +5,11 @@
 //! makes sure that its bases come along as columns in their own right.
 
 mod build;
-#[cfg(feature = "bench")]
-mod dependence;
 mod packed;
 mod read;
 
 pub(crate) use build::GroupBuilder;
 #[cfg(feature = "bench")]
-pub(crate) use dependence::Dependence;
+pub(super) use packed::Bases;
 pub(crate) use packed::{Link, Packed};
-pub(super) use read::{GroupRead, Tested};
+pub(super) use read::GroupRead;

@@ -124,11 +124,11 @@ impl Opened {
 }
 
 /// The chunks of a row group that may be bases, by the length of their bodies.
-pub(super) struct Bases<'a>(HashMap<usize, Vec<(usize, &'a Chunk)>>);
+pub(in crate::frame) struct Bases<'a>(HashMap<usize, Vec<(usize, &'a Chunk)>>);
 
 impl<'a> Bases<'a> {
     /// From each column's chunk, if it has just one.
-    pub(super) fn new(chunks: impl Iterator<Item = Option<&'a Chunk>>) -> Self {
+    pub(in crate::frame) fn new(chunks: impl Iterator<Item = Option<&'a Chunk>>) -> Self {
         let mut by_len = HashMap::<_, Vec<_>>::new();
         for (column, chunk) in chunks.enumerate() {
             if let Some(chunk) = chunk.filter(|chunk| chunk.reference().is_none()) {
@@ -139,7 +139,7 @@ impl<'a> Bases<'a> {
     }
 
     /// The column whose chunk is this very base, byte for byte.
-    pub(super) fn column_of(&self, base: &Chunk) -> Option<usize> {
+    pub(in crate::frame) fn column_of(&self, base: &Chunk) -> Option<usize> {
         let body = &base.stored_body()[..];
         let alike = || self.0.get(&body.len()).into_iter().flatten().filter(|(_, chunk)| chunk.dtype() == base.dtype());
         let shared = alike().find(|(_, chunk)| std::ptr::eq(&chunk.stored_body()[..], body));

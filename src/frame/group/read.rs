@@ -2,7 +2,6 @@
 
 use bitvec::prelude::*;
 
-use crate::frame::filter::Matcher;
 use crate::frame::piece::Access;
 use crate::frame::{Piece, PieceSource, ScanCounter, Stats};
 use crate::vector::{Rows, Vector};
@@ -16,13 +15,6 @@ pub(in crate::frame) struct GroupRead<'a> {
     /// Whether statistics may be used.
     pub(in crate::frame) skipping: bool,
     pub(in crate::frame) counter: Option<&'a ScanCounter>,
-}
-
-/// A bit for each row that was tested, 64 to a word.
-pub(in crate::frame) struct Tested {
-    /// The bits of NAs mean nothing.
-    pub(in crate::frame) passed: Vec<u64>,
-    pub(in crate::frame) na: Option<Vec<u64>>,
 }
 
 impl GroupRead<'_> {
@@ -64,25 +56,6 @@ impl GroupRead<'_> {
                 patches.lay_over_na(&mut na, rows.len());
             }
             Ok(na.map(BitVec::into_vec))
-        })
-    }
-
-    /// Tests rows of a column: on the compressed base where that is one chunk, and then on the overlay.
-    pub(in crate::frame) fn test(&self, column: usize, test: &Matcher, rows: &Rows<'_>) -> Result<Tested> {
-        self.decoding(column, |piece| {
-            let Some(chunk) = piece.base_chunk(self.access)? else {
-                let values = piece.read(rows, self.access)?;
-                return Ok(Tested { passed: test.apply(&values)?, na: values.na_words() });
-            };
-            let (mut passed, mut na) = (test.on_chunk(&chunk, rows)?, chunk.read_na(rows)?);
-            if let Some(patches) = piece.patches(rows)? {
-                let (bits, patched) = (passed.view_bits_mut::<Lsb0>(), test.apply(&patches.values)?);
-                for (&place, passes) in patches.places.iter().zip(patched.view_bits::<Lsb0>()) {
-                    bits.set(place as usize, *passes);
-                }
-                patches.lay_over_na(&mut na, rows.len());
-            }
-            Ok(Tested { passed, na: na.map(BitVec::into_vec) })
         })
     }
 }

@@ -1,20 +1,13 @@
-//! Keys and indexes: which columns have them, and finding rows by their values.
+//! Which columns have an index, and the hashes that it holds.
 //!
 //! An index only ever names *candidates*, whose values are then compared. Where a row group has none, or it cannot be
 //! read, every row is a candidate. So an index can cost time, but never a row.
 
-mod by_key;
 mod hash;
-mod key_set;
-mod unique;
 
 pub(crate) use hash::hashes_of;
 pub(super) use hash::{hash_part, short};
-pub use key_set::Duplicates;
-pub(crate) use key_set::{Found, KeySet, Repeated};
-pub(crate) use unique::{describe_key, first_repeated_key, refuse_na_keys};
 
-use super::Frame;
 use crate::{DType, Error, Result, Schema};
 
 /// The key of a table and its indexed columns, by their positions.
@@ -69,22 +62,5 @@ impl Indexes {
             .iter()
             .find(|column| !has_index(dtype(column)))
             .map_or(Ok(()), |&column| refuse(column, "have an index"))
-    }
-}
-
-impl Frame {
-    /// The columns of the [key](crate::Transaction::set_key), or none. Only a store's table has one, and a frame that
-    /// is made from it does not.
-    pub fn key(&self) -> Vec<&str> {
-        self.names_of(&self.as_source().indexes().key)
-    }
-
-    /// The columns that were given [an index](crate::Transaction::create_index).
-    pub fn indexes(&self) -> Vec<&str> {
-        self.names_of(&self.as_source().indexes().columns)
-    }
-
-    pub(crate) fn names_of(&self, columns: &[usize]) -> Vec<&str> {
-        columns.iter().map(|&column| self.schema().fields()[column].name()).collect()
     }
 }

@@ -1,10 +1,12 @@
 //! The one way in which rows are chosen and read: a description, a plan, and batches.
 
 mod aggregate;
+mod append;
 mod batches;
 mod frames;
 mod partition;
 mod plan;
+mod typed;
 
 use std::fmt;
 use std::ops::Range;
@@ -22,7 +24,7 @@ use plan::ScanPlan;
 
 use super::selection::Selection;
 use super::{Filter, Frame, FrameBuilder, NanOrder, PieceSource, Pushdown, ScanCounter};
-use crate::{Result, Schema, threads};
+use crate::{Result, Schema, Value, threads};
 
 /// A description of rows and columns to read. Nothing is checked or read until it runs.
 ///
@@ -65,6 +67,22 @@ pub(crate) struct ScanSpec {
 
 fn and(earlier: Option<Filter>, filter: Filter) -> Option<Filter> {
     earlier.into_iter().chain([filter]).reduce(Filter::and)
+}
+
+impl Frame {
+    /// Starts a scan of all rows and columns.
+    pub fn scan(&self) -> Scan {
+        Scan::new(self.source())
+    }
+
+    /// The value of each column in a row.
+    pub fn row(&self, row: u64) -> Result<Vec<Value>> {
+        self.layout().locate(row).map_err(|error| self.as_source().locate_error(error))?;
+        if self.as_source().is_remote() {
+            return self.scan().take([row]).iter_rows().next().unwrap_or_else(|| Ok(Vec::new()));
+        }
+        (0..self.schema().len()).map(|index| self.column_at(index).value(row)).collect()
+    }
 }
 
 impl Scan {

@@ -222,7 +222,7 @@ impl<'de> de::MapAccess<'de> for Parts<'_> {
 }
 
 /// The names under which a struct takes its fields, or `None` for another type.
-pub(super) fn field_names<'de, T: Deserialize<'de>>() -> Option<Names> {
+pub(in crate::frame) fn field_names<'de, T: Deserialize<'de>>() -> Option<Names> {
     if let Found::Struct(names) = (Probe { path: &[], repeat: None }).run::<T>() { Some(names) } else { None }
 }
 

@@ -19,7 +19,6 @@ use arrow_array::RecordBatchReader;
 pub use inputs::Input;
 use inputs::InputFile;
 pub use parts::{import_parts, write_parts};
-pub(super) use section::BatchSource;
 use table::InputTable;
 
 use super::arrow::{save_numbered_index, without_numbered_index};

@@ -11,40 +11,12 @@ use crate::frame::{Column, Frame};
 use crate::interop::arrow::{
     ColumnSources, IndexChange, Ingest, Sink, schema_with_entries, wants_first_batch, without_numbered_index,
 };
+use crate::interop::batch_source::BatchSource;
 use crate::interop::ipc::IpcReader;
 #[cfg(feature = "text-files")]
 use crate::interop::text::{self, Syntax, TextSource, TextTable};
 use crate::interop::{Event, Format};
 use crate::{CompressOptions, Error, Field, Result, Schema, Snapshot, Value};
-
-/// The batches of one input. Their arrays hold the values of the schema's types, perhaps in other Arrow layouts.
-pub(in crate::interop) trait BatchSource {
-    fn schema(&self) -> SchemaRef;
-
-    fn next_batch(&mut self) -> Result<Option<RecordBatch>>;
-
-    /// The part that has been read, if the whole is known.
-    fn fraction(&self) -> Option<f64>;
-
-    /// What was converted or left out, a line each. It is complete after the last batch.
-    fn notices(&self) -> Vec<String> {
-        Vec::new()
-    }
-}
-
-impl BatchSource for &mut dyn RecordBatchReader {
-    fn schema(&self) -> SchemaRef {
-        RecordBatchReader::schema(&**self)
-    }
-
-    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        Ok(self.next().transpose()?)
-    }
-
-    fn fraction(&self) -> Option<f64> {
-        None
-    }
-}
 
 enum Origin<'a> {
     Store(Snapshot),

@@ -16,6 +16,7 @@ mod space;
 mod split;
 mod summary;
 mod tables;
+mod tensors;
 mod tiles;
 mod typed;
 mod unique;

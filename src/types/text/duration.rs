@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use super::Refusal;
 use super::calendar::{NANOS_PER_SECOND, SECONDS_PER_DAY, to_ticks};
-use super::decimal::rescaled;
 use super::number::parse_digits;
+use crate::types::decimal_text::rescaled;
 use crate::types::{DType, Interval, TimeUnit};
 use crate::{Error, Result};
 

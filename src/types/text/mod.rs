@@ -1,7 +1,6 @@
 //! Values and types as text, in both directions.
 
 pub(crate) mod calendar;
-pub(crate) mod decimal;
 mod duration;
 mod english;
 pub(crate) mod json;

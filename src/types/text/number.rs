@@ -7,8 +7,8 @@ use half::{bf16, f16};
 use num_complex::Complex;
 
 use super::Refusal;
-use super::decimal::DecimalText;
 use crate::types::cast::exact_value;
+use crate::types::decimal_text::DecimalText;
 use crate::types::{DType, Value};
 
 /// Reads a number as digits divided by 10 to the power of a scale.

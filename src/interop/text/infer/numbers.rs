@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::Kind;
 use crate::DType;
-use crate::types::text::decimal::DecimalText;
+use crate::types::decimal_text::DecimalText;
 use crate::types::text::json::Json;
 
 /// Every decimal of this many digits comes back from an `f64`.

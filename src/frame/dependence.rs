@@ -1,8 +1,7 @@
 //! Which columns of a table lean on which, and what that saves.
 
-use super::packed::Bases;
-use crate::frame::Frame;
-use crate::frame::piece::Access;
+use super::group::Bases;
+use super::{Access, Frame, Piece};
 use crate::threads::{Effort, try_map};
 use crate::{Error, Result};
 
@@ -37,7 +36,7 @@ impl Frame {
             if !pieces.iter().flatten().any(|piece| piece.is_dependant()) {
                 continue;
             }
-            let open = |piece: &Option<crate::frame::Piece>| piece.as_ref()?.base_chunk(Access::PASS).ok()?;
+            let open = |piece: &Option<Piece>| piece.as_ref()?.base_chunk(Access::PASS).ok()?;
             let chunks = try_map(pieces.iter(), Effort::Unknown, &|piece| Ok::<_, Error>(open(piece)))?;
             let bases = Bases::new(chunks.iter().map(Option::as_deref));
             for (column, chunk) in chunks.iter().enumerate() {

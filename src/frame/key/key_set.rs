@@ -7,9 +7,9 @@ use bitvec::vec::BitVec;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::hashes_of;
 use crate::frame::fetch_pieces;
 use crate::frame::group::GroupRead;
+use crate::frame::hashes_of;
 use crate::frame::stats::Bounds;
 use crate::frame::{Access, Filter, Frame, Piece, Stats, col};
 use crate::threads::{Effort, groups_in_flight, try_map};
