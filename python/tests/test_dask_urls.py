@@ -127,7 +127,7 @@ def test_a_reading_task_asks_only_for_its_chunks(url, minio):
 
 def test_tasks_read_the_dates_of_a_store_that_the_first_release_wrote(url, tmp_path):
     table = newchunk.open(shutil.copy(Path(__file__).parent / "released" / "edited.nck", tmp_path))
-    table.delete("day is not null")
+    table.delete([0, 1])
     table.append({"day": np.arange(70_000).astype("datetime64[D]").astype("datetime64[ms]")})
     table.backup(url)
     frame = read_table(url, ["day"], partition_rows=1)
