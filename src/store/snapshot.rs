@@ -61,7 +61,7 @@ impl Snapshot {
     }
 
     /// The name of the table: `main`, unless it was given another. A first table that was dropped has no columns, and
-    /// this is then [`Error::UnknownTable`].
+    /// this is then [`Error::UnknownTable`](crate::Error::UnknownTable).
     pub fn table_name(&self) -> Result<&str> {
         self.0.state.check_table().map(|()| self.0.state.table.name.as_deref().unwrap_or_default())
     }
