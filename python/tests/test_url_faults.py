@@ -100,17 +100,16 @@ def test_a_process_that_may_open_no_more_files_is_told_so_and_can_go_on(web):
         import resource, sys
         import newchunk
 
-        limits, open_store = resource.getrlimit(resource.RLIMIT_NOFILE), newchunk.open
-        resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
-        try:
-            open_store(sys.argv[1])
-        except OSError as error:
-            print(error)
-        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-        print(len(open_store(sys.argv[1])) > 0)
+        hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        for limit in range(32):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard_limit))
+            try:
+                print(len(newchunk.open(sys.argv[1], storage_options={"max_retries": 0})) > 0)
+            except (OSError, ValueError) as error:
+                print(error)
     """
-    refusal, opened = run_python(code, f"{web.url}/t.nck").splitlines()
-    assert "Too many open files" in refusal and opened == "True"
+    outcomes = run_python(code, f"{web.url}/t.nck").splitlines()
+    assert any("Too many open files" in outcome for outcome in outcomes) and outcomes[-1] == "True"
 
 
 def test_a_web_server_is_only_read(web):
