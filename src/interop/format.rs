@@ -92,7 +92,7 @@ impl Format {
     }
 
     /// Whether a folder has .safetensors files, and either nothing else or the other files of a model.
-    #[cfg(any(feature = "arrow-60", feature = "tensor-files"))]
+    #[cfg(feature = "arrow-60")]
     pub(super) fn is_model_folder(folder: &Path) -> bool {
         let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let (weights, others): (Vec<_>, Vec<_>) =
