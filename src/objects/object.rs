@@ -76,6 +76,7 @@ impl Object {
     }
 
     /// As [`io_error`](Self::io_error), with the URL.
+    #[cfg(feature = "arrow-60")]
     pub fn error(&self, error: object_store::Error) -> Error {
         Error::from(self.io_error(error)).in_file(self.to_string())
     }
